@@ -1,0 +1,5 @@
+//! SIMD kernels on plain buffers: no I/O, no FFmpeg and no model files.
+
+pub mod encoder;
+pub mod flow;
+pub mod scene;

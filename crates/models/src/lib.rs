@@ -1,0 +1,1 @@
+//! Model files, graph builders and runtimes.

@@ -1,0 +1,5 @@
+//! The client against a loopback server.
+
+mod failures;
+mod mock;
+mod requests;

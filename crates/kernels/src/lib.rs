@@ -1,5 +1,7 @@
 //! SIMD kernels on plain buffers: no I/O, no FFmpeg and no model files.
 
+mod bilinear;
 pub mod encoder;
 pub mod flow;
 pub mod scene;
+mod simd;

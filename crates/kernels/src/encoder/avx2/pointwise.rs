@@ -1,0 +1,71 @@
+//! The float32 steps between the products. The plain loops here are vectorised by the compiler.
+
+use super::simd::{sum, sum_of_squares};
+use crate::encoder::{Activation, Norm};
+
+pub struct LayerNorm {
+    weight: Vec<f32>,
+    bias: Vec<f32>,
+    eps: f32,
+}
+
+impl LayerNorm {
+    pub fn new(norm: Norm, width: usize, eps: f32) -> Self {
+        assert!(norm.weight.len() == width && norm.bias.len() == width, "a norm needs {width} weights and biases");
+        Self { weight: norm.weight.to_vec(), bias: norm.bias.to_vec(), eps }
+    }
+
+    #[target_feature(enable = "avx2,fma")]
+    pub fn apply(&self, input: &[f32], output: &mut [f32]) {
+        let width = self.weight.len();
+        for (row, out) in input.chunks_exact(width).zip(output.chunks_exact_mut(width)) {
+            let mean = sum(row) / width as f32;
+            for (out, value) in out.iter_mut().zip(row) {
+                *out = value - mean;
+            }
+            let gain = (sum_of_squares(out) / width as f32 + self.eps).sqrt().recip();
+            for ((out, weight), bias) in out.iter_mut().zip(&self.weight).zip(&self.bias) {
+                *out = (*out * gain).mul_add(*weight, *bias);
+            }
+        }
+    }
+}
+
+/// Every variant is `x / (1 + 2^(x · p(x²)))` for some polynomial `p`.
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+pub fn activate(values: &mut [f32], activation: Activation) {
+    match activation {
+        // A minimax fit, within 3.1e-6 of `x · Φ(x)`.
+        Activation::Gelu => gate(values, [-3.210_377_6e-6, 8.790_977e-5, 3.620_476_6e-4, -0.105_229_974, -2.302_043_7]),
+        // -2 log₂(e) √(2/π) (0.044715 x² + 1)
+        Activation::GeluTanh => gate(values, [-0.102_943_24, -2.302_208_2]),
+        Activation::QuickGelu => gate(values, [-1.702 * std::f32::consts::LOG2_E]),
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+fn gate<const N: usize>(values: &mut [f32], coefficients: [f32; N]) {
+    for x in values {
+        *x /= 1.0 + exp2(*x * polynomial(*x * *x, coefficients));
+    }
+}
+
+/// `2^x` to a relative error of 3e-6, with `x` clamped to ±60 so that even its square is a normal number.
+/// NaN stays NaN.
+#[inline(always)]
+pub fn exp2(x: f32) -> f32 {
+    // Adding this rounds to a whole number and leaves that number's exponent field in the lowest bits.
+    const SHIFT: f32 = 12_582_912.0 + 127.0;
+    let x = x.clamp(-60.0, 60.0);
+    let shifted = x + SHIFT;
+    let fraction = polynomial(x - (shifted - SHIFT), [0.009_582_875, 0.055_906_482, 0.240_240_99, 0.693_124_2, 1.0]);
+    fraction * f32::from_bits(shifted.to_bits() << 23)
+}
+
+/// Coefficients start with the highest power's.
+#[inline(always)]
+fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
+    coefficients[1..].iter().fold(coefficients[0], |sum, &coefficient| sum.mul_add(x, coefficient))
+}

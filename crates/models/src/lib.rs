@@ -1,1 +1,22 @@
 //! Model files, graph builders and runtimes.
+//!
+//! Every model is shared between threads, and one call uses one core. See `docs/models.md`.
+
+mod aesthetics;
+mod classifier;
+mod dual_encoder;
+mod files;
+mod openvino;
+mod pixels;
+mod runtime;
+mod smolvlm;
+mod tokenizer;
+mod transformer;
+
+pub use aesthetics::Aesthetics;
+pub use classifier::Classifier;
+pub use dual_encoder::DualEncoder;
+pub use files::{Hub, check_name};
+pub use pixels::{Filter, resize};
+pub use runtime::{FastPath, Notify, Precision, Runtime};
+pub use smolvlm::SmolVlm;

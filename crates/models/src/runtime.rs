@@ -1,0 +1,69 @@
+//! What all models of a run share: where files come from, the thread budget and the arithmetic.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::Hub;
+
+/// Receives messages for the user, such as the start of a download.
+pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Precision {
+    /// The quickest arithmetic that this CPU has; see [`FastPath`].
+    Fast,
+    Float32,
+}
+
+/// What [`Precision::Fast`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FastPath {
+    /// OpenVINO in bfloat16.
+    Bfloat16,
+    /// Tamis's own 16-bit integer kernel.
+    Int16,
+    /// Float32, so there is nothing to gain from scoring again.
+    None,
+}
+
+impl FastPath {
+    fn of_this_cpu() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx512bf16") {
+            return Self::Bfloat16;
+        } else if is_x86_feature_detected!("avx2") && !is_x86_feature_detected!("avx512f") {
+            return Self::Int16;
+        }
+        Self::None
+    }
+}
+
+#[derive(Clone)]
+pub struct Runtime {
+    pub(crate) openvino_libs: Option<PathBuf>,
+    pub(crate) threads: usize,
+    pub(crate) notify: Notify,
+    pub(crate) hub: Hub,
+    pub(crate) fast_path: FastPath,
+}
+
+impl Runtime {
+    /// Loads nothing. `openvino_libs` is the wheel's `openvino/libs` folder, if it is installed, and `threads` is
+    /// how many calls may run at once.
+    pub fn new(openvino_libs: Option<PathBuf>, threads: usize, notify: Notify) -> Self {
+        let hub = Hub::from_variables(|name| std::env::var(name).ok());
+        Self { openvino_libs, threads: threads.max(1), notify, hub, fast_path: FastPath::of_this_cpu() }
+    }
+
+    /// Replaces the hub that the environment describes.
+    #[must_use]
+    pub fn with_hub(self, hub: Hub) -> Self {
+        Self { hub, ..self }
+    }
+
+    /// Replaces the fast path chosen for this CPU. One that the CPU lacks computes in float32.
+    #[must_use]
+    pub fn with_fast_path(self, fast_path: FastPath) -> Self {
+        Self { fast_path, ..self }
+    }
+}

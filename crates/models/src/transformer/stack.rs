@@ -1,0 +1,172 @@
+//! A stack of encoder layers, and the three ways to run it.
+
+use std::sync::OnceLock;
+
+use tamis_core::Result;
+use tamis_kernels::encoder::{self as kernel, Keep, LayerWeights, Linear, Norm};
+
+use super::family::Encoder;
+use super::layer::{Parts, layer};
+use super::{Shape, Weights};
+use crate::files::{Element, Floats, Settings, Tensor};
+use crate::openvino::{Arithmetic, Graph, Input, Program};
+use crate::{FastPath, Precision, Runtime};
+
+enum Engine {
+    /// One OpenVINO graph that holds its own copy of all weights.
+    Resident(Program),
+    Int16(Box<kernel::Encoder>),
+    /// Float32, one layer at a time with its weights as inputs, straight from the mapped file. It holds no weights,
+    /// so it can stand beside a fast engine.
+    Streamed {
+        layer: Program,
+        first_token_layer: Option<Program>,
+    },
+}
+
+pub(super) struct Stack {
+    pub shape: Shape,
+    runtime: Runtime,
+    weights: Weights,
+    family: &'static Encoder,
+    qkv_bias: bool,
+    tokens: usize,
+    /// Whether only the first token comes out.
+    first_only: bool,
+    fast_path: FastPath,
+    fast: OnceLock<Result<Engine>>,
+    float32: OnceLock<Result<Engine>>,
+}
+
+impl Stack {
+    /// Checks the tensors' names and shapes, and reads none of them.
+    pub fn new(
+        runtime: &Runtime,
+        config: &Settings,
+        weights: &Weights,
+        family: &'static Encoder,
+        tokens: usize,
+        first_only: bool,
+    ) -> Result<Self> {
+        let shape = Shape::read(config, &family.defaults)?;
+        let no_kernel = runtime.fast_path == FastPath::Int16 && empty_kernel(&shape, family).is_none();
+        let stack = Self {
+            shape,
+            runtime: runtime.clone(),
+            weights: weights.clone(),
+            family,
+            qkv_bias: config.get_or("qkv_bias", true)?,
+            tokens,
+            first_only,
+            fast_path: if no_kernel { FastPath::None } else { runtime.fast_path },
+            fast: OnceLock::new(),
+            float32: OnceLock::new(),
+        };
+        (0..shape.layers).try_for_each(|index| stack.parts(index, Ok).map(drop))?;
+        Ok(stack)
+    }
+
+    pub fn fast_path(&self) -> FastPath {
+        self.fast_path
+    }
+
+    /// Does now what the first `forward` at this precision would have to do.
+    pub fn prepare(&self, precision: Precision) -> Result<()> {
+        self.engine(precision).map(drop)
+    }
+
+    /// `x` is `[tokens, width]`.
+    pub fn forward(&self, mut x: Vec<f32>, precision: Precision) -> Result<Vec<f32>> {
+        let width = self.shape.width;
+        match self.engine(precision)? {
+            Engine::Resident(program) => return program.apply(&[Input::tokens(&x, width)]),
+            Engine::Int16(kernel) if self.first_only => {
+                kernel.forward(&mut x, Keep::FirstToken);
+                x.truncate(width);
+            }
+            Engine::Int16(kernel) => kernel.forward(&mut x, Keep::All),
+            Engine::Streamed { layer, first_token_layer } => {
+                for index in 0..self.shape.layers {
+                    let program = first_token_layer.as_ref().filter(|_| self.is_last(index)).unwrap_or(layer);
+                    let parts = self.parts(index, Tensor::into_floats)?;
+                    let mut inputs = vec![Input::tokens(&x, width)];
+                    inputs.extend(parts.as_flattened().iter().map(|part| Input::new(part.shape(), part.values())));
+                    x = program.apply(&inputs)?;
+                }
+            }
+        }
+        Ok(x)
+    }
+
+    fn is_last(&self, index: usize) -> bool {
+        index + 1 == self.shape.layers
+    }
+
+    fn engine(&self, precision: Precision) -> Result<&Engine> {
+        let engine = match (precision, self.fast_path) {
+            (_, FastPath::None) => self.fast.get_or_init(|| self.resident(Arithmetic::Float32)),
+            (Precision::Fast, FastPath::Bfloat16) => self.fast.get_or_init(|| self.resident(Arithmetic::Bfloat16)),
+            (Precision::Fast, FastPath::Int16) => self.fast.get_or_init(|| self.int16()),
+            (Precision::Float32, _) => self.float32.get_or_init(|| self.streamed()),
+        };
+        engine.as_ref().map_err(Clone::clone)
+    }
+
+    /// Maps the tensors of layer `index` and passes each through `convert`.
+    fn parts<T>(&self, index: usize, mut convert: impl FnMut(Tensor) -> Result<T>) -> Result<Parts<T>> {
+        let weights = self.weights.under(&format!("{}.{index}.", self.family.layers));
+        let mut parts = Vec::new();
+        for (place, (name, [shape, bias_shape])) in self.family.parts.iter().zip(self.shape.parts()).enumerate() {
+            let weight = weights.tensor(&format!("{name}.weight"), &shape)?;
+            let bias = match place {
+                1..=3 if !self.qkv_bias => Tensor::filled(Element::F32, bias_shape, |_| ())?,
+                _ => weights.tensor(&format!("{name}.bias"), &bias_shape)?,
+            };
+            parts.push([convert(weight)?, convert(bias)?]);
+        }
+        Ok(parts.try_into().unwrap_or_else(|_| unreachable!("there is a shape for every name")))
+    }
+
+    fn resident(&self, arithmetic: Arithmetic) -> Result<Engine> {
+        let mut graph = Graph::default();
+        let mut x = graph.input(&[1, self.tokens, self.shape.width]);
+        for index in 0..self.shape.layers {
+            let parts = self.parts(index, |tensor| Ok(graph.weight(tensor)))?;
+            x = layer(&mut graph, &self.shape, x, parts, self.family.causal, self.first_only && self.is_last(index));
+        }
+        Program::compile(&self.runtime, graph, &[x], arithmetic).map(Engine::Resident)
+    }
+
+    fn streamed(&self) -> Result<Engine> {
+        let compile = |first_only| {
+            Program::on_tokens(&self.runtime, self.tokens, self.shape.width, |graph, x| {
+                let parts = self.shape.parts().map(|part| part.map(|shape| graph.input(&shape)));
+                Ok(layer(graph, &self.shape, x, parts, self.family.causal, first_only))
+            })
+        };
+        let first_token_layer = self.first_only.then(|| compile(true)).transpose()?;
+        Ok(Engine::Streamed { layer: compile(false)?, first_token_layer })
+    }
+
+    fn int16(&self) -> Result<Engine> {
+        fn linear([weight, bias]: &[Floats; 2]) -> Linear<'_> {
+            Linear { weight: weight.values(), bias: bias.values() }
+        }
+        fn norm([weight, bias]: &[Floats; 2]) -> Norm<'_> {
+            Norm { weight: weight.values(), bias: bias.values() }
+        }
+        let mut kernel = empty_kernel(&self.shape, self.family).expect("`new` found the kernel to fit");
+        for index in 0..self.shape.layers {
+            let [norm1, query, key, value, out, norm2, fc1, fc2] = &self.parts(index, Tensor::into_floats)?;
+            let [query, key, value, out, fc1, fc2] = [query, key, value, out, fc1, fc2].map(linear);
+            let [norm1, norm2] = [norm1, norm2].map(norm);
+            kernel.push_layer(&LayerWeights { norm1, query, key, value, out, norm2, fc1, fc2 });
+        }
+        Ok(Engine::Int16(Box::new(kernel)))
+    }
+}
+
+fn empty_kernel(shape: &Shape, family: &Encoder) -> Option<kernel::Encoder> {
+    let &Shape { width, heads, mlp_width, activation, norm_eps, .. } = shape;
+    kernel::Encoder::new(kernel::Config { width, heads, mlp_width, activation, norm_eps }).filter(|_| !family.causal)
+}

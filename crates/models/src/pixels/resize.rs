@@ -1,6 +1,6 @@
-//! Antialiased resizing that gives the same bytes as Pillow's `Image.resize`.
+//! Antialiased resizing that gives the same bytes as `Image.resize` in Pillow 13.
 //!
-//! That fixes the arithmetic: columns before rows, weights with 22 fractional bits, and 8-bit values in between.
+//! That fixes the arithmetic: weights with 22 fractional bits, the order of the two passes, and 8-bit values between.
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -133,6 +133,12 @@ pub fn resize(image: &Image, width: usize, height: usize, filter: Filter) -> Ima
 /// The columns and rows `kept` of `image` resized to `[width, height]`. The others are not computed.
 pub(super) fn resize_and_crop(image: &Image, size: [usize; 2], kept: [Range<usize>; 2], filter: Filter) -> Image {
     let [columns, rows] = kept;
+    let height_loss = image.height.saturating_sub(size[1]);
+    // The width changes first, unless the height shrinks by over twice as many pixels.
+    if size[0] != image.width && height_loss > 2 * image.width.saturating_sub(size[0]) {
+        let lower = resize_and_crop(image, [image.width, size[1]], [0..image.width, rows], filter);
+        return resize_and_crop(&lower, [size[0], lower.height], [columns, 0..lower.height], filter);
+    }
     let (columns, rows) = (taps(filter, image.width, size[0], columns), taps(filter, image.height, size[1], rows));
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {

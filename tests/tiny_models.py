@@ -1,0 +1,136 @@
+"""Tiny captioning checkpoints with seeded weights, made offline.
+
+They write meaningless letters, but which letters depends on the frames and on the prompt.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
+
+CHAT_TEMPLATE = (
+    "{% for message in messages %}<s>{{ message.role }}:{% for part in message.content %}"
+    "{{ '<image>' if part.type == 'image' else part.text }}{% endfor %}</s>{% endfor %}"
+    "{% if add_generation_prompt %}<s>assistant:{% endif %}"
+)
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+_LAYERS = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+_TOKEN_IDS = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+
+
+def make_video_blip(folder: Path | str, language_model: str = "opt") -> Path:
+    """BLIP-2 on `opt` or `t5`, laid out as in 2023: pickled weights, no image token and no generation config."""
+    folder = Path(folder)
+    tokenizer = _tokenizer("<s> $A" if language_model == "opt" else "$A </s>")
+    text = {
+        "opt": {**_LAYERS, "ffn_dim": 64, "word_embed_proj_dim": 32, "max_position_embeddings": 512},
+        "t5": {"d_model": 32, "d_ff": 64, "d_kv": 16, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 1},
+    }[language_model]
+    config = transformers.Blip2Config(
+        vision_config={**_LAYERS, "image_size": 32, "patch_size": 8},
+        qformer_config={**_LAYERS, "vocab_size": 8, "cross_attention_frequency": 1},
+        text_config={**text, **_TOKEN_IDS, "model_type": language_model, "vocab_size": len(tokenizer)},
+        num_query_tokens=32,
+    )
+    model = _seeded(transformers.Blip2ForConditionalGeneration(config), tokenizer)
+    tokenizer.save_pretrained(folder)
+    torch.save(model.state_dict(), folder / "pytorch_model.bin")
+    fields = {name: value for name, value in config.to_dict().items() if not name.startswith("image_")}
+    (folder / "config.json").write_text(json.dumps({**fields, "architectures": ["VideoBlipForConditionalGeneration"]}))
+    transformers.BlipImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return folder
+
+
+def make_chat_model(folder: Path | str) -> Path:
+    """Qwen3-VL, an architecture that runs only on PyTorch."""
+    marks = {"image": "<image>", "video": "<video>", "vision_start": "<see>", "vision_end": "</see>"}
+    tokenizer = _tokenizer("$A", **{f"{name}_token": mark for name, mark in marks.items()})
+    rope = {"rope_type": "default", "mrope_section": [4, 2, 2], "mrope_interleaved": True}
+    patches = {"patch_size": 8, "temporal_patch_size": 2}
+    config = transformers.Qwen3VLConfig(
+        text_config={
+            **_LAYERS,
+            **_TOKEN_IDS,
+            "vocab_size": len(tokenizer),
+            "head_dim": 16,
+            "num_key_value_heads": 2,
+            "max_position_embeddings": 2048,
+            "rope_scaling": rope,
+        },
+        vision_config={
+            **patches,
+            "hidden_size": 32,
+            "intermediate_size": 64,
+            "out_hidden_size": 32,
+            "depth": 2,
+            "num_heads": 2,
+            "num_position_embeddings": 16,
+            "deepstack_visual_indexes": [0],
+        },
+        **{f"{name}_token_id": tokenizer.convert_tokens_to_ids(mark) for name, mark in marks.items()},
+    )
+    _seeded(transformers.Qwen3VLForConditionalGeneration(config), tokenizer).save_pretrained(folder)
+    transformers.Qwen3VLProcessor(
+        image_processor=transformers.Qwen2VLImageProcessor(**patches, min_pixels=32 * 32, max_pixels=64 * 64),
+        video_processor=transformers.Qwen3VLVideoProcessor(**patches),
+        tokenizer=tokenizer,
+        chat_template=CHAT_TEMPLATE.replace("<image>", "<see><image></see>"),
+    ).save_pretrained(folder)
+    return Path(folder)
+
+
+def make_tiling_chat_model(folder: Path | str) -> Path:
+    """SmolVLM, whose processor cuts a picture into tiles of 4 tokens unless told not to."""
+    tokenizer = _tokenizer("$A", image_token="<image>", video_token="<video>")
+    config = transformers.SmolVLMConfig(
+        text_config={**_LAYERS, **_TOKEN_IDS, "model_type": "llama", "vocab_size": len(tokenizer)},
+        vision_config={**_LAYERS, "image_size": 32, "patch_size": 8},
+        image_token_id=tokenizer.image_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+    )
+    _seeded(transformers.SmolVLMForConditionalGeneration(config), tokenizer).save_pretrained(folder)
+    sizes = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 32}}
+    transformers.SmolVLMProcessor(
+        image_processor=transformers.SmolVLMImageProcessor(**sizes),
+        video_processor=transformers.SmolVLMVideoProcessor(),
+        tokenizer=tokenizer,
+        image_seq_len=4,
+        chat_template=CHAT_TEMPLATE,
+    ).save_pretrained(folder)
+    return Path(folder)
+
+
+def _tokenizer(template: str, **marks: str) -> Any:
+    """One token for each byte."""
+    ends = {"<s>": 0, "<pad>": 1, "</s>": 2}
+    vocabulary = [*ends, *marks.values(), *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    tokenizer = Tokenizer(models.BPE({token: index for index, token in enumerate(vocabulary)}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.post_processor = processors.TemplateProcessing(single=template, special_tokens=list(ends.items()))
+    return (transformers.Qwen2TokenizerFast if marks else transformers.PreTrainedTokenizerFast)(
+        tokenizer_object=tokenizer,
+        bos_token="<s>",
+        pad_token="<pad>",
+        eos_token="</s>",
+        unk_token="<pad>",
+        extra_special_tokens=marks,
+    )
+
+
+def _seeded(model: Any, tokenizer: Any) -> Any:
+    """Weights large enough for the input to matter, and an output layer that favours letters."""
+    generator = torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for name, tensor in sorted(model.named_parameters()):
+            if tensor.dim() > 1:
+                tensor.normal_(std=2 / tensor[0].numel() ** 0.5, generator=generator)
+            else:
+                tensor.fill_(0.0 if name.endswith("bias") else 1.0)
+        scale = torch.full((len(tokenizer), 1), 0.1)
+        scale[tokenizer.convert_tokens_to_ids(list(_LETTERS))] = 2.0
+        model.get_output_embeddings().weight.mul_(scale)
+    return model

@@ -40,7 +40,7 @@ pub fn source_rows(place: Placement, index: usize, from: usize, to: usize) -> ([
     (rows.map(|row| row.clamp(0, from as isize - 1) as usize), weights)
 }
 
-/// Produces the rows of a resized picture. Its methods are meant to be inlined into a dispatched kernel.
+/// Produces the rows of a resized picture. [`Bilinear::row`] is meant to be inlined into a dispatched kernel.
 pub struct Bilinear<'a> {
     image: &'a Image,
     height: usize,
@@ -48,8 +48,6 @@ pub struct Bilinear<'a> {
     /// For each output column, where its left source pixel starts in a row, in bytes.
     starts: Vec<usize>,
     weights: Vec<[i16; 2]>,
-    /// For each output column, two neighbouring source pixels and two spare bytes.
-    pairs: Vec<u64>,
     /// The two source rows resized sideways, each as a red, a green and a blue plane.
     across: [Vec<i16>; 2],
 }
@@ -62,8 +60,7 @@ impl<'a> Bilinear<'a> {
             let (left, share) = clamp(place(x, image.width, width), image.width);
             (starts[x], weights[x]) = (3 * left, self::weights(share));
         }
-        let across = [vec![0; 3 * width], vec![0; 3 * width]];
-        Self { image, height, place, starts, weights, pairs: vec![0; width], across }
+        Self { image, height, place, starts, weights, across: [vec![0; 3 * width], vec![0; 3 * width]] }
     }
 
     /// Writes output row `y` as a red, a green and a blue plane, one after the other.
@@ -72,8 +69,7 @@ impl<'a> Bilinear<'a> {
         let (rows, weights) = source_rows(self.place, y, self.image.height, self.height);
         for side in 0..2 {
             if weights[side] != 0 {
-                self.gather(rows[side]);
-                blend_pairs(&self.pairs, &self.weights, &mut self.across[side]);
+                self.resize_across(rows[side], side);
             }
         }
         let weigh = |value: i16, weight: i16| ((i32::from(value) * i32::from(weight)) >> 16) as i16;
@@ -82,30 +78,65 @@ impl<'a> Bilinear<'a> {
         }
     }
 
-    #[inline(always)]
-    fn gather(&mut self, y: usize) {
-        let row_bytes = 3 * self.image.width;
+    fn resize_across(&mut self, y: usize, side: usize) {
+        let (width, row_bytes) = (self.starts.len(), 3 * self.image.width);
         let padded;
         let mut row = &self.image.rgb[y * row_bytes..];
         if row.len() < row_bytes + 8 {
             padded = [&row[..row_bytes], &[0; 8]].concat();
             row = &padded;
         }
-        for (pair, &start) in self.pairs.iter_mut().zip(&self.starts) {
-            // SAFETY: `start` is within the row, and eight more bytes follow the row.
-            *pair = u64::from_le(unsafe { row.as_ptr().add(start).cast::<u64>().read_unaligned() });
+        let planes = &mut self.across[side][..];
+        #[cfg(target_arch = "x86_64")]
+        if width >= 8 && crate::simd::has_avx2() {
+            // SAFETY: the processor has AVX2, each start is within the row, and eight more bytes follow the row.
+            return unsafe { blend_pairs_avx2(row, &self.starts, &self.weights, planes) };
+        }
+        for (x, (&start, weights)) in self.starts.iter().zip(&self.weights).enumerate() {
+            let weigh =
+                |channel: usize, side: usize| i32::from(row[start + 3 * side + channel]) * i32::from(weights[side]);
+            for channel in 0..3 {
+                planes[channel * width + x] = ((weigh(channel, 0) + weigh(channel, 1)) >> 4) as i16;
+            }
         }
     }
 }
 
-#[inline(always)]
-fn blend_pairs(pairs: &[u64], weights: &[[i16; 2]], planes: &mut [i16]) {
-    let (red, rest) = planes.split_at_mut(pairs.len());
-    let (green, blue) = rest.split_at_mut(pairs.len());
-    for ((((&pair, weights), red), green), blue) in pairs.iter().zip(weights).zip(red).zip(green).zip(blue) {
-        let (left, right) = (pair as u32, (pair >> 24) as u32);
-        let weigh = |pixel: u32, weight: i16| (pixel & 255) as i32 * i32::from(weight);
-        let blend = |shift: u32| ((weigh(left >> shift, weights[0]) + weigh(right >> shift, weights[1])) >> 4) as i16;
-        (*red, *green, *blue) = (blend(0), blend(8), blend(16));
+/// The loop of [`Bilinear::resize_across`] for eight or more columns. The compiler does not find these byte shuffles.
+///
+/// # Safety
+/// `row` must hold eight bytes at each of `starts`.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn blend_pairs_avx2(row: &[u8], starts: &[usize], weights: &[[i16; 2]], planes: &mut [i16]) {
+    use std::arch::x86_64::*;
+    use std::mem::transmute;
+
+    let width = starts.len();
+    assert!(width >= 8 && weights.len() == width && planes.len() == 3 * width);
+    // From two pairs of pixels to their four reds, four greens and four blues.
+    let by_channel = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 3, 8, 11, 1, 4, 9, 12, 2, 5, 10, 13, -1, -1, -1, -1));
+    for block in 0..width.div_ceil(8) {
+        let x = (8 * block).min(width - 8);
+        // SAFETY: `x + 8 <= width`, and the caller's promise.
+        let (first, second, weights) = unsafe {
+            let pair = |at: usize| row.as_ptr().add(*starts.get_unchecked(x + at)).cast::<i64>().read_unaligned();
+            let pairs = |at: usize| _mm256_setr_epi64x(pair(at), pair(at + 1), pair(at + 4), pair(at + 5));
+            (pairs(0), pairs(2), _mm256_loadu_si256(weights.as_ptr().add(x).cast()))
+        };
+        let (first, second) = (_mm256_shuffle_epi8(first, by_channel), _mm256_shuffle_epi8(second, by_channel));
+        let (red_green, blue) = (_mm256_unpacklo_epi32(first, second), _mm256_unpackhi_epi32(first, second));
+        let blend = |levels| _mm256_srli_epi32::<4>(_mm256_madd_epi16(levels, weights));
+        let zero = _mm256_setzero_si256();
+        let (red, green) = (blend(_mm256_unpacklo_epi8(red_green, zero)), blend(_mm256_unpackhi_epi8(red_green, zero)));
+        let blue = blend(_mm256_unpacklo_epi8(blue, zero));
+        let narrow = |low, high| _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(low, high));
+        // SAFETY: both types are 32 integers of 16 bits, and each plane has eight columns from `x` on.
+        unsafe {
+            let blocks = transmute::<[__m256i; 2], [[i16; 8]; 4]>([narrow(red, green), narrow(blue, blue)]);
+            for (channel, block) in blocks.into_iter().take(3).enumerate() {
+                planes.as_mut_ptr().add(channel * width + x).cast::<[i16; 8]>().write(block);
+            }
+        }
     }
 }

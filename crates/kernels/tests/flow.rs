@@ -77,14 +77,17 @@ fn any_size_and_settings_give_finite_vectors_and_their_mean() {
             winsize: rng.usize(0..40),
             iterations: rng.usize(0..4),
             poly_n: rng.usize(0..12),
-            poly_sigma: if rng.bool() { 0.0 } else { 0.5 + 2.0 * rng.f64() },
+            poly_sigma: if rng.bool() { 0.0 } else { 2.5 * rng.f64() },
             gaussian: rng.bool(),
         };
         let flow = flow(&settings, &[(); 2].map(|()| Grey::from_rgb(&noise(&mut rng, width, height))));
         let total: f64 = vectors(&flow).iter().map(|[dx, dy]| f64::from(dx.hypot(*dy))).sum();
         let mean = total / (width * height).max(1) as f64;
         assert_eq!((flow.width, flow.height), (width, height));
-        assert!((flow.mean_magnitude() - mean).abs() <= 1e-5 * mean + 1e-12, "{width}x{height}, {settings:?}");
+        assert!(
+            mean.is_finite() && (flow.mean_magnitude() - mean).abs() <= 1e-5 * mean + 1e-12,
+            "{width}x{height}, {settings:?}"
+        );
     }
 }
 

@@ -161,28 +161,33 @@ fn a_fade_is_cut_where_the_bias_says() {
     assert_eq!([cuts(-1.0, false), cuts(0.0, false), cuts(1.0, true)], [vec![30], vec![35], vec![40, 90]]);
 }
 
-/// A random detector, with PySceneDetect's name and settings for it.
-fn random_detector(rng: &mut Rng) -> (Detector, &'static str, String) {
+fn random_detector(rng: &mut Rng) -> Detector {
     let threshold = f64::from(rng.u8(2..160)) / 2.0;
+    let (window_width, min_content_val) = (rng.usize(1..5), rng.u8(0..40).into());
+    let fade_bias = f64::from(rng.i8(-2..=2)) / 2.0;
     match rng.u8(0..3) {
-        0 => (Detector::Content { threshold }, "Content", format!(r#""threshold": {threshold}, "luma_only": true"#)),
-        1 => {
-            let (threshold, window_width, min_content_val) = (threshold / 10.0, rng.usize(1..5), rng.u8(0..40).into());
-            let settings = format!(
-                r#""adaptive_threshold": {threshold}, "window_width": {window_width}, "min_content_val": {min_content_val}"#
-            );
-            let detector = Detector::Adaptive { threshold, window_width, min_content_val };
-            (detector, "Adaptive", settings + r#", "luma_only": true"#)
-        }
-        _ => {
-            let (fade_bias, add_final_scene, ceiling) = (f64::from(rng.i8(-2..=2)) / 2.0, rng.bool(), rng.bool());
-            let method = u8::from(ceiling);
-            let settings = format!(
-                r#""threshold": {threshold}, "fade_bias": {fade_bias}, "add_final_scene": {add_final_scene}, "method": {method}"#
-            );
-            (Detector::Threshold { threshold, fade_bias, add_final_scene, ceiling }, "Threshold", settings)
-        }
+        0 => Detector::Content { threshold },
+        1 => Detector::Adaptive { threshold: threshold / 10.0, window_width, min_content_val },
+        _ => Detector::Threshold { threshold, fade_bias, add_final_scene: rng.bool(), ceiling: rng.bool() },
     }
+}
+
+/// PySceneDetect's name for a detector, and its settings as JSON.
+fn describe(detector: Detector, min_scene_len: usize) -> String {
+    let (name, mut settings) = match detector {
+        Detector::Content { threshold } => ("Content", vec![("threshold", threshold), ("luma_only", 1.0)]),
+        Detector::Adaptive { threshold, window_width, min_content_val } => {
+            let window = [("window_width", window_width as f64), ("min_content_val", min_content_val)];
+            ("Adaptive", [[("adaptive_threshold", threshold), ("luma_only", 1.0)], window].concat())
+        }
+        Detector::Threshold { threshold, fade_bias, add_final_scene, ceiling } => {
+            let flags = [("add_final_scene", add_final_scene.into()), ("method", ceiling.into())];
+            ("Threshold", [[("threshold", threshold), ("fade_bias", fade_bias)], flags].concat())
+        }
+    };
+    settings.push(("min_scene_len", min_scene_len as f64));
+    let fields: Vec<_> = settings.iter().map(|(key, value)| format!("{key:?}: {value}")).collect();
+    format!(r#""{name}Detector", {{{}}}"#, fields.join(", "))
 }
 
 #[test]
@@ -190,7 +195,7 @@ fn cuts_match_pyscenedetect() {
     let (mut oracle, mut rng) = (Oracle::start(), Rng::with_seed(4));
     let mut total_cuts = 0;
     for _ in 0..400 {
-        let (detector, name, settings) = random_detector(&mut rng);
+        let detector = random_detector(&mut rng);
         let (min_scene_len, mean_shot, steady) = (rng.usize(0..16), rng.u8(2..20), rng.bool());
         let (mut levels, mut positions) = (vec![rng.u8(0..120)], vec![0]);
         for last in 0..rng.usize(0..120) {
@@ -208,7 +213,7 @@ fn cuts_match_pyscenedetect() {
             levels.push(levels[levels.len() - 1]);
             positions.push(positions[positions.len() - 1] + 100);
         }
-        let arguments = format!(r#"{positions:?}, "{name}Detector", {{{settings}, "min_scene_len": {min_scene_len}}}"#);
+        let arguments = format!("{positions:?}, {}", describe(detector, min_scene_len));
         let found = oracle.ask("cuts", &[levels.len()], &levels, &arguments);
         let mut expected: Vec<_> = found.iter().map(|&cut| positions.partition_point(|&at| at < cut as i64)).collect();
         expected.retain(|&cut| cut > 0);
@@ -226,7 +231,7 @@ fn cuts_increase_and_stay_inside_when_positions_repeat() {
         let values: Vec<_> = (0..rng.usize(0..40)).map(|_| 100.0 * rng.f64().powi(3)).collect();
         let mut positions: Vec<_> = values.iter().map(|_| rng.i64(0..30)).collect();
         positions.sort_unstable();
-        let cuts = random_detector(&mut rng).0.cuts(&values, &positions, rng.usize(0..4));
+        let cuts = random_detector(&mut rng).cuts(&values, &positions, rng.usize(0..4));
         assert!(cuts.is_sorted_by(|a, b| a < b) && cuts.iter().all(|cut| (1..values.len()).contains(cut)));
     }
 }

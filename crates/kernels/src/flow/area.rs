@@ -3,7 +3,7 @@
 use tamis_core::Image;
 
 use crate::bilinear::{Bilinear, ratio};
-use crate::simd::dispatch;
+use crate::simd::{LANES, ROUNDER, dispatch};
 
 /// Makes each pixel the mean of the area that it covers. If either side grows, both are interpolated between two
 /// pixels instead, as in OpenCV. A mean that lies halfway between two levels may round the other way than there.
@@ -58,7 +58,7 @@ dispatch! {
         // OpenCV rounds ties up when it halves both sides, and to even otherwise.
         let nudge = if (image.width, image.height) == (2 * resized.width, 2 * resized.height) { 0.125 } else { 0.0 };
         let row_bytes = 3 * image.width;
-        let mut sums = vec![0.0; row_bytes + crate::simd::LANES];
+        let mut sums = vec![0.0; row_bytes + LANES];
         for ((top, shares), out) in rows.iter().zip(resized.rgb.chunks_exact_mut(3 * resized.width)) {
             sums.fill(0.0);
             for (share, row) in shares.iter().zip(image.rgb[top * row_bytes..].chunks_exact(row_bytes)) {
@@ -71,8 +71,8 @@ dispatch! {
                 for (x, &share) in (*left..).zip(shares) {
                     total = V::load(&sums, 3 * x).mul_add(V::splat(share), total);
                 }
-                // Adding 2^23 rounds to a whole number and leaves it in the low bits.
-                let [red, green, blue, ..] = (total * V::splat(scale) + V::splat(nudge) + V::splat(8_388_608.0)).block();
+                let mean = total * V::splat(scale) + V::splat(nudge);
+                let [red, green, blue, ..] = (mean + V::splat(ROUNDER)).block();
                 *pixel = [red.to_bits() as u8, green.to_bits() as u8, blue.to_bits() as u8];
             }
         }

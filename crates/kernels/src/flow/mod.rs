@@ -4,6 +4,10 @@
 //! `-2Ad`, so comparing the two frames' quadratics gives two equations for `d` at each pixel. They are solved by
 //! least squares over a window, several times over, from a coarse copy of the frames up to the full size.
 //!
+//! Results differ from OpenCV's by rounding. Along a long straight edge that changes in brightness, such as that of a
+//! letterbox during a fade, the method itself is unstable and rounding can move the mean by several percent. OpenCV's
+//! irregularities with a `winsize` of 1, and in frames with a side under 10 pixels, are not reproduced.
+//!
 //! `pyramid` and `polynomial` do the work for one frame. `refine` does the work for a pair, with `equations` and
 //! `window`, on rows laid out as `strips` describes.
 

@@ -9,6 +9,9 @@ use crate::simd::{LANES, Lanes, dispatch};
 /// The floats kept for each pixel: the coefficients of x, y, x², y² and xy.
 pub const TERMS: usize = 5;
 
+/// With narrower weights a pixel's neighbours count for nothing, and the fit has no solution.
+const MIN_SIGMA: f64 = 0.2;
+
 /// The coefficients of one level, pixel by pixel, so that a single load fetches all of a pixel's, wherever it is.
 ///
 /// Rows are padded with zeros to [`padded_width`]. Two rows of zeros follow them, to stand for everything outside.
@@ -46,7 +49,8 @@ pub struct Fit {
 impl Fit {
     pub fn new(radius: usize, sigma: f64) -> Self {
         let radius = radius.max(1);
-        let weights = gaussian(radius, if sigma < f64::from(f32::EPSILON) { 0.3 * radius as f64 } else { sigma });
+        let sigma = if sigma < f64::from(f32::EPSILON) { 0.3 * radius as f64 } else { sigma.max(MIN_SIGMA) };
+        let weights = gaussian(radius, sigma);
         let moment = |distance: usize, power: i32| weights[radius + distance] * (distance as f64).powi(power);
         let [second, fourth] = [2, 4].map(|power| 2.0 * (1..=radius).map(|at| moment(at, power)).sum::<f64>());
         let variance_of_square = fourth - second * second;

@@ -1,4 +1,4 @@
-//! Reuse of large buffers. Fresh ones would cost a page fault every 4 KiB, which takes longer than filling them.
+//! Reuse of large buffers. Fresh ones would cost a page fault every 4 KiB.
 
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Mutex, MutexGuard, PoisonError};

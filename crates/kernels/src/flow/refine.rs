@@ -43,9 +43,9 @@ dispatch! {
         let (strips, height) = (Strips::new(level.width), level.height);
         let (shape, row_floats) = (Shape::new(settings, strips), 2 * LANES * strips.steps);
         let mut memory = scratch(3 * row_floats + settings.iterations * shape.floats());
-        let (rows, windows) = memory.split_at_mut(3 * row_floats);
+        let (rows, rings) = memory.split_at_mut(3 * row_floats);
         let (flow, widened) = rows.as_chunks_mut().0.as_chunks_mut().0.split_at_mut(strips.steps);
-        let mut windows: Vec<_> = windows.chunks_exact_mut(shape.floats()).map(|part| Window::new(&shape, part)).collect();
+        let mut windows: Vec<_> = rings.chunks_exact_mut(shape.floats()).map(|at| Window::new(&shape, at)).collect();
         let mut enlarger = coarser.map(|field| Enlarger::new(field, level, widened));
         let mut equations = Equations::new(before, after);
         let inside = strips.table(|x| if x < level.width { 1.0 } else { 0.0 });
@@ -61,7 +61,8 @@ dispatch! {
                 if y < height {
                     equations.row::<V>(y, flow, window.next_slot());
                 }
-                for _ in 0..if y == 0 { radius } else { usize::from(y >= height) } {
+                let repeats = if y == 0 { radius } else { usize::from(y >= height) };
+                for _ in 0..repeats {
                     window.repeat_row::<V>();
                 }
                 if y >= radius {

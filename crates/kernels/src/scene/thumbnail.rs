@@ -3,7 +3,7 @@
 use tamis_core::Image;
 
 use crate::bilinear::{Bilinear, centred, source_rows};
-use crate::simd::dispatch;
+use crate::simd::{ROUNDER, dispatch};
 
 const LONG_SIDE: usize = 256;
 
@@ -72,8 +72,9 @@ dispatch! {
             rgb_sum += rgb.iter().map(|&level| u32::from(level)).sum::<u32>();
             let [hue, saturation, value] = planes.each_mut().map(|plane| &mut plane[y * width..][..width]);
             let (red, green, blue) = (&rgb[..width], &rgb[width..][..width], &rgb[2 * width..][..width]);
-            for x in 0..width {
-                [hue[x], saturation[x], value[x]] = to_hsv(red[x], green[x], blue[x]);
+            let hsv = hue.iter_mut().zip(saturation).zip(value);
+            for (((hue, saturation), value), ((&red, &green), &blue)) in hsv.zip(red.iter().zip(green).zip(blue)) {
+                [*hue, *saturation, *value] = to_hsv(red, green, blue);
             }
         }
         Thumbnail { width, height, planes, rgb_sum }
@@ -99,8 +100,7 @@ fn to_hsv(red: u8, green: u8, blue: u8) -> [u8; 3] {
 /// `scale * numerator / divisor`, through a reciprocal that is rounded to 12 binary places.
 #[inline(always)]
 fn scaled_ratio(numerator: i16, divisor: u8, scale: f32) -> i16 {
-    // Adding 2^23 rounds to a whole number and leaves it in the low bits. The numerator is 0 when the divisor is.
-    const ROUNDER: f32 = 8_388_608.0;
+    // The numerator is 0 when the divisor is.
     let reciprocal = (scale * 4096.0 / f32::from(divisor.max(1)) + ROUNDER).to_bits() - ROUNDER.to_bits();
     ((i32::from(numerator) * reciprocal as i32 + 2048) >> 12) as i16
 }

@@ -23,7 +23,7 @@ def exclusive_torch(threads: int, seed: int = 0) -> Iterator[None]:
         if logging.is_progress_bar_enabled():
             restore.callback(logging.enable_progress_bar)
             logging.disable_progress_bar()
-        logging.set_verbosity(logging.ERROR)
+        logging.set_verbosity_error()
         torch.set_num_threads(threads)
         torch.default_generator.manual_seed(seed)
         if on_gpu:
@@ -89,8 +89,9 @@ class Captioner(ABC):
         if "temperature" in given:
             given["do_sample"] = given["temperature"] > 0 and given.get("do_sample", True)
         # transformers refuses a whole number where it expects a float.
-        floats = {name: float(given[name]) for name in ("temperature", "repetition_penalty") if name in given}
-        return {**self.defaults, **given, **floats}
+        for name in given.keys() & {"temperature", "repetition_penalty"}:
+            given[name] = float(given[name])
+        return {**self.defaults, **given}
 
     def _check_length(self, prompt_tokens: int, new_tokens: int) -> None:
         """On a GPU, a position beyond the model's table would break every later call too."""

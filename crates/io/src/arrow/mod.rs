@@ -1,0 +1,4 @@
+//! Between Arrow columns and values.
+
+pub mod cell;
+pub mod shape;

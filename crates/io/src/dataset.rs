@@ -1,0 +1,92 @@
+//! Local files as a source of rows.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tamis_core::{Batch, Batches, Error, Map, Part, Result, Row, RowId, Source, Split, Value};
+
+use crate::listing::{self, Format, InputFile};
+use crate::{jsonl, parquet};
+
+pub struct Dataset {
+    files: Vec<InputFile>,
+    /// Files beside the dataset's that are not read.
+    pub ignored: Vec<PathBuf>,
+    video_key: String,
+    text_key: String,
+}
+
+fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::run(format!("cannot read {}: {cause}", path.display()))
+}
+
+impl Dataset {
+    /// Lists files, folders and globs without opening a file. `outputs` are never read.
+    /// A video file becomes the row `{video_key: [path], text_key: ""}`.
+    pub fn find(paths: &[PathBuf], outputs: &[PathBuf], video_key: &str, text_key: &str) -> Result<Self> {
+        let (mut files, mut ignored) = (Vec::new(), Vec::new());
+        for path in paths {
+            let listing = listing::list(path, outputs)?;
+            files.extend(listing.files);
+            ignored.extend(listing.ignored);
+        }
+        // Row ids come from the names, so equal names from different paths must differ.
+        let mut names = HashSet::new();
+        for (index, file) in files.iter_mut().enumerate() {
+            if !names.insert(file.name.clone()) {
+                file.name = format!("{}#{index}", file.name);
+            }
+        }
+        Ok(Self { files, ignored, video_key: video_key.to_owned(), text_key: text_key.to_owned() })
+    }
+
+    pub fn count(&self, format: Format) -> usize {
+        self.files.iter().filter(|file| file.format == format).count()
+    }
+
+    fn media_row(&self, split: &Arc<Split>) -> Batch {
+        let (id, mut batch) = (RowId::new(split, 0), Batch::default());
+        if split.path.to_str().is_some() {
+            let videos = (self.video_key.clone(), Value::from_iter([split.path.as_path()]));
+            batch.rows.push(Row { id, value: Map::from([videos, (self.text_key.clone(), "".into())]).into() });
+        } else {
+            batch
+                .unreadable
+                .push((id, Error::row("the path is not UTF-8, so no export could name it").hint("rename it")));
+        }
+        batch
+    }
+}
+
+impl Source for Dataset {
+    fn splits(&self) -> Result<Vec<Split>> {
+        let mut splits = Vec::new();
+        for InputFile { path, name, format } in &self.files {
+            let parts = match format {
+                Format::Video => Ok(vec![(Part::Media, 0..1)]),
+                Format::Jsonl => jsonl::read::parts(path),
+                Format::Parquet => parquet::read::parts(path),
+            };
+            for (part, rows) in parts.map_err(unreadable(path))? {
+                let weight = match part {
+                    Part::Media => path.metadata().map_or(0, |file| file.len() >> 16) + 1,
+                    _ => rows.end - rows.start,
+                };
+                splits.push(Split { path: path.clone(), name: name.clone(), part, rows, weight });
+            }
+        }
+        Ok(splits)
+    }
+
+    fn read(&self, split: Arc<Split>) -> Result<Batches> {
+        let one = |batch| Box::new(std::iter::once(Ok(batch))) as Batches;
+        match &split.part {
+            Part::Media => Ok(one(self.media_row(&split))),
+            Part::Lines { bytes } => jsonl::read::batch(&split, bytes.clone()).map(one),
+            Part::RowGroup(group) => parquet::read::batches(split.clone(), *group),
+        }
+        .map_err(unreadable(&split.path))
+    }
+}

@@ -1,0 +1,58 @@
+//! Where a run's result goes.
+
+use std::path::{Path, PathBuf};
+
+use tamis_core::{Error, Result, Sink};
+
+use crate::jsonl::write::{JsonlSink, stats_path};
+use crate::parquet::write::ParquetSink;
+use crate::{Format, WorkDir};
+
+pub struct Export {
+    pub path: PathBuf,
+    pub format: Format,
+    /// Whether JSONL rows hold their statistics too.
+    pub keep_stats: bool,
+    /// The columns of a table without rows.
+    pub empty_columns: Vec<String>,
+}
+
+impl Export {
+    /// `format` wins over the path's suffix.
+    pub fn new(path: &Path, format: Option<Format>) -> Result<Self> {
+        let text = path.to_string_lossy();
+        if let Some((scheme, _)) = text.split_once("://") {
+            return Err(
+                Error::usage(format!("`{scheme}://` paths are not supported")).hint("use a local or mounted path")
+            );
+        }
+        if path.is_dir() || text.ends_with('/') {
+            return Err(Error::usage(format!("`{text}` is a folder")).hint("name a file in it, such as `clips.jsonl`"));
+        }
+        let Some(format @ (Format::Jsonl | Format::Parquet)) = format.or(Format::of(path)) else {
+            return Err(
+                Error::usage(format!("cannot tell how to write `{text}`")).hint("end it in `.jsonl` or `.parquet`")
+            );
+        };
+        let path = std::path::absolute(path).map_err(Error::usage)?;
+        Ok(Self { path, format, keep_stats: false, empty_columns: Vec::new() })
+    }
+
+    /// The export's path with one more suffix, for the folders that belong to it.
+    pub fn beside(&self, suffix: &str) -> PathBuf {
+        self.path.with_added_extension(suffix)
+    }
+
+    /// The files that publishing replaces.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let stats = (self.format == Format::Jsonl).then(|| stats_path(&self.path));
+        [self.path.clone()].into_iter().chain(stats).collect()
+    }
+
+    pub fn sink(&self, work: &WorkDir) -> Result<Box<dyn Sink>> {
+        Ok(match self.format {
+            Format::Parquet => Box::new(ParquetSink::create(&self.path, work.staging(), self.empty_columns.clone())?),
+            _ => Box::new(JsonlSink::create(&self.path, self.keep_stats)?),
+        })
+    }
+}

@@ -1,0 +1,4 @@
+//! One JSON record per line.
+
+pub mod read;
+pub mod write;

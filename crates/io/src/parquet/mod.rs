@@ -1,0 +1,5 @@
+//! Parquet files.
+
+pub mod read;
+mod spool;
+pub mod write;

@@ -1,0 +1,60 @@
+//! A file that appears whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tamis_core::{Error, Result};
+
+/// Written under a hidden name beside its target, and removed unless it is published.
+pub struct StagedFile {
+    target: PathBuf,
+    staging: PathBuf,
+    file: BufWriter<File>,
+}
+
+impl StagedFile {
+    /// The hidden name is always the same, so the next run takes over what a killed one left.
+    pub fn create(target: &Path) -> Result<Self> {
+        let name = target.file_name().unwrap_or_default().to_string_lossy();
+        let staging = target.with_file_name(format!(".{name}.partial"));
+        let file = fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| File::create(&staging));
+        let file = BufWriter::with_capacity(256 << 10, file.map_err(Error::writing(target))?);
+        Ok(Self { target: target.to_owned(), staging, file })
+    }
+
+    pub fn target(&self) -> &Path {
+        &self.target
+    }
+
+    /// The file under its hidden name, for a writer that must own it or seek in it.
+    pub fn handle(&self) -> Result<File> {
+        self.file.get_ref().try_clone().map_err(Error::writing(&self.target))
+    }
+
+    /// Puts all of it on disk, so that `publish` has only the rename left to fail.
+    pub fn sync(&mut self) -> Result<()> {
+        self.file.flush().and_then(|()| self.file.get_ref().sync_data()).map_err(Error::writing(&self.target))
+    }
+
+    pub fn publish(mut self) -> Result<()> {
+        self.sync()?;
+        fs::rename(&self.staging, &self.target).map_err(Error::writing(&self.target))
+    }
+}
+
+impl Write for StagedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Drop for StagedFile {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.staging);
+    }
+}

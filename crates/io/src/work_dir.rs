@@ -1,0 +1,65 @@
+//! The work folder: rejects, the summary and staged parts.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tamis_core::{Error, Reject, RejectSink, Result, Status};
+
+use crate::{StagedFile, json};
+
+pub const REJECTS: &str = "rejects.jsonl";
+const SUMMARY: &str = "summary.json";
+
+pub struct WorkDir {
+    folder: PathBuf,
+    rejects: BufWriter<File>,
+    /// The first failed rows, for the closing message.
+    pub first_failures: Vec<Reject>,
+    _lock: File,
+}
+
+impl WorkDir {
+    /// Takes the folder for this run and clears an earlier run's records from it.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".lock")));
+        let lock = lock.map_err(Error::writing(folder))?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::run(format!("another run is using {}", folder.display()))
+                .hint("wait for it to end, or give this one another `export_path`"));
+        }
+        let _ = fs::remove_file(folder.join(SUMMARY));
+        let rejects = BufWriter::new(File::create(folder.join(REJECTS)).map_err(Error::writing(folder))?);
+        Ok(Self { folder: folder.to_owned(), rejects, first_failures: Vec::new(), _lock: lock })
+    }
+
+    pub fn rejects_path(&self) -> PathBuf {
+        self.folder.join(REJECTS)
+    }
+
+    pub(crate) fn staging(&self) -> PathBuf {
+        self.folder.join(".staging")
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.rejects.flush().map_err(Error::writing(&self.folder))
+    }
+
+    pub fn write_summary(&self, summary: &impl Serialize) -> Result<()> {
+        let mut file = StagedFile::create(&self.folder.join(SUMMARY))?;
+        serde_json::to_writer_pretty(&mut file, summary).map_err(Error::writing(&self.folder))?;
+        writeln!(file).map_err(Error::writing(&self.folder))?;
+        file.publish()
+    }
+}
+
+impl RejectSink for WorkDir {
+    fn write(&mut self, reject: Reject) -> Result<()> {
+        json::write_line(&mut self.rejects, &reject.to_value()).map_err(Error::writing(&self.folder))?;
+        if reject.status == Status::Failed && self.first_failures.len() < 5 {
+            self.first_failures.push(reject);
+        }
+        Ok(())
+    }
+}

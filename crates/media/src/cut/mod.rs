@@ -1,0 +1,156 @@
+//! Writes a range of frames as a file of its own, with exactly those frames and their sound.
+
+mod encode;
+mod mux;
+mod plan;
+mod sound;
+mod sound_encode;
+
+use std::fs::File;
+use std::ops::Range;
+
+use ffmpeg_next::{self as av, codec::Id};
+use tamis_core::{Context, Error, Result};
+
+pub use self::encode::Quality;
+use self::encode::{Encoder, Splice};
+use self::mux::{Container, Muxer};
+use self::plan::CopyRun;
+use crate::Video;
+use crate::ffmpeg::{self, Raw};
+
+/// Joining has its own cost, so fewer frames than this are encoded along with their neighbours.
+const MIN_SPLICED_FRAMES: usize = 8;
+
+#[derive(Clone, Debug, Default, Hash)]
+pub struct CutOptions {
+    pub mute: bool,
+    /// Encode every frame as H.264 of this quality, even where packets could be copied.
+    pub encode: Option<Quality>,
+}
+
+enum Method {
+    Copy(CopyRun),
+    /// H.264 packets between an encoded head and tail.
+    Splice(CopyRun, Splice),
+    Encode,
+}
+
+/// A clip that is ready to be written.
+pub struct Cut<'a> {
+    video: &'a Video,
+    frames: Range<usize>,
+    options: &'a CutOptions,
+    parameters: av::codec::Parameters,
+    method: Method,
+}
+
+impl<'a> Cut<'a> {
+    pub fn plan(video: &'a Video, frames: Range<usize>, options: &'a CutOptions) -> Result<Self> {
+        let reader = video.take_reader(None)?;
+        let parameters = reader.demuxer.stream(video.stream).parameters().clone();
+        video.return_reader(reader);
+
+        let has_container = match video.codec {
+            Id::H264 | Id::HEVC | Id::VP9 | Id::AV1 => true,
+            Id::VP8 => video.look.is_upright() && Container::Webm.sound_encoder().is_some(),
+            _ => false,
+        };
+        let may_copy = has_container && video.index.copyable && options.encode.is_none();
+        let method = match may_copy.then(|| CopyRun::longest(&video.index, &frames)).flatten() {
+            Some(run) if run.frames == frames => Method::Copy(run),
+            Some(run) if run.frames.len() >= MIN_SPLICED_FRAMES => {
+                Splice::new(&parameters).map_or(Method::Encode, |splice| Method::Splice(run, splice))
+            }
+            _ => Method::Encode,
+        };
+        Ok(Self { video, frames, options, parameters, method })
+    }
+
+    fn container(&self) -> Container {
+        if matches!(self.method, Method::Copy(_)) && self.video.codec == Id::VP8 {
+            Container::Webm
+        } else {
+            Container::Mp4
+        }
+    }
+
+    pub fn suffix(&self) -> &'static str {
+        self.container().name()
+    }
+
+    pub fn copied_frames(&self) -> usize {
+        match &self.method {
+            Method::Copy(run) | Method::Splice(run, _) => run.frames.len(),
+            Method::Encode => 0,
+        }
+    }
+
+    pub fn write(&self, file: File, cx: &Context) -> Result<()> {
+        let quality = self.options.encode.clone().unwrap_or_default();
+        let encoder = |splice| Encoder::open(self.video, &self.parameters, &quality, splice);
+        let start = |parameters, delay| Muxer::start(file, self, parameters, delay, cx);
+        let mut muxer;
+        match &self.method {
+            Method::Copy(run) => {
+                muxer = start(self.parameters.clone(), run.delay)?;
+                self.copy(run, &mut muxer, |packet| packet, cx)?;
+            }
+            Method::Splice(run, splice) => {
+                let mut first = Some(encoder(Some(splice))?);
+                let mut parameters = self.parameters.clone();
+                ffmpeg::set_extradata(&mut parameters, &splice.extradata(first.as_ref().expect("just opened")));
+                muxer = start(parameters, run.delay.max(encode::MAX_DELAY))?;
+                let mut encode = |frames: Range<usize>, muxer: &mut Muxer| match frames.is_empty() {
+                    true => Ok(()),
+                    false => self.encode(frames, first.take().map_or_else(|| encoder(Some(splice)), Ok)?, muxer, cx),
+                };
+                encode(self.frames.start..run.frames.start, &mut muxer)?;
+                self.copy(run, &mut muxer, |packet| splice.reframe(&packet), cx)?;
+                encode(run.frames.end..self.frames.end, &mut muxer)?;
+            }
+            Method::Encode => {
+                let encoder = encoder(None)?;
+                let mut parameters = encoder.parameters();
+                parameters.raw_mut().sample_aspect_ratio = self.parameters.raw().sample_aspect_ratio;
+                muxer = start(parameters, encode::MAX_DELAY)?;
+                self.encode(self.frames.clone(), encoder, &mut muxer, cx)?;
+            }
+        }
+        muxer.finish()
+    }
+
+    fn copy(
+        &self,
+        run: &CopyRun,
+        muxer: &mut Muxer,
+        adapt: impl Fn(av::Packet) -> av::Packet,
+        cx: &Context,
+    ) -> Result<()> {
+        let mut reader = self.video.take_reader(None)?;
+        for number in run.packets.clone() {
+            cx.check_stop()?;
+            let info = &self.video.index.packets[number];
+            let mut packet = adapt(reader.demuxer.packet(self.video, number)?);
+            packet.set_flags(if info.key { av::packet::Flags::KEY } else { av::packet::Flags::empty() });
+            muxer.write_picture(packet, info.frame.map(|frame| frame as usize))?;
+        }
+        self.video.return_reader(reader);
+        Ok(())
+    }
+
+    fn encode(&self, frames: Range<usize>, mut encoder: Encoder, muxer: &mut Muxer, cx: &Context) -> Result<()> {
+        let timeline = self.video.timeline();
+        let wanted: Vec<_> = frames.collect();
+        let mut write = |packet: av::Packet| {
+            let frame = wanted.partition_point(|&frame| Some(timeline.tick(frame)) < packet.pts());
+            muxer.write_picture(packet, Some(wanted[0] + frame))
+        };
+        for decoded in self.video.decode(&wanted, cx) {
+            let (frame, decoded) = decoded?;
+            let picture = decoded.picture().ok_or_else(|| Error::row(format!("frame {frame} is damaged")))?;
+            encoder.send(Some((&picture, timeline.tick(frame))), &mut write)?;
+        }
+        encoder.send(None, &mut write)
+    }
+}

@@ -1,0 +1,192 @@
+//! Decodes chosen frames, skipping what they do not need.
+
+use std::collections::BTreeSet;
+
+use ffmpeg_next::{self as av, codec::Id};
+use tamis_core::{Context, Result};
+
+use crate::demux::Demuxer;
+use crate::ffmpeg::{self, AGAIN};
+use crate::{Picture, Video};
+
+pub enum Decoded {
+    Picture(Picture),
+    /// The decoder met an error in this frame, or in one that it is built on.
+    Damaged,
+    /// The decoder gave no such frame, and no error either.
+    Absent,
+}
+
+impl Decoded {
+    pub fn picture(self) -> Option<Picture> {
+        if let Decoded::Picture(picture) = self { Some(picture) } else { None }
+    }
+}
+
+/// A decoder hands a packet's timestamp on to its frame, so a frame can be traced to its packet by this number.
+pub fn numbered(mut packet: av::Packet, number: usize) -> av::Packet {
+    packet.set_pts(Some(number as i64));
+    packet.set_dts(None);
+    packet
+}
+
+/// A decoder partway through the video.
+struct Position {
+    decoder: av::decoder::Opened,
+    next_packet: usize,
+    /// No frame before this can be had without starting again.
+    next_frame: usize,
+    /// A frame that came out before it was asked for.
+    early: Option<(usize, av::frame::Video)>,
+    /// Frames whose damage passes to those after them.
+    broken: BTreeSet<usize>,
+    any_output: bool,
+    ended: bool,
+}
+
+pub struct Reader {
+    pub demuxer: Demuxer,
+    position: Option<Position>,
+}
+
+impl Reader {
+    pub fn new(demuxer: Demuxer) -> Self {
+        Self { demuxer, position: None }
+    }
+
+    /// Where it stands, if it has begun to decode.
+    pub fn next_frame(&self) -> Option<usize> {
+        self.position.as_ref().map(|position| position.next_frame)
+    }
+
+    /// Whether going on is the quickest way to `frame`.
+    pub fn leads_to(&self, video: &Video, frame: usize) -> bool {
+        let start = video.index.seek_point(frame);
+        self.position.as_ref().is_some_and(|at| at.next_frame <= frame && start.packet <= at.next_packet)
+    }
+
+    /// Decodes the first of `wanted`, which is sorted. Frames that are not in it may be skipped.
+    fn read(&mut self, video: &Video, wanted: &[usize], cx: &Context) -> Result<Decoded> {
+        let (frame, index) = (wanted[0], &video.index);
+        let start = index.seek_point(frame);
+        let mut at = match self.leads_to(video, frame).then(|| self.position.take()).flatten() {
+            Some(position) => position,
+            None => Position {
+                decoder: ffmpeg::open_decoder(&self.demuxer.stream(video.stream))?,
+                next_packet: start.packet,
+                next_frame: start.frame,
+                early: None,
+                broken: BTreeSet::new(),
+                any_output: false,
+                ended: false,
+            },
+        };
+        let mut output = at.early.take();
+        while output.as_ref().is_none_or(|(number, _)| *number < frame) {
+            cx.check_stop()?;
+            let mut picture = av::frame::Video::empty();
+            output = None;
+            match at.decoder.receive_frame(&mut picture) {
+                Ok(()) => output = at.identify(video, picture),
+                Err(_) if at.ended => break,
+                Err(AGAIN) => at.feed(&mut self.demuxer, video, wanted)?,
+                Err(_) => {
+                    at.blame(video, at.next_packet.saturating_sub(1));
+                    at.feed(&mut self.demuxer, video, wanted)?;
+                }
+            }
+        }
+        let is_broken = at.broken.range(start.frame..=frame).next().is_some();
+        let decoded = match output {
+            Some((number, picture)) if number == frame => match is_broken || is_flawed(&picture) {
+                true => Decoded::Damaged,
+                false => Decoded::Picture(Picture::new(picture, video.look)),
+            },
+            later => {
+                at.early = later;
+                if is_broken { Decoded::Damaged } else { Decoded::Absent }
+            }
+        };
+        at.next_frame = frame + 1;
+        self.position = Some(at);
+        Ok(decoded)
+    }
+}
+
+fn is_flawed(picture: &av::frame::Video) -> bool {
+    picture.is_corrupt() || picture.has_decode_errors()
+}
+
+impl Position {
+    fn feed(&mut self, demuxer: &mut Demuxer, video: &Video, wanted: &[usize]) -> Result<()> {
+        let number = self.next_packet;
+        let Some(info) = video.index.packets.get(number) else {
+            self.ended = true;
+            return self.decoder.send_eof().or(Ok(()));
+        };
+        self.next_packet += 1;
+        // Only H.264 marks the frames that nothing is built on reliably.
+        if video.codec == Id::H264 {
+            let last = wanted[wanted.len() - 1];
+            let passed_over = |frame: usize| frame < last && wanted.binary_search(&frame).is_err();
+            let skip = info.frame.is_some_and(|frame| passed_over(frame as usize)) && !video.index.decoded;
+            self.decoder.skip_frame(if skip { av::Discard::NonReference } else { av::Discard::Default });
+        }
+        let sent = self.decoder.send_packet(&numbered(demuxer.packet(video, number)?, number));
+        if sent.is_err() || info.damaged {
+            self.blame(video, number);
+        }
+        Ok(())
+    }
+
+    /// Records that `packet` could not be decoded.
+    fn blame(&mut self, video: &Video, packet: usize) {
+        // A packet that shows nothing spoils the next that does, unless it lies before the first picture.
+        let reach = if self.any_output { 64 } else { 1 };
+        let frame = video.index.packets[packet..].iter().take(reach).find_map(|info| info.frame);
+        self.broken.extend(frame.map(|frame| frame as usize));
+    }
+
+    fn identify(&mut self, video: &Video, picture: av::frame::Video) -> Option<(usize, av::frame::Video)> {
+        let frame = video.index.packets.get(usize::try_from(picture.pts()?).ok()?)?.frame? as usize;
+        self.any_output = true;
+        if is_flawed(&picture) && picture.kind() != av::picture::Type::B {
+            self.broken.insert(frame);
+        }
+        Some((frame, picture))
+    }
+}
+
+/// The frames that were asked for, with their numbers.
+pub struct Frames<'a> {
+    video: &'a Video,
+    wanted: &'a [usize],
+    reader: Option<Reader>,
+    cx: &'a Context,
+}
+
+impl Video {
+    /// Decodes `wanted`, which must rise.
+    pub fn decode<'a>(&'a self, wanted: &'a [usize], cx: &'a Context) -> Frames<'a> {
+        Frames { video: self, wanted, reader: None, cx }
+    }
+}
+
+impl Iterator for Frames<'_> {
+    type Item = Result<(usize, Decoded)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let frame = *self.wanted.first()?;
+        let reader = self.reader.take().map_or_else(|| self.video.take_reader(Some(frame)), Ok);
+        let decoded = reader.and_then(|mut reader| Ok((reader.read(self.video, self.wanted, self.cx)?, reader)));
+        self.wanted = if decoded.is_ok() { &self.wanted[1..] } else { &[] };
+        Some(decoded.map(|(decoded, reader)| {
+            // Only a reader that has finished is kept: until then it may have skipped frames ahead of it.
+            match self.wanted {
+                [] => self.video.return_reader(reader),
+                _ => self.reader = Some(reader),
+            }
+            (frame, decoded)
+        }))
+    }
+}

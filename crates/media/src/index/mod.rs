@@ -1,0 +1,107 @@
+//! Which packet holds which frame, and where decoding can start.
+
+mod order;
+mod packets;
+
+use std::ops::Range;
+
+use ffmpeg_next::format::context::Input;
+pub use order::is_interlaced;
+pub use packets::{Entry, PacketInfo};
+use tamis_core::{Context, Error, Result};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::Source;
+use crate::timeline::{Hints, Timeline};
+
+/// A place where decoding can start, and the first frame that it gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SeekPoint {
+    pub frame: usize,
+    pub packet: usize,
+}
+
+pub struct Index {
+    /// In the order stored.
+    pub packets: Vec<PacketInfo>,
+    /// The packet of each frame.
+    pub packet_of: Vec<u32>,
+    /// The first is for frame 0.
+    pub seek_points: Vec<SeekPoint>,
+    pub timeline: Timeline,
+    /// Whether the frames were counted by decoding them, as opposed to one for each packet.
+    pub decoded: bool,
+    /// Whether a run of its packets plays in another file.
+    pub copyable: bool,
+    /// A hash of all its packets.
+    pub fingerprint: u64,
+}
+
+impl Index {
+    /// Reads `input` to its end. Returns `None` if the stream has no packets.
+    pub fn build(
+        source: &Source,
+        input: &mut Input,
+        stream: usize,
+        decode: bool,
+        cx: &Context,
+    ) -> Result<Option<Self>> {
+        let table = packets::list(input, stream, cx)?;
+        let mut packets = table.packets;
+        if packets.is_empty() {
+            return Ok(None);
+        }
+        let by_timestamp =
+            (!decode && order::is_predictable(input, stream)).then(|| order::by_timestamp(&packets)).flatten();
+        let decoded = by_timestamp.is_none();
+        let packet_of = by_timestamp.map_or_else(|| order::by_decoding(source, stream, cx), Ok)?;
+        let Some(&last) = packet_of.last() else {
+            return Err(Error::row("the video is corrupt: no frame can be decoded").hint("copy or download it again"));
+        };
+
+        let mut seek_points = Vec::<SeekPoint>::new();
+        for (frame, &packet) in packet_of.iter().enumerate() {
+            let info = &mut packets[packet as usize];
+            info.frame = Some(frame as u32);
+            let in_order = seek_points.last().is_none_or(|last| last.packet < packet as usize);
+            if info.entry != Entry::None && in_order {
+                seek_points.push(SeekPoint { frame, packet: packet as usize });
+            } else if frame == 0 {
+                seek_points.push(SeekPoint { frame, packet: 0 });
+            }
+        }
+
+        let header = input.stream(stream).expect("its packets were read");
+        let time_base = header.time_base();
+        let hints = Hints {
+            time_base: (time_base.0.max(1), time_base.1.max(1)),
+            rates: [header.avg_frame_rate().into(), header.rate().into()],
+            last_duration: packets[last as usize].duration.into(),
+            clock_may_jump: crate::demux::is_byte_stream(input),
+        };
+        let timeline = Timeline::new(&order::timestamps(&packets, &packet_of, input), &hints);
+        let mut fingerprint = Xxh3::new();
+        packets.iter().for_each(|packet| fingerprint.update(&packet.hash.to_le_bytes()));
+        let copyable = !decoded && !table.parameters_change;
+        Ok(Some(Self {
+            packets,
+            packet_of,
+            seek_points,
+            timeline,
+            decoded,
+            copyable,
+            fingerprint: fingerprint.digest(),
+        }))
+    }
+
+    /// The last seek point from which `frame` can be reached.
+    pub fn seek_point(&self, frame: usize) -> SeekPoint {
+        self.seek_points[self.seek_points.partition_point(|point| point.frame <= frame) - 1]
+    }
+
+    /// The key frames among `frames`. The first frame counts as one.
+    pub fn key_frames(&self, frames: &Range<usize>) -> Vec<usize> {
+        let is_key = |frame: &usize| *frame == frames.start || self.packets[self.packet_of[*frame] as usize].key;
+        frames.clone().filter(is_key).collect()
+    }
+}

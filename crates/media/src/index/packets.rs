@@ -1,0 +1,107 @@
+//! Lists a stream's packets without decoding them.
+
+use ffmpeg_next::{self as av, codec::Id, format::context::Input, packet::side_data};
+use tamis_core::{Context, Error, Result};
+
+use crate::nal::Framing;
+use crate::{demux, ffmpeg};
+
+/// More than nine days at 60 frames a second.
+const MAX_PACKETS: usize = 50_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Entry {
+    None,
+    /// Decoding can start here.
+    Open,
+    /// A new file can start here too.
+    Closed,
+}
+
+#[derive(Clone, Debug)]
+pub struct PacketInfo {
+    pub hash: u32,
+    pub position: i64,
+    pub pts: Option<i64>,
+    pub dts: Option<i64>,
+    pub duration: u32,
+    /// The frame that it shows.
+    pub frame: Option<u32>,
+    pub key: bool,
+    pub entry: Entry,
+    /// An edit list hides it.
+    pub edited_out: bool,
+    /// It only serves as a reference for other frames.
+    pub invisible: bool,
+    /// The demuxer found it incomplete, or lost data just before it.
+    pub damaged: bool,
+}
+
+impl PacketInfo {
+    pub fn hash_of(packet: &av::Packet) -> u32 {
+        xxhash_rust::xxh3::xxh3_64(packet.data().unwrap_or_default()) as u32
+    }
+}
+
+pub struct Table {
+    pub packets: Vec<PacketInfo>,
+    /// The stream has parameter sets that its header lacks.
+    pub parameters_change: bool,
+}
+
+pub fn list(input: &mut Input, stream: usize, cx: &Context) -> Result<Table> {
+    let parameters = input.stream(stream).expect("chosen from the input").parameters().clone();
+    let (codec, extradata) = (parameters.id(), ffmpeg::extradata(&parameters));
+    let framing = Framing::of(codec, extradata);
+    // Joined broadcast streams are marked corrupt at each joint; there the decoder is the judge.
+    let trusts_flags = !demux::is_byte_stream(input);
+    let is_matroska = input.format().name().starts_with("matroska");
+
+    let mut table = Table { packets: Vec::new(), parameters_change: false };
+    let mut lost_data = false;
+    demux::keep_streams(input, &[stream]);
+    loop {
+        let packet = demux::read(input)?;
+        lost_data |= ffmpeg::complained(input) && is_matroska;
+        let Some(packet) = packet else { break };
+        cx.check_stop()?;
+        if packet.stream() != stream {
+            continue;
+        }
+        if table.packets.len() == MAX_PACKETS {
+            return Err(
+                Error::row(format!("the video has more than the limit of {MAX_PACKETS} frames")).hint("split it")
+            );
+        }
+        let data = packet.data().unwrap_or_default();
+        let contents = framing.map(|framing| framing.contents(data));
+        let sets = contents.as_ref().map_or(&[][..], |contents| &contents.parameter_sets);
+        table.parameters_change |= sets.iter().any(|set| memchr::memmem::find(extradata, set).is_none())
+            || packet.side_data().any(|side| side.kind() == side_data::Type::NewExtraData);
+        let key = packet.is_key() && contents.as_ref().is_none_or(|contents| contents.intra);
+        let entry = match &contents {
+            // Once the parameters have changed, only a key frame that brings its own can be entered.
+            _ if !key || table.parameters_change && sets.len() < 2 => Entry::None,
+            Some(contents) if !contents.closed => Entry::Open,
+            _ => Entry::Closed,
+        };
+        table.packets.push(PacketInfo {
+            hash: PacketInfo::hash_of(&packet),
+            position: packet.position() as i64,
+            pts: packet.pts(),
+            dts: packet.dts(),
+            duration: packet.duration().try_into().unwrap_or(0),
+            frame: None,
+            key,
+            entry,
+            edited_out: demux::is_edited_out(&packet),
+            invisible: codec == Id::VP8 && data[0] & 0x10 == 0,
+            damaged: std::mem::take(&mut lost_data) || trusts_flags && packet.is_corrupt(),
+        });
+    }
+    if table.packets.last().is_some_and(|last| lost_data || last.damaged) {
+        let error = Error::row(format!("the file is truncated or corrupt after frame {}", table.packets.len() - 1));
+        return Err(error.hint("copy or download it again"));
+    }
+    Ok(table)
+}

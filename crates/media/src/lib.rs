@@ -1,0 +1,25 @@
+//! FFmpeg in process: index, decode and cut.
+//!
+//! A [`Video`] lists its packets once. From then on a frame is known by its number and found through its packet, so
+//! no result depends on a header's frame count or on where a seek happens to land.
+
+mod container;
+mod cut;
+mod decode;
+mod demux;
+mod ffmpeg;
+mod index;
+mod nal;
+mod pairs;
+mod picture;
+mod source;
+mod timeline;
+mod video;
+
+pub use cut::{Cut, CutOptions, Quality};
+pub use decode::Decoded;
+pub use pairs::Paired;
+pub use picture::Picture;
+pub use source::Source;
+pub use timeline::Timeline;
+pub use video::Video;

@@ -1,0 +1,136 @@
+//! Just enough of H.264 and HEVC to tell where a stream can be entered and joined.
+
+use ffmpeg_next::codec::Id;
+use memchr::memmem;
+
+pub const START_CODE: &[u8] = &[0, 0, 0, 1];
+pub const SPS: u8 = 7;
+pub const PPS: u8 = 8;
+
+/// How a stream divides its packets into units.
+#[derive(Clone, Copy, Debug)]
+pub struct Framing {
+    hevc: bool,
+    /// The bytes of each unit's length, or `None` for start codes.
+    length_size: Option<usize>,
+}
+
+/// What a packet holds.
+#[derive(Default)]
+pub struct Contents<'a> {
+    /// Its picture needs no earlier one.
+    pub intra: bool,
+    /// No later picture needs an earlier one either.
+    pub closed: bool,
+    pub parameter_sets: Vec<&'a [u8]>,
+}
+
+/// Reads Exp-Golomb numbers from the start of `bytes`.
+fn golomb(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    let mut bits = bytes.iter().chain(&[0; 8]).take(8).fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+    std::iter::from_fn(move || {
+        let length = 2 * bits.leading_zeros() + 1;
+        let number = (bits >> 64u32.checked_sub(length)?) - 1;
+        bits <<= length;
+        Some(number)
+    })
+}
+
+impl Framing {
+    pub const H264_START_CODES: Self = Self { hevc: false, length_size: None };
+
+    pub fn of(codec: Id, extradata: &[u8]) -> Option<Self> {
+        let hevc = codec == Id::HEVC;
+        let size = extradata.get(if hevc { 21 } else { 4 }).filter(|_| extradata[0] == 1);
+        (hevc || codec == Id::H264).then_some(Self { hevc, length_size: size.map(|byte| usize::from(byte & 3) + 1) })
+    }
+
+    /// The units of a packet, none empty. A length that overruns the packet ends them.
+    pub fn units(self, mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let next = move || {
+            let unit;
+            if let Some(size) = self.length_size {
+                let (length, after) = rest.split_at_checked(size)?;
+                (unit, rest) = after.split_at_checked(length.iter().fold(0, |n, &byte| n << 8 | usize::from(byte)))?;
+            } else {
+                let after = &rest[memmem::find(rest, &START_CODE[1..])? + 3..];
+                (unit, rest) = after.split_at(memmem::find(after, &START_CODE[1..]).unwrap_or(after.len()));
+            }
+            Some(&unit[..unit.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)])
+        };
+        std::iter::from_fn(next).filter(|unit| !unit.is_empty())
+    }
+
+    pub fn contents(self, packet: &[u8]) -> Contents<'_> {
+        let mut contents = Contents::default();
+        for unit in self.units(packet) {
+            match (self.hevc, if self.hevc { unit[0] >> 1 & 63 } else { unit[0] & 31 }) {
+                (false, SPS | PPS) | (true, 32..=34) => contents.parameter_sets.push(unit),
+                // An HEVC stream may start at any of these, so long as no picture is shown before it.
+                (false, 5) | (true, 16..=21) => return Contents { intra: true, closed: true, ..contents },
+                (false, 1) => {
+                    let slice_type = golomb(&unit[1..]).nth(1);
+                    return Contents { intra: slice_type.is_some_and(|kind| matches!(kind % 5, 2 | 4)), ..contents };
+                }
+                (true, 0..=15) => break,
+                _ => {}
+            }
+        }
+        contents
+    }
+}
+
+/// The parameter sets in an H.264 stream's extradata.
+pub fn h264_parameter_sets(extradata: &[u8]) -> Option<Vec<&[u8]>> {
+    if extradata.first() != Some(&1) {
+        return Some(Framing::H264_START_CODES.contents(extradata).parameter_sets);
+    }
+    let (mut sets, mut rest) = (Vec::new(), extradata.get(5..)?);
+    for count_mask in [31, 255] {
+        let count = rest.split_off_first()? & count_mask;
+        for _ in 0..count {
+            let (length, after) = rest.split_first_chunk()?;
+            let set;
+            (set, rest) = after.split_at_checked(u16::from_be_bytes(*length).into())?;
+            sets.extend(Some(set).filter(|set| !set.is_empty()));
+        }
+    }
+    Some(sets)
+}
+
+/// The number by which slices refer to an H.264 parameter set.
+pub fn h264_set_id(set: &[u8]) -> Option<u64> {
+    golomb(set.get(if set.first()? & 31 == SPS { 4 } else { 1 }..)?).next()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn golomb_numbers() {
+        // 1, 010, 011, 00111
+        assert_eq!(golomb(&[0b1010_0110, 0b0111_0000]).collect::<Vec<_>>(), [0, 1, 2, 6]);
+    }
+
+    #[test]
+    fn both_framings_give_the_same_units() {
+        let units: [&[u8]; 2] = [&[0x67, 1, 2], &[0x65, 0x88]];
+        let counted = Framing::of(Id::H264, &[1, 0, 0, 0, 0xfd]).unwrap();
+        assert!(counted.units(&[0, 3, 0x67, 1, 2, 0, 2, 0x65, 0x88]).eq(units));
+        assert!(Framing::H264_START_CODES.units(&[0, 0, 1, 0x67, 1, 2, 0, 0, 0, 1, 0x65, 0x88]).eq(units));
+    }
+
+    #[test]
+    fn random_bytes_give_units_inside_the_packet() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..100_000 {
+            let bytes: Vec<_> = (0..random.usize(..40)).map(|_| [0, 0, 1, random.u8(..)][random.usize(..4)]).collect();
+            let framing = Framing::of(random.choice([Id::H264, Id::HEVC]).unwrap(), &bytes).unwrap();
+            assert!(framing.units(&bytes).map(<[u8]>::len).sum::<usize>() <= bytes.len());
+            let contents = framing.contents(&bytes);
+            assert!(contents.intra || !contents.closed);
+            assert!(h264_parameter_sets(&bytes).into_iter().flatten().all(|set| h264_set_id(set) != Some(u64::MAX)));
+        }
+    }
+}

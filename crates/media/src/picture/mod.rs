@@ -1,0 +1,55 @@
+//! From a decoded frame to what a player shows. Rotation, colour matrix, range and HDR are applied here alone.
+
+mod hdr;
+mod look;
+pub(crate) mod scaler;
+
+use std::sync::Arc;
+
+use ffmpeg_next::{self as av, format::Pixel};
+pub(crate) use look::Look;
+use tamis_core::{Image, Result};
+
+/// A decoded frame. Cloning it copies no pixels.
+#[derive(Clone)]
+pub struct Picture {
+    frame: Arc<av::frame::Video>,
+    look: Look,
+}
+
+impl Picture {
+    pub(crate) fn new(frame: av::frame::Video, look: Look) -> Self {
+        Self { frame: Arc::new(frame), look }
+    }
+
+    pub(crate) fn frame(&self) -> &av::frame::Video {
+        &self.frame
+    }
+
+    pub fn to_image(&self) -> Result<Image> {
+        let mut image = Image { width: 0, height: 0, rgb: Vec::new() };
+        self.draw(&mut image)?;
+        Ok(image)
+    }
+
+    /// As `to_image`, reusing the memory of `image`.
+    pub fn draw(&self, image: &mut Image) -> Result<()> {
+        (image.width, image.height) = self.look.stored_size();
+        let size = (image.width, image.height);
+        match hdr::Transfer::of(self.frame.color_transfer_characteristic()) {
+            None => scaler::to_packed(&self.frame, Pixel::RGB24, size, 3, &mut image.rgb)?,
+            Some(transfer) => {
+                let mut deep = Vec::new();
+                scaler::to_packed(&self.frame, Pixel::RGB48LE, size, 6, &mut deep)?;
+                let wide_gamut = self.frame.color_primaries() != av::color::Primaries::BT709;
+                image.rgb = transfer.tone_map(&deep, wide_gamut);
+            }
+        }
+        self.look.turn(image);
+        Ok(())
+    }
+}
+
+pub(crate) fn is_hdr(transfer: av::color::TransferCharacteristic) -> bool {
+    hdr::Transfer::of(transfer).is_some()
+}

@@ -1,0 +1,78 @@
+//! The bytes of a media file, and a demuxer that reads nothing else.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek};
+use std::path::PathBuf;
+
+use bytes::Bytes;
+use ffmpeg_next::{self as av, format::context::Input, format::context::StreamIo};
+use tamis_core::{Error, Result};
+
+use crate::{container, ffmpeg};
+
+/// Formats that hold their own data. Playlists and scripts, which name other files, are not among them. The sound
+/// formats are here so that such a file is reported as having no video.
+const FORMATS: &str = "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,gif,apng,mxf,rm,nut,ivf,yuv4mpegpipe,h264,hevc,\
+    m4v,mpegvideo,obu,av1,dv,wtv,mjpeg,jpeg_pipe,png_pipe,bmp_pipe,webp_pipe,tiff_pipe,mp3,wav,flac,aac";
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    File(PathBuf),
+    Bytes(Bytes),
+}
+
+trait Stream: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Stream for T {}
+
+fn unreadable(cause: io::Error) -> Error {
+    let error = ffmpeg::failed("cannot read the file")(av::Error::Other { errno: cause.raw_os_error().unwrap_or(0) });
+    let error = Error { message: format!("cannot read the file: {cause}"), ..error };
+    match cause.kind() {
+        io::ErrorKind::NotFound => {
+            error.hint("a relative path starts at `media_root`, or else at the dataset's folder")
+        }
+        _ => error,
+    }
+}
+
+impl Source {
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        match self {
+            Source::File(path) if path.metadata().map_err(unreadable)?.is_file() => {
+                Ok(Box::new(File::open(path).map_err(unreadable)?))
+            }
+            Source::File(_) => Err(Error::row("it is a folder or a device, not a file")),
+            Source::Bytes(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
+        }
+    }
+
+    pub fn contents(&self) -> Result<Bytes> {
+        let mut contents = Vec::new();
+        self.stream()?.read_to_end(&mut contents).map_err(unreadable)?;
+        Ok(contents.into())
+    }
+
+    /// Fails if the file is empty, or shorter than its container says.
+    pub(crate) fn check_whole(&self) -> Result<()> {
+        let mut stream = self.stream()?;
+        let length = stream.seek(io::SeekFrom::End(0)).map_err(unreadable)?;
+        let fault = match container::declared_length(&mut stream, length).map_err(unreadable)? {
+            _ if length == 0 => "the file is empty".to_owned(),
+            Some(declared) if declared > length => {
+                format!("the file is truncated: it has {length} bytes of at least {declared}")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::row(fault).hint("copy or download it again"))
+    }
+
+    /// The format is known from the contents alone.
+    pub(crate) fn open(&self) -> Result<Input> {
+        ffmpeg::init();
+        let stream = StreamIo::from_read_seek(self.stream()?).map_err(ffmpeg::failed("cannot read the file"))?;
+        let options = av::Dictionary::from_iter([("format_whitelist", FORMATS), ("protocol_whitelist", "none")]);
+        av::format::input_from_stream(stream, None, Some(options)).map_err(|cause| {
+            ffmpeg::failed("the file is corrupt or not a video")(cause).hint("check that it plays, or copy it again")
+        })
+    }
+}

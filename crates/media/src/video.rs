@@ -1,0 +1,151 @@
+//! An indexed video: its main streams, its timeline, and the readers that are open on it.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::ops::Range;
+
+use ffmpeg_next::format::{context::Input, stream::Disposition};
+use ffmpeg_next::{codec::Id, ffi, media::Type};
+use parking_lot::Mutex;
+use tamis_core::{Context, Error, Result};
+
+use crate::decode::Reader;
+use crate::demux::Demuxer;
+use crate::ffmpeg::{self, DisplayMatrix, Raw};
+use crate::index::Index;
+use crate::picture::Look;
+use crate::{Source, Timeline};
+
+/// Twice the pixels of 8K video.
+pub const MAX_PIXELS: usize = 1 << 26;
+const IDLE_READERS: usize = 3;
+
+pub struct Video {
+    source: Source,
+    pub(crate) stream: usize,
+    pub(crate) sound_stream: Option<usize>,
+    pub(crate) codec: Id,
+    pub(crate) look: Look,
+    pub(crate) display_matrix: Option<DisplayMatrix>,
+    pub(crate) index: Index,
+    idle: Mutex<Vec<Reader>>,
+}
+
+impl fmt::Debug for Video {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Video({:?}, {} frames)", self.codec, self.timeline().frames())
+    }
+}
+
+/// The video streams, best first: the one marked as default, then the largest. Cover pictures are not video.
+fn video_streams(input: &Input) -> Vec<usize> {
+    let mut streams: Vec<_> = input.streams().filter(|stream| stream.parameters().medium() == Type::Video).collect();
+    streams.retain(|stream| !stream.disposition().contains(Disposition::ATTACHED_PIC));
+    streams.sort_by_key(|stream| {
+        let area = i64::from(stream.parameters().raw().width) * i64::from(stream.parameters().raw().height);
+        Reverse((stream.disposition().contains(Disposition::DEFAULT), area))
+    });
+    streams.iter().map(|stream| stream.index()).collect()
+}
+
+impl Video {
+    /// Reads the file through once. Only formats whose timestamps do not tell the frames are also decoded.
+    pub fn open(source: Source, cx: &Context) -> Result<Self> {
+        Self::open_with(source, false, cx)
+    }
+
+    /// The same video with its frames counted by decoding, or `None` if they already were.
+    pub fn recounted(&self, cx: &Context) -> Result<Option<Self>> {
+        (!self.index.decoded).then(|| Self::open_with(self.source.clone(), true, cx)).transpose()
+    }
+
+    fn open_with(source: Source, decode: bool, cx: &Context) -> Result<Self> {
+        source.check_whole()?;
+        let mut input = source.open()?;
+        let streams = video_streams(&input);
+        for &stream in &streams {
+            let header = input.stream(stream).expect("listed from the input");
+            let (parameters, display_matrix) = (header.parameters().clone(), ffmpeg::display_matrix(&header));
+            let (width, height) = (parameters.raw().width.max(0) as usize, parameters.raw().height.max(0) as usize);
+            if width * height > MAX_PIXELS {
+                return Err(Error::row(format!("{width}x{height} is over the limit of {MAX_PIXELS} pixels a frame")));
+            }
+            let audio = ffi::AVMediaType::AVMEDIA_TYPE_AUDIO;
+            // SAFETY: the context is open.
+            let sound =
+                unsafe { ffi::av_find_best_stream(input.raw_mut(), audio, -1, stream as i32, std::ptr::null_mut(), 0) };
+            let Some(index) = Index::build(&source, &mut input, stream, decode, cx)? else {
+                input = source.open()?;
+                continue;
+            };
+            if width * height == 0 || parameters.raw().format < 0 {
+                return Err(
+                    Error::row("the video is corrupt: no frame can be decoded").hint("copy or download it again")
+                );
+            }
+            let reader = Reader::new(Demuxer::new(input, vec![stream], index.packets.len()));
+            return Ok(Self {
+                source,
+                stream,
+                sound_stream: sound.try_into().ok(),
+                codec: parameters.id(),
+                look: Look::new(width, height, display_matrix),
+                display_matrix,
+                index,
+                idle: Mutex::new(vec![reader]),
+            });
+        }
+        Err(Error::row(if streams.is_empty() { "the file has no video stream" } else { "the video has no frames" }))
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub fn timeline(&self) -> &Timeline {
+        &self.index.timeline
+    }
+
+    /// Width and height as shown, after rotation. The shape of the pixels is not applied.
+    pub fn size(&self) -> (usize, usize) {
+        self.look.shown_size()
+    }
+
+    /// The key frames among `frames`. The first frame counts as one.
+    pub fn key_frames(&self, frames: &Range<usize>) -> Vec<usize> {
+        self.index.key_frames(frames)
+    }
+
+    /// A hash of the coded pictures.
+    pub fn fingerprint(&self) -> u64 {
+        self.index.fingerprint
+    }
+
+    /// The reader that reaches `frame` soonest; with no frame, one for copying packets.
+    pub(crate) fn take_reader(&self, frame: Option<usize>) -> Result<Reader> {
+        let mut idle = self.idle.lock();
+        let leading = (0..idle.len()).filter(|&it| frame.is_some_and(|frame| idle[it].leads_to(self, frame)));
+        // A reader further on in the same group of pictures is left where it is, for the clips that follow.
+        let group = |frame| self.index.seek_point(frame);
+        let is_spare = |reader: &Reader| {
+            reader
+                .next_frame()
+                .is_none_or(|next| next == self.timeline().frames() || Some(group(next)) != frame.map(group))
+        };
+        match leading.max_by_key(|&it| idle[it].next_frame()).or_else(|| idle.iter().position(is_spare)) {
+            Some(chosen) => Ok(idle.remove(chosen)),
+            None => {
+                drop(idle);
+                Ok(Reader::new(Demuxer::open(self, vec![self.stream])?))
+            }
+        }
+    }
+
+    pub(crate) fn return_reader(&self, reader: Reader) {
+        let mut idle = self.idle.lock();
+        if idle.len() == IDLE_READERS {
+            idle.remove(0);
+        }
+        idle.push(reader);
+    }
+}

@@ -47,7 +47,8 @@ fn aligned_rows_do_not_overflow_at_any_magnitude() {
                 let signs = (0..count).map(|_| if rng.bool() { size } else { -size });
                 signs.flat_map(|sign| (0..inputs).map(move |at| if at % spacing == 0 { sign } else { 0.0 })).collect()
             };
-            let error = error(&Affine { weight: rows(128, size.recip()), bias: vec![0.0; 128] }, &rows(37, size));
+            let (map, input) = (Affine { weight: rows(128, size.recip()), bias: vec![0.0; 128] }, rows(137, size));
+            let error = relative_error(&widen(&run(&map, &input)), &map.apply(&widen(&input)), 1);
             assert!(error < 1e-3, "{inputs} inputs, every {spacing}, size {size}: {error}");
         }
     }

@@ -7,7 +7,7 @@ use super::panels::Panels;
 use super::pointwise::exp2;
 use super::quantise::quantise;
 use super::simd::{fold, load, store, sum, transpose};
-use super::tile::{COLUMNS, GROUP, Prefetch, column_offsets, multiply, row_offset};
+use super::tile::{COLUMNS, GROUP, Prefetch, column_offsets, multiply, pack_row};
 use crate::encoder::Config;
 
 /// A row's limit and a column's add up to the largest 16-bit number. Attention weights are often one peak over many
@@ -81,6 +81,7 @@ struct Factor {
     offsets: Vec<[__m256i; 2]>,
     row_limit: i16,
     rounded: Buffer<i16>,
+    tiles: Buffer<i16>,
     sums: Buffer<i32>,
 }
 
@@ -104,17 +105,18 @@ impl Factor {
         outputs: impl Iterator<Item = &'b mut [f32]>,
     ) {
         let (depth, columns) = (self.panels.depth, self.panels.steps.len());
-        let (rounded, sums) = (self.rounded.take(QUERIES * depth), self.sums.take(QUERIES * columns));
+        let (rounded, tiles) = (self.rounded.take(depth), self.tiles.take(QUERIES * depth));
+        let sums = self.sums.take(QUERIES * columns);
         let (mut steps, mut offsets, mut count) = ([0.0; QUERIES], [0; QUERIES], 0);
-        for ((row, gain), out) in rows.zip(rounded.chunks_exact_mut(depth)) {
-            steps[count] = gain * quantise(row, self.row_limit, out);
-            offsets[count] = row_offset(depth, |at| load(out, at));
+        for (row, gain) in rows {
+            steps[count] = gain * quantise(row, self.row_limit, rounded);
+            offsets[count] = pack_row(tiles, count, depth, |at| load(rounded, at));
             count += 1;
         }
-        let rows = (&rounded[..count * depth], &offsets[..count]);
+        let rows = (&*tiles, &offsets[..count]);
         let mut prefetch = Prefetch { next: rounded.as_ptr(), pace: 0 };
         for (index, panel) in self.panels.values().chunks_exact(COLUMNS * depth).enumerate() {
-            multiply(rows, (panel, self.offsets[index]), (&mut sums[index * COLUMNS..], columns), &mut prefetch);
+            multiply(rows, (panel, &self.offsets[index]), (&mut sums[index * COLUMNS..], columns), &mut prefetch);
         }
         for ((step, sums), output) in steps[..count].iter().zip(sums.chunks_exact(columns)).zip(outputs) {
             for ((value, &sum), column_step) in output.iter_mut().zip(sums).zip(&self.panels.steps) {

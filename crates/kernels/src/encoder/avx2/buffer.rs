@@ -28,14 +28,20 @@ impl<T: Number> Buffer<T> {
     /// The first `len` values. They hold whatever was written last, or zeros if the buffer had to grow.
     pub fn take(&mut self, len: usize) -> &mut [T] {
         if len > self.len {
-            *self = Self::zeroed(len);
+            // Scratch is read with long strides, so a sizeable one is worth whole huge pages.
+            let page = HUGE_PAGE / size_of::<T>();
+            *self = Self::zeroed(if len > page / 16 { len.next_multiple_of(page) } else { len });
         }
         &mut self[..len]
     }
 
-    fn zeroed(len: usize) -> Self {
+    /// Exactly `len` zeros.
+    pub fn zeroed(len: usize) -> Self {
+        if len == 0 {
+            return Self::default();
+        }
         let layout = Self::layout(len);
-        // SAFETY: `take` asks for at least one value, so the size is not zero.
+        // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc(layout) }).unwrap_or_else(|| handle_alloc_error(layout));
         #[cfg(target_os = "linux")]
         if layout.align() == HUGE_PAGE {

@@ -2,7 +2,7 @@
 
 use super::attention::{self, attend};
 use super::buffer::{Buffer, CACHE_LINE};
-use super::matrix::{self, Matrix, Output, Write};
+use super::matrix::{self, Input, Matrix, Output, Step};
 use super::pointwise::LayerNorm;
 use crate::encoder::{Config, LayerWeights};
 
@@ -19,8 +19,7 @@ pub struct Layer {
 pub struct Scratch {
     pub matrix: matrix::Scratch,
     attention: attention::Scratch,
-    /// Normed tokens, or the result of attention.
-    narrow: Buffer<f32>,
+    attended: Buffer<f32>,
     /// Queries, keys and values, or the result of `fc1`.
     wide: Buffer<f32>,
 }
@@ -41,28 +40,26 @@ impl Layer {
     /// Updates the first `kept` tokens.
     #[target_feature(enable = "avx2,fma")]
     pub fn forward(&self, config: &Config, tokens: &mut [f32], kept: usize, scratch: &mut Scratch) {
-        let Scratch { matrix, attention, narrow, wide } = scratch;
+        let Scratch { matrix, attention, attended, wide } = scratch;
         let width = config.width;
 
-        let (normed, stride) = (narrow.take(tokens.len()), padded_stride(3 * width));
+        let stride = padded_stride(3 * width);
         let qkv = wide.take(tokens.len() / width * stride);
-        self.norm1.apply(tokens, normed);
-        self.qkv.apply(normed, width, Output { values: qkv, stride, write: Write::Replace }, matrix);
+        let normed = Input { values: tokens, stride: width, first: Step::Norm(&self.norm1) };
+        self.qkv.apply(normed, Output { values: qkv, stride, add: false }, matrix);
 
-        let (tokens, narrow) = (&mut tokens[..kept * width], narrow.take(kept * width));
-        attend(config, qkv, stride, narrow, attention);
-        self.out.apply(narrow, width, Output { values: tokens, stride: width, write: Write::Add }, matrix);
+        let (tokens, attended) = (&mut tokens[..kept * width], attended.take(kept * width));
+        attend(config, qkv, stride, attended, attention);
+        let attended = Input { values: attended, stride: width, first: Step::Nothing };
+        self.out.apply(attended, Output { values: tokens, stride: width, add: true }, matrix);
 
         let stride = padded_stride(config.mlp_width);
         let hidden = wide.take(kept * stride);
-        self.norm2.apply(tokens, narrow);
-        self.fc1.apply(
-            narrow,
-            width,
-            Output { values: hidden, stride, write: Write::Activate(config.activation) },
-            matrix,
-        );
-        self.fc2.apply(hidden, stride, Output { values: tokens, stride: width, write: Write::Add }, matrix);
+        let normed = Input { values: tokens, stride: width, first: Step::Norm(&self.norm2) };
+        self.fc1.apply(normed, Output { values: hidden, stride, add: false }, matrix);
+
+        let activated = Input { values: hidden, stride, first: Step::Activate(config.activation) };
+        self.fc2.apply(activated, Output { values: tokens, stride: width, add: true }, matrix);
     }
 }
 

@@ -8,9 +8,8 @@ use std::ops::Range;
 
 use super::buffer::{Buffer, CACHE_LINE};
 use super::panels::Panels;
-use super::pointwise::activate;
+use super::pointwise::{LayerNorm, activate};
 use super::quantise::quantise;
-use super::simd::store;
 use super::strassen::{PRODUCTS, SIDE, assemble, left_operand, right_operand};
 use super::tile::{COLUMNS, GROUP, Prefetch, ROWS, multiply};
 use crate::encoder::{Activation, Linear};
@@ -24,7 +23,7 @@ const STRIP: usize = SIDE * COLUMNS;
 /// Inputs are taken in slabs of about this many, so that a panel stays in the L1 cache.
 const SLAB: usize = 1024;
 /// Most rows taken at once, which bounds the scratch memory.
-const MAX_ROWS: usize = 384;
+const MAX_ROWS: usize = 512;
 
 pub struct Matrix {
     slabs: Vec<Slab>,
@@ -39,25 +38,36 @@ struct Slab {
     bias: Vec<f32>,
 }
 
+/// Rows to map: row `i` starts at `values[i * stride]`.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub values: &'a [f32],
+    pub stride: usize,
+    pub first: Step<'a>,
+}
+
+/// What is done to each row on its way in, while it is in the cache anyway.
+#[derive(Clone, Copy)]
+pub enum Step<'a> {
+    Nothing,
+    Norm(&'a LayerNorm),
+    Activate(Activation),
+}
+
 /// Where the results go: row `i` starts at `values[i * stride]`.
 pub struct Output<'a> {
     pub values: &'a mut [f32],
     pub stride: usize,
-    pub write: Write,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Write {
-    Replace,
-    Add,
-    Activate(Activation),
+    /// Whether results are added to what is there, or replace it.
+    pub add: bool,
 }
 
 #[derive(Default)]
 pub struct Scratch {
+    row: Buffer<f32>,
     rounded: Buffer<i16>,
     steps: Vec<f32>,
-    /// `[product, row, depth]`.
+    /// The tiles of each product in turn.
     left: Buffer<i16>,
     /// `[product, row]`.
     offsets: Buffer<i32>,
@@ -83,8 +93,9 @@ impl Matrix {
         let slab = |start: usize| {
             let range = start..inputs.min(start + size);
             let rows = parts.iter().flat_map(|part| part.weight.chunks_exact(inputs)).map(|row| &row[range.clone()]);
-            let mut panels = Panels::default();
-            panels.pack(rows, padded, range.len().next_multiple_of(SIDE * GROUP), WEIGHT_LIMIT);
+            let depth = range.len().next_multiple_of(SIDE * GROUP);
+            let mut panels = Panels::with_capacity(padded * depth);
+            panels.pack(rows, padded, depth, WEIGHT_LIMIT);
             let mut bias = std::mem::take(&mut bias);
             bias.resize(padded, 0.0);
             Slab { inputs: range, panels, bias }
@@ -92,51 +103,62 @@ impl Matrix {
         Self { slabs: (0..inputs).step_by(size).map(slab).collect(), outputs }
     }
 
-    /// Maps every row of `input`, which are `stride` apart.
     #[target_feature(enable = "avx2,fma")]
-    pub fn apply(&self, input: &[f32], stride: usize, output: Output, scratch: &mut Scratch) {
-        let rows = input.len() / stride;
+    pub fn apply(&self, input: Input, output: Output, scratch: &mut Scratch) {
+        let rows = input.values.len() / input.stride;
         let batch = rows.div_ceil(rows.div_ceil(MAX_ROWS).max(1)).max(1).next_multiple_of(SIDE * ROWS);
-        for (input, values) in input.chunks(batch * stride).zip(output.values.chunks_mut(batch * output.stride)) {
+        for (values, results) in
+            input.values.chunks(batch * input.stride).zip(output.values.chunks_mut(batch * output.stride))
+        {
             for (index, slab) in self.slabs.iter().enumerate() {
-                let add = index > 0 || output.write == Write::Add;
-                let activation = match output.write {
-                    Write::Activate(activation) if index + 1 == self.slabs.len() => Some(activation),
-                    _ => None,
-                };
-                scratch.prepare(slab, input, stride);
+                let mut output = Output { values: results, stride: output.stride, add: output.add || index > 0 };
+                scratch.prepare(slab, Input { values, ..input });
                 for first in (0..self.outputs).step_by(STRIP) {
                     scratch.multiply(slab, first);
-                    let columns = first..self.outputs.min(first + STRIP);
-                    scratch.write(slab, columns, (values, output.stride), add, activation);
+                    scratch.write(slab, first..self.outputs.min(first + STRIP), &mut output);
                 }
             }
         }
     }
 }
 
+// The stages stay separate functions, which gives each its own registers and its own line in a profile.
 impl Scratch {
     /// Quantises the rows and forms the left operands of all products.
+    #[inline(never)]
     #[target_feature(enable = "avx2,fma")]
-    fn prepare(&mut self, slab: &Slab, input: &[f32], stride: usize) {
-        let (height, depth) = ((input.len() / stride).div_ceil(SIDE), slab.panels.depth / SIDE);
+    fn prepare(&mut self, slab: &Slab, Input { values, stride, first }: Input) {
+        let (height, depth) = ((values.len() / stride).div_ceil(SIDE), slab.panels.depth / SIDE);
         let rounded = self.rounded.take(SIDE * slab.panels.depth);
-        let (left, offsets) = (self.left.take(PRODUCTS * height * depth), self.offsets.take(PRODUCTS * height));
+        let size = height.next_multiple_of(ROWS) * depth;
+        let (left, offsets) = (self.left.take(PRODUCTS * size), self.offsets.take(PRODUCTS * height));
         self.steps.clear();
-        for (row, four) in input.chunks(SIDE * stride).enumerate() {
+        let staged = self.row.take(stride);
+        for (row, four) in values.chunks(SIDE * stride).enumerate() {
             let mut outs = rounded.chunks_exact_mut(slab.panels.depth);
             for (values, out) in four.chunks_exact(stride).zip(&mut outs) {
-                self.steps.push(quantise(&values[slab.inputs.clone()], ACTIVATION_LIMIT, out));
+                let values = match first {
+                    Step::Nothing => &values[slab.inputs.clone()],
+                    Step::Norm(norm) => {
+                        norm.apply(values, staged);
+                        &staged[slab.inputs.clone()]
+                    }
+                    Step::Activate(activation) => {
+                        activate(activation, &values[slab.inputs.clone()], staged);
+                        &staged[..slab.inputs.len()]
+                    }
+                };
+                self.steps.push(quantise(values, ACTIVATION_LIMIT, out));
             }
             outs.for_each(|out| out.fill(0));
             for product in 0..PRODUCTS {
-                let at = product * height + row;
-                offsets[at] = left_operand(product, rounded, &mut left[at * depth..][..depth]);
+                offsets[product * height + row] = left_operand(product, rounded, &mut left[product * size..], row);
             }
         }
     }
 
     /// Computes all products for the strip of outputs from `first`, while the next strip's weights arrive.
+    #[inline(never)]
     #[target_feature(enable = "avx2,fma")]
     fn multiply(&mut self, slab: &Slab, first: usize) {
         let (height, depth) = (self.steps.len().div_ceil(SIDE), slab.panels.depth / SIDE);
@@ -147,37 +169,36 @@ impl Scratch {
         let (right, products) = (self.right.take(COLUMNS * depth), self.products.take(height * PRODUCTS * COLUMNS));
         for product in 0..PRODUCTS {
             let offsets = right_operand(product, strip, right);
-            let rows = product * height..(product + 1) * height;
-            let left = (&self.left[rows.start * depth..rows.end * depth], &self.offsets[rows]);
-            multiply(left, (right, offsets), (&mut products[product * COLUMNS..], PRODUCTS * COLUMNS), &mut prefetch);
+            let tiles = &self.left[product * height.next_multiple_of(ROWS) * depth..];
+            let left = (tiles, &self.offsets[product * height..][..height]);
+            multiply(left, (right, &offsets), (&mut products[product * COLUMNS..], PRODUCTS * COLUMNS), &mut prefetch);
         }
     }
 
     /// Assembles a strip's products and writes them as floats.
+    #[inline(never)]
     #[target_feature(enable = "avx2,fma")]
-    fn write(
-        &self,
-        slab: &Slab,
-        columns: Range<usize>,
-        (values, stride): (&mut [f32], usize),
-        add: bool,
-        activation: Option<Activation>,
-    ) {
-        let (column_steps, bias) = (&slab.panels.steps[columns.clone()], &slab.bias[columns.clone()]);
+    fn write(&self, slab: &Slab, columns: Range<usize>, output: &mut Output) {
+        let column_steps: &[f32; STRIP] = &slab.panels.steps.as_chunks().0[columns.start / STRIP];
+        let bias: &[f32; STRIP] = &slab.bias.as_chunks().0[columns.start / STRIP];
+        let products = self.products.as_chunks().0.as_chunks().0;
         let mut sums = [[0; STRIP]; SIDE];
-        let rows = self.steps.chunks(SIDE).zip(values.chunks_mut(SIDE * stride));
-        for ((steps, values), products) in rows.zip(self.products.as_chunks().0) {
-            assemble(products, |row, column, sum| store(&mut sums[row], column, sum));
-            for ((step, values), sums) in steps.iter().zip(values.chunks_mut(stride)).zip(&sums) {
-                let values = &mut values[columns.clone()];
-                for line in 0..STRIP / 16 {
-                    _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(2 * SIDE * stride + 16 * line).cast());
-                }
-                for (((value, &sum), column_step), &bias) in values.iter_mut().zip(sums).zip(column_steps).zip(bias) {
-                    *value = (sum as f32 * column_step).mul_add(*step, if add { *value + bias } else { bias });
-                }
-                if let Some(activation) = activation {
-                    activate(values, activation);
+        for (row, &step) in self.steps.iter().enumerate() {
+            if row % SIDE == 0 {
+                assemble(&products[row / SIDE], &mut sums);
+            }
+            let values = &mut output.values[row * output.stride..][columns.clone()];
+            // The hardware does not foresee such short runs.
+            for line in 0..STRIP / 16 {
+                _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(2 * SIDE * output.stride + 16 * line).cast());
+            }
+            let sums = &sums[row % SIDE];
+            let result = |at: usize| (sums[at] as f32 * column_steps[at]).mul_add(step, bias[at]);
+            match (values.as_mut_array::<STRIP>(), output.add) {
+                (Some(values), false) => (0..STRIP).for_each(|at| values[at] = result(at)),
+                (Some(values), true) => (0..STRIP).for_each(|at| values[at] += result(at)),
+                (None, add) => {
+                    (0..values.len()).for_each(|at| values[at] = result(at) + if add { values[at] } else { 0.0 })
                 }
             }
         }

@@ -15,7 +15,7 @@ use std::cell::RefCell;
 
 use super::{Config, Keep, LayerWeights, Linear};
 use layer::Layer;
-use matrix::{Matrix, Output, Write};
+use matrix::{Input, Matrix, Output, Step};
 
 thread_local! {
     static SCRATCH: RefCell<layer::Scratch> = RefCell::default();
@@ -70,10 +70,10 @@ impl Dense {
     pub fn apply(&self, input: &[f32], output: &mut [f32]) {
         let rows = count_rows(input, self.inputs);
         assert_eq!(output.len(), rows * self.outputs, "the output must hold {rows} rows of {}", self.outputs);
-        let output = Output { values: output, stride: self.outputs, write: Write::Replace };
+        let output = Output { values: output, stride: self.outputs, add: false };
+        let input = Input { values: input, stride: self.inputs, first: Step::Nothing };
         // SAFETY: `new` found AVX2 and FMA.
-        SCRATCH
-            .with_borrow_mut(|scratch| unsafe { self.matrix.apply(input, self.inputs, output, &mut scratch.matrix) });
+        SCRATCH.with_borrow_mut(|scratch| unsafe { self.matrix.apply(input, output, &mut scratch.matrix) });
     }
 }
 

@@ -16,6 +16,11 @@ pub struct Panels {
 }
 
 impl Panels {
+    /// Room for exactly `len` values.
+    pub fn with_capacity(len: usize) -> Self {
+        Self { values: Buffer::zeroed(len), ..Self::default() }
+    }
+
     /// Replaces the contents with `count` columns, a multiple of [`COLUMNS`], of `depth` values, a multiple of
     /// [`GROUP`]. Zeros stand for whatever `columns` lacks in either direction.
     #[target_feature(enable = "avx2,fma")]

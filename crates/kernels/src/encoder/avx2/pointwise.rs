@@ -16,39 +16,39 @@ impl LayerNorm {
     }
 
     #[target_feature(enable = "avx2,fma")]
-    pub fn apply(&self, input: &[f32], output: &mut [f32]) {
+    pub fn apply(&self, row: &[f32], out: &mut [f32]) {
         let width = self.weight.len();
-        for (row, out) in input.chunks_exact(width).zip(output.chunks_exact_mut(width)) {
-            let mean = sum(row) / width as f32;
-            for (out, value) in out.iter_mut().zip(row) {
-                *out = value - mean;
-            }
-            let gain = (sum_of_squares(out) / width as f32 + self.eps).sqrt().recip();
-            for ((out, weight), bias) in out.iter_mut().zip(&self.weight).zip(&self.bias) {
-                *out = (*out * gain).mul_add(*weight, *bias);
-            }
+        let (row, out, weight, bias) = (&row[..width], &mut out[..width], &self.weight[..width], &self.bias[..width]);
+        let mean = sum(row) / width as f32;
+        for at in 0..width {
+            out[at] = row[at] - mean;
+        }
+        let gain = (sum_of_squares(out) / width as f32 + self.eps).sqrt().recip();
+        for at in 0..width {
+            out[at] = (out[at] * gain).mul_add(weight[at], bias[at]);
         }
     }
 }
 
 /// Every variant is `x / (1 + 2^(x · p(x²)))` for some polynomial `p`.
-#[inline]
 #[target_feature(enable = "avx2,fma")]
-pub fn activate(values: &mut [f32], activation: Activation) {
+pub fn activate(activation: Activation, row: &[f32], out: &mut [f32]) {
     match activation {
         // A minimax fit, within 3.1e-6 of `x · Φ(x)`.
-        Activation::Gelu => gate(values, [-3.210_377_6e-6, 8.790_977e-5, 3.620_476_6e-4, -0.105_229_974, -2.302_043_7]),
+        Activation::Gelu => {
+            gate(row, out, [-3.210_377_6e-6, 8.790_977e-5, 3.620_476_6e-4, -0.105_229_974, -2.302_043_7])
+        }
         // -2 log₂(e) √(2/π) (0.044715 x² + 1)
-        Activation::GeluTanh => gate(values, [-0.102_943_24, -2.302_208_2]),
-        Activation::QuickGelu => gate(values, [-1.702 * std::f32::consts::LOG2_E]),
+        Activation::GeluTanh => gate(row, out, [-0.102_943_24, -2.302_208_2]),
+        Activation::QuickGelu => gate(row, out, [-1.702 * std::f32::consts::LOG2_E]),
     }
 }
 
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-fn gate<const N: usize>(values: &mut [f32], coefficients: [f32; N]) {
-    for x in values {
-        *x /= 1.0 + exp2(*x * polynomial(*x * *x, coefficients));
+fn gate<const N: usize>(row: &[f32], out: &mut [f32], coefficients: [f32; N]) {
+    for (out, &x) in out.iter_mut().zip(row) {
+        *out = x / (1.0 + exp2(x * polynomial(x * x, coefficients)));
     }
 }
 

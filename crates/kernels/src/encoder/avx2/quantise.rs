@@ -24,11 +24,11 @@ pub fn quantise(row: &[f32], limit: i16, out: &mut [i16]) -> f32 {
     }
     let root = (row.len() as f32).sqrt();
     // Outside this range the squares overflow or vanish, so assume the worst.
-    let norm_in_peaks = if (1e-15..1e15).contains(&peak) { squares.sqrt() / peak } else { root };
+    let norm = if (1e-15..1e15).contains(&peak) { squares.sqrt() } else { peak * root };
     // Rounding moves each value by up to a half, and so the norm by up to `root / 2`.
-    let rounded_peak = f32::from(limit).min((MAX_NORM - root / 2.0) / norm_in_peaks);
+    let step = (peak * f32::from(limit).recip()).max(norm * (MAX_NORM - root / 2.0).recip());
 
-    let gain = _mm256_set1_ps(rounded_peak / peak);
+    let gain = _mm256_set1_ps(step.recip());
     let round = |a, b| {
         let (a, b) = (_mm256_cvtps_epi32(_mm256_mul_ps(a, gain)), _mm256_cvtps_epi32(_mm256_mul_ps(b, gain)));
         _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi32(a, b))
@@ -37,6 +37,8 @@ pub fn quantise(row: &[f32], limit: i16, out: &mut [i16]) -> f32 {
         store(out, at, round(a, b));
         store(out, at + 16, round(c, d));
     });
-    out[row.len().next_multiple_of(32)..].fill(0);
-    peak / rounded_peak
+    for at in (row.len().div_ceil(32) * 2..out.len() / 16).map(|vector| vector * 16) {
+        store(out, at, _mm256_setzero_si256());
+    }
+    step
 }

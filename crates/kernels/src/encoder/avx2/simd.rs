@@ -19,16 +19,10 @@ pub fn store<T: Number>(values: &mut [T], at: usize, vector: __m256i) {
     unsafe { _mm256_storeu_si256(values[at..][..32 / size_of::<T>()].as_mut_ptr().cast(), vector) }
 }
 
-#[inline]
-#[target_feature(enable = "avx2,fma")]
-pub fn load_floats(values: &[f32], at: usize) -> __m256 {
-    _mm256_castsi256_ps(load(values, at))
-}
-
 /// Folds the eight lanes with `op`.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-pub fn reduce(v: __m256, op: impl Fn(__m256, __m256) -> __m256) -> f32 {
+fn reduce(v: __m256, op: impl Fn(__m256, __m256) -> __m256) -> f32 {
     let v = op(v, _mm256_permute2f128_ps::<1>(v, v));
     let v = op(v, _mm256_permute_ps::<0b01_00_11_10>(v));
     _mm256_cvtss_f32(op(v, _mm256_permute_ps::<0b10_11_00_01>(v)))
@@ -46,15 +40,20 @@ pub fn sum_lanes(v: __m256i) -> i32 {
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 pub fn for_each_group(values: &[f32], padding: f32, mut visit: impl FnMut(usize, [__m256; 4])) {
-    let mut visit = |at, group: &[f32; 32]| visit(at, [0, 8, 16, 24].map(|lane| load_floats(group, lane)));
-    let (groups, rest) = values.as_chunks();
+    let (groups, rest) = values.as_chunks::<32>();
     for (index, group) in groups.iter().enumerate() {
-        visit(index * 32, group);
+        let part = |at| _mm256_castsi256_ps(load(group, at));
+        visit(index * 32, [part(0), part(8), part(16), part(24)]);
     }
     if !rest.is_empty() {
-        let mut last = [padding; 32];
-        last[..rest.len()].copy_from_slice(rest);
-        visit(groups.len() * 32, &last);
+        let part = |at: usize| {
+            let left = _mm256_set1_epi32(rest.len() as i32 - at as i32);
+            let mask = _mm256_cmpgt_epi32(left, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+            // SAFETY: only the lanes within `rest` are read.
+            let found = unsafe { _mm256_maskload_ps(rest.as_ptr().wrapping_add(at), mask) };
+            _mm256_blendv_ps(_mm256_set1_ps(padding), found, _mm256_castsi256_ps(mask))
+        };
+        visit(groups.len() * 32, [part(0), part(8), part(16), part(24)]);
     }
 }
 
@@ -68,10 +67,8 @@ pub fn fold(
     merge: impl Fn(__m256, __m256) -> __m256,
 ) -> f32 {
     let mut lanes = [_mm256_set1_ps(neutral); 4];
-    for_each_group(values, neutral, |_, group| {
-        for (lane, vector) in lanes.iter_mut().zip(group) {
-            *lane = step(*lane, vector);
-        }
+    for_each_group(values, neutral, |_, [a, b, c, d]| {
+        lanes = [step(lanes[0], a), step(lanes[1], b), step(lanes[2], c), step(lanes[3], d)];
     });
     reduce(merge(merge(lanes[0], lanes[1]), merge(lanes[2], lanes[3])), merge)
 }

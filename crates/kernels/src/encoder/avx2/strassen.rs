@@ -4,8 +4,8 @@
 
 use std::arch::x86_64::*;
 
-use super::simd::load;
-use super::tile::{COLUMNS, column_offsets, row_offset};
+use super::simd::{load, store};
+use super::tile::{COLUMNS, column_offsets, pack_row};
 
 /// Blocks along each side of a matrix.
 pub const SIDE: usize = 4;
@@ -17,92 +17,109 @@ const LEFT: [Operand; 7] = [(0, 1, 3), (2, 1, 3), (0, 0, 0), (3, 0, 3), (0, 1, 1
 const RIGHT: [Operand; 7] = [(0, 1, 3), (0, 0, 0), (1, -1, 3), (2, -1, 0), (3, 0, 3), (0, 1, 1), (2, 1, 3)];
 
 /// The row and column of a block, given its quadrant at each level.
+#[inline]
 fn block(outer: usize, inner: usize) -> (usize, usize) {
     (outer / 2 * 2 + inner / 2, outer % 2 * 2 + inner % 2)
 }
 
-/// Writes one row of a product's left operand and returns its offset. `rows` holds that row of each of the four
+/// The blocks that make up one operand: `(a ± b) ± (c ± d)`, where a sign of 0 drops its term.
+struct Terms<'a> {
+    blocks: [&'a [i16]; 4],
+    outer: i8,
+    inner: i8,
+}
+
+impl<'a> Terms<'a> {
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    fn new(table: &[Operand; 7], product: usize, source: impl Fn((usize, usize)) -> &'a [i16]) -> Self {
+        let ((a, outer, b), (c, inner, d)) = (table[product / 7], table[product % 7]);
+        let blocks = [source(block(a, c)), source(block(a, d)), source(block(b, c)), source(block(b, d))];
+        Self { blocks, outer, inner }
+    }
+
+    /// Sixteen values of the operand.
+    ///
+    /// # Safety
+    /// The blocks are at least `at + 16` long.
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    unsafe fn sum<const OUTER: i8, const INNER: i8>(&self, at: usize) -> __m256i {
+        let join = |a, sign, b| match sign {
+            0 => a,
+            1 => _mm256_add_epi16(a, b),
+            _ => _mm256_sub_epi16(a, b),
+        };
+        // SAFETY: the caller's promise.
+        let term = |index: usize| unsafe { _mm256_loadu_si256(self.blocks[index].as_ptr().add(at).cast()) };
+        join(join(term(0), INNER, term(1)), OUTER, join(term(2), INNER, term(3)))
+    }
+}
+
+/// Calls the instance of `$function` that has the signs of `$terms` as constants.
+macro_rules! with_signs {
+    ($function:ident($terms:ident $(, $argument:expr)*)) => {
+        match ($terms.outer, $terms.inner) {
+            (-1, -1) => $function::<-1, -1>($terms $(, $argument)*),
+            (-1, 0) => $function::<-1, 0>($terms $(, $argument)*),
+            (-1, _) => $function::<-1, 1>($terms $(, $argument)*),
+            (0, -1) => $function::<0, -1>($terms $(, $argument)*),
+            (0, 0) => $function::<0, 0>($terms $(, $argument)*),
+            (0, _) => $function::<0, 1>($terms $(, $argument)*),
+            (_, -1) => $function::<1, -1>($terms $(, $argument)*),
+            (_, 0) => $function::<1, 0>($terms $(, $argument)*),
+            (_, _) => $function::<1, 1>($terms $(, $argument)*),
+        }
+    };
+}
+
+/// Packs number `row` of a product's left operand and returns its offset. `rows` holds that row of each of the four
 /// block rows, one after the other.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-pub fn left_operand(product: usize, rows: &[i16], out: &mut [i16]) -> i32 {
-    let len = out.len();
-    let source = |(row, column)| &rows[(row * SIDE + column) * len..][..len];
-    sum_lanes_of::<false>(&LEFT, product, source, out).0
+pub fn left_operand(product: usize, rows: &[i16], tiles: &mut [i16], row: usize) -> i32 {
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    fn pack<const OUTER: i8, const INNER: i8>(terms: Terms, tiles: &mut [i16], row: usize) -> i32 {
+        // SAFETY: the blocks have one length, and `pack_row` reads whole vectors within the depth it is given.
+        pack_row(tiles, row, terms.blocks[0].len(), |at| unsafe { terms.sum::<OUTER, INNER>(at) })
+    }
+    let len = rows.len() / (SIDE * SIDE);
+    let terms = Terms::new(&LEFT, product, |(row, column)| &rows[(row * SIDE + column) * len..][..len]);
+    with_signs!(pack(terms, tiles, row))
 }
 
 /// Writes a product's right operand and returns its offsets. `panels` holds four panels, the block columns.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 pub fn right_operand(product: usize, panels: &[i16], out: &mut [i16]) -> [__m256i; 2] {
-    let len = out.len();
-    let source = |(row, column)| &panels[(column * SIDE + row) * len..][..len];
-    sum_lanes_of::<true>(&RIGHT, product, source, out).1
-}
-
-#[inline]
-#[target_feature(enable = "avx2,fma")]
-fn sum_lanes_of<'a, const PANEL: bool>(
-    table: &[Operand; 7],
-    product: usize,
-    source: impl Fn((usize, usize)) -> &'a [i16],
-    out: &mut [i16],
-) -> (i32, [__m256i; 2]) {
-    let ((a, outer, b), (c, inner, d)) = (table[product / 7], table[product % 7]);
-    let terms = [source(block(a, c)), source(block(a, d)), source(block(b, c)), source(block(b, d))];
-    match (outer, inner) {
-        (-1, -1) => combine::<PANEL, -1, -1>(terms, out),
-        (-1, 0) => combine::<PANEL, -1, 0>(terms, out),
-        (-1, _) => combine::<PANEL, -1, 1>(terms, out),
-        (0, -1) => combine::<PANEL, 0, -1>(terms, out),
-        (0, 0) => combine::<PANEL, 0, 0>(terms, out),
-        (0, _) => combine::<PANEL, 0, 1>(terms, out),
-        (_, -1) => combine::<PANEL, 1, -1>(terms, out),
-        (_, 0) => combine::<PANEL, 1, 0>(terms, out),
-        (_, _) => combine::<PANEL, 1, 1>(terms, out),
+    #[inline]
+    #[target_feature(enable = "avx2,fma")]
+    fn pack<const OUTER: i8, const INNER: i8>(terms: Terms, out: &mut [i16]) -> [__m256i; 2] {
+        // SAFETY: the blocks are as long as `out`, and `column_offsets` reads whole vectors within that length.
+        column_offsets(out.len() / COLUMNS, |at| unsafe {
+            let sum = terms.sum::<OUTER, INNER>(at);
+            _mm256_storeu_si256(out.as_mut_ptr().add(at).cast(), sum);
+            sum
+        })
     }
-}
-
-#[inline]
-#[target_feature(enable = "avx2,fma")]
-fn combine<const PANEL: bool, const OUTER: i8, const INNER: i8>(
-    terms: [&[i16]; 4],
-    out: &mut [i16],
-) -> (i32, [__m256i; 2]) {
     let len = out.len();
-    let join = |a, sign, b| match sign {
-        0 => a,
-        1 => _mm256_add_epi16(a, b),
-        _ => _mm256_sub_epi16(a, b),
-    };
-    // SAFETY: the terms are as long as `out`, and the offset functions ask only for whole vectors within that length.
-    let vector = |at: usize| unsafe {
-        let term = |index: usize| _mm256_loadu_si256(terms[index].as_ptr().add(at).cast());
-        let sum = join(join(term(0), INNER, term(1)), OUTER, join(term(2), INNER, term(3)));
-        _mm256_storeu_si256(out.as_mut_ptr().add(at).cast(), sum);
-        sum
-    };
-    if PANEL {
-        (0, column_offsets(len / COLUMNS, vector))
-    } else {
-        (row_offset(len, vector), [_mm256_setzero_si256(); 2])
-    }
+    let terms = Terms::new(&RIGHT, product, |(row, column)| &panels[(column * SIDE + row) * len..][..len]);
+    with_signs!(pack(terms, out))
 }
 
 /// Turns one row of all the products into that row of each block row of the result.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-pub fn assemble(products: &[i32; PRODUCTS * COLUMNS], mut write: impl FnMut(usize, usize, __m256i)) {
-    for half in [0, 8] {
-        let mut inner = [[_mm256_setzero_si256(); 4]; 7];
-        for (outer, sums) in inner.iter_mut().enumerate() {
-            *sums = quadrants(|index| load(products, (outer * 7 + index) * COLUMNS + half));
-        }
-        for quadrant in 0..4 {
-            for (outer, sum) in quadrants(|index| inner[index][quadrant]).into_iter().enumerate() {
-                let (row, column) = block(outer, quadrant);
-                write(row, column * COLUMNS + half, sum);
-            }
+pub fn assemble(products: &[[i32; COLUMNS]; PRODUCTS], result: &mut [[i32; SIDE * COLUMNS]; SIDE]) {
+    let mut inner = [[[_mm256_setzero_si256(); 4]; 2]; 7];
+    for (halves, seven) in inner.iter_mut().zip(products.as_chunks::<7>().0) {
+        *halves = [quadrants(|index| load(&seven[index], 0)), quadrants(|index| load(&seven[index], 8))];
+    }
+    for (quadrant, half) in (0..8).map(|at| (at / 2, at % 2)) {
+        for (outer, &sum) in quadrants(|index| inner[index][half][quadrant]).iter().enumerate() {
+            let (row, column) = block(outer, quadrant);
+            store(&mut result[row], column * COLUMNS + half * 8, sum);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A graph and its text in OpenVINO's IR format. OpenVINO infers all shapes but those of inputs and constants.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -35,6 +36,8 @@ pub(crate) struct Graph {
     operations: Vec<Operation>,
     inputs: Vec<Node>,
     constants: Constants,
+    /// Equal literals share a node, since compiling takes time for each.
+    literal_nodes: HashMap<(&'static str, Vec<u8>), Node>,
 }
 
 /// A finished graph. Its tensors are named `input0`, `output0` and so on.
@@ -80,12 +83,17 @@ impl Graph {
         if element == "f32" { node } else { self.operation("Convert", 1, r#"destination_type="f32""#, &[node]) }
     }
 
-    fn literal(&mut self, element: &str, shape: &[usize], bytes: &[u8]) -> Node {
+    fn literal(&mut self, element: &'static str, shape: &[usize], bytes: &[u8]) -> Node {
+        let key = (element, bytes.to_vec());
+        if let Some(&node) = self.literal_nodes.get(&key) {
+            return node;
+        }
         let mut words = vec![0i64; bytes.len().div_ceil(8)].into_boxed_slice();
         let copy = &mut bytemuck::cast_slice_mut(&mut words)[..bytes.len()];
         copy.copy_from_slice(bytes);
         let node = self.constant(element, shape, copy);
         self.constants.literals.push(words);
+        self.literal_nodes.insert(key, node);
         node
     }
 

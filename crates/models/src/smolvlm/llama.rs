@@ -7,8 +7,10 @@ use crate::files::{Settings, Tensor};
 use crate::openvino::{Arithmetic, Graph, Input, Node, Program};
 use crate::transformer::Weights;
 
-/// Added to the attention scores of later tokens. Finite in bfloat16 too.
+/// Added to the attention scores of later tokens and empty slots. Finite in bfloat16 too.
 const MASKED: f32 = -1e30;
+/// The past is padded to a multiple of this many tokens, because OpenVINO plans again whenever a shape changes.
+const SLOT_STEP: usize = 32;
 
 struct Shape {
     width: usize,
@@ -54,7 +56,7 @@ impl Shape {
 #[derive(Clone, Default)]
 pub(super) struct Memory {
     tokens: usize,
-    /// Keys, then values, of each layer, as `[tokens, kv_heads, head_width]`, so that a step only appends.
+    /// Keys, then values, of each layer, as `[slots, kv_heads, head_width]`, so that a step only appends.
     layers: Vec<Vec<f32>>,
 }
 
@@ -109,22 +111,30 @@ impl Llama {
     pub fn read(&self, x: &[f32], memory: &mut Memory) -> Result<Vec<f32>> {
         let Shape { width, heads, kv_heads, head_width, .. } = self.shape;
         let (new, group) = (x.len() / width, heads / kv_heads);
-        let positions = memory.tokens..memory.tokens + new;
-        let [cos, sin] = self.rotation(positions.clone());
-        let row = |position| (0..positions.end).map(move |other| if other > position { MASKED } else { 0.0 });
-        let mask = positions.clone().flat_map(row).collect::<Vec<_>>().repeat(group);
-
+        let [cos, sin] = self.rotation(memory.tokens..memory.tokens + new);
+        let slots = memory.tokens.next_multiple_of(SLOT_STEP);
+        let mut mask = vec![MASKED; group * new * (slots + new)];
+        for (row, token) in mask.chunks_mut(slots + new).zip((0..new).cycle()) {
+            row[..memory.tokens].fill(0.0);
+            row[slots..=slots + token].fill(0.0);
+        }
+        let slot_width = kv_heads * head_width;
         memory.layers.resize(2 * self.shape.layers, Vec::new());
+        memory.layers.iter_mut().for_each(|past| past.resize(slots * slot_width, 0.0));
+
         let mut inputs = vec![
             Input::tokens(x, width),
             Input::new(&[1, new, 1, head_width], &cos),
             Input::new(&[1, new, 1, head_width], &sin),
-            Input::new(&[1, 1, group * new, positions.end], &mask),
+            Input::new(&[1, 1, group * new, slots + new], &mask),
         ];
-        inputs.extend(memory.layers.iter().map(|past| Input::new(&[1, memory.tokens, kv_heads, head_width], past)));
+        inputs.extend(memory.layers.iter().map(|past| Input::new(&[1, slots, kv_heads, head_width], past)));
         let outputs = self.layers.run(&inputs)?;
-        memory.layers.iter_mut().zip(&outputs).for_each(|(past, new)| past.extend(new));
-        memory.tokens = positions.end;
+        for (past, added) in memory.layers.iter_mut().zip(&outputs) {
+            past.truncate(memory.tokens * slot_width);
+            past.extend(added);
+        }
+        memory.tokens += new;
         self.head.apply(&[Input::tokens(&outputs[memory.layers.len()], width)])
     }
 

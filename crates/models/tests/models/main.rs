@@ -1,0 +1,7 @@
+//! The models against transformers and Pillow. `TAMIS_TEST_PYTHON` names the Python that runs `oracle.py`.
+
+mod captions;
+mod loading;
+mod oracle;
+mod resize;
+mod scorers;

@@ -34,6 +34,11 @@ impl WorkDir {
         Ok(Self { folder: folder.to_owned(), rejects, first_failures: Vec::new(), _lock: lock })
     }
 
+    /// The files that a run replaces in `folder`.
+    pub fn files(folder: &Path) -> [PathBuf; 2] {
+        [REJECTS, SUMMARY].map(|name| folder.join(name))
+    }
+
     pub fn rejects_path(&self) -> PathBuf {
         self.folder.join(REJECTS)
     }

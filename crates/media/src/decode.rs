@@ -9,6 +9,7 @@ use crate::demux::Demuxer;
 use crate::ffmpeg::{self, AGAIN};
 use crate::{Picture, Video};
 
+#[derive(Clone)]
 pub enum Decoded {
     Picture(Picture),
     /// The decoder met an error in this frame, or in one that it is built on.

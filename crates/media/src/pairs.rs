@@ -14,6 +14,12 @@ pub enum Paired<T> {
     Absent,
 }
 
+impl<T> Paired<T> {
+    pub fn value(&self) -> Option<&T> {
+        if let Paired::Value(value) = self { Some(value) } else { None }
+    }
+}
+
 struct Stretch<T> {
     results: Vec<Paired<T>>,
     /// Its first and last pictures, where it meets its neighbours.
@@ -40,19 +46,37 @@ impl Video {
 
     /// For each of `frames`, which must rise, `compare` of the frame before it and itself, both after `prepare`.
     /// The frame before is `None` at the start and after damage. The result does not depend on the threads.
+    ///
+    /// The frames of `in_passing` are decoded on the way and shown to its function.
     pub fn map_pairs<A, T: Send>(
         &self,
         frames: &[usize],
+        in_passing: (&[usize], &(dyn Fn(usize, &Decoded) + Sync)),
         cx: &Context,
-        prepare: impl Fn(usize, &Picture) -> Result<A> + Sync,
+        prepare: impl Fn(&Picture) -> Result<A> + Sync,
         compare: impl Fn(Option<&A>, &A) -> T + Sync,
     ) -> Result<Vec<Paired<T>>> {
+        let (extras, visit) = in_passing;
         let lists = self.stretches(frames, cx.threads());
-        let mut stretches = cx.map(&lists, |list| {
+        let places: Vec<_> = (0..lists.len()).collect();
+        let mut stretches = cx.map(&places, |&place| {
+            let list = lists[place];
+            let start = |place: usize| lists.get(place).map_or(usize::MAX, |list| list[0]);
+            let own = if place == 0 { 0 } else { start(place) }..start(place + 1);
+            let mut wanted: Vec<_> = list.iter().chain(extras.iter().filter(|it| own.contains(it))).copied().collect();
+            wanted.sort_unstable();
+            wanted.dedup();
+
             let mut stretch = Stretch { results: Vec::with_capacity(list.len()), edges: [None, None] };
             let mut before = None;
-            for decoded in self.decode(list, cx) {
+            for decoded in self.decode(&wanted, cx) {
                 let (frame, decoded) = decoded?;
+                if extras.binary_search(&frame).is_ok() {
+                    visit(frame, &decoded);
+                }
+                if list.get(stretch.results.len()) != Some(&frame) {
+                    continue;
+                }
                 let Decoded::Picture(picture) = decoded else {
                     stretch.results.push(if matches!(decoded, Decoded::Absent) {
                         Paired::Absent
@@ -62,7 +86,7 @@ impl Video {
                     before = None;
                     continue;
                 };
-                let prepared = prepare(frame, &picture)?;
+                let prepared = prepare(&picture)?;
                 stretch.results.push(Paired::Value(compare(before.as_ref(), &prepared)));
                 before = Some(prepared);
                 for (edge, at) in stretch.edges.iter_mut().zip([list.first(), list.last()]) {
@@ -75,10 +99,9 @@ impl Video {
         })?;
 
         let edges: Vec<_> = stretches.iter_mut().map(|stretch| std::mem::take(&mut stretch.edges)).collect();
-        let joints = cx.map(&(1..lists.len()).collect::<Vec<_>>(), |&next| {
+        let joints = cx.map(&places[1..], |&next| {
             let (Some(before), Some(after)) = (&edges[next - 1][1], &edges[next][0]) else { return Ok(None) };
-            let before = prepare(lists[next - 1][lists[next - 1].len() - 1], before)?;
-            Ok(Some(compare(Some(&before), &prepare(lists[next][0], after)?)))
+            Ok(Some(compare(Some(&prepare(before)?), &prepare(after)?)))
         })?;
         for (stretch, joint) in stretches.iter_mut().skip(1).zip(joints) {
             if let Some(value) = joint {

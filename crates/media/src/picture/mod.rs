@@ -27,15 +27,8 @@ impl Picture {
     }
 
     pub fn to_image(&self) -> Result<Image> {
-        let mut image = Image { width: 0, height: 0, rgb: Vec::new() };
-        self.draw(&mut image)?;
-        Ok(image)
-    }
-
-    /// As `to_image`, reusing the memory of `image`.
-    pub fn draw(&self, image: &mut Image) -> Result<()> {
-        (image.width, image.height) = self.look.stored_size();
-        let size = (image.width, image.height);
+        let size = self.look.stored_size();
+        let mut image = Image { width: size.0, height: size.1, rgb: Vec::new() };
         match hdr::Transfer::of(self.frame.color_transfer_characteristic()) {
             None => scaler::to_packed(&self.frame, Pixel::RGB24, size, 3, &mut image.rgb)?,
             Some(transfer) => {
@@ -45,8 +38,8 @@ impl Picture {
                 image.rgb = transfer.tone_map(&deep, wide_gamut);
             }
         }
-        self.look.turn(image);
-        Ok(())
+        self.look.turn(&mut image);
+        Ok(image)
     }
 }
 

@@ -1,0 +1,33 @@
+//! What the steps of a plan, as far as it has been built, do to its rows.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tamis_core::Shared;
+
+#[derive(Default)]
+pub struct Layout {
+    /// The columns that steps add.
+    pub columns: BTreeSet<String>,
+    /// The statistics that steps compute.
+    pub stats: BTreeSet<String>,
+    /// Folders that steps write media to.
+    pub folders: Vec<PathBuf>,
+    /// Whether the last splitter gives a row per clip; `None` without a splitter.
+    pub row_per_clip: Option<bool>,
+}
+
+impl Layout {
+    pub fn of(shared: &mut Shared) -> Arc<Mutex<Layout>> {
+        shared.get_or(Mutex::default)
+    }
+
+    /// Records a folder that a step writes to, and returns it in full.
+    pub fn writes_to(&mut self, folder: Option<PathBuf>) -> Option<PathBuf> {
+        let folder = std::path::absolute(folder?).ok()?;
+        self.folders.push(folder.clone());
+        Some(folder)
+    }
+}

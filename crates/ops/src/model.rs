@@ -1,0 +1,96 @@
+//! How operators reach models, and when they trust the fast path.
+
+use std::sync::{Arc, OnceLock};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tamis_core::{Build, Result};
+use tamis_models::{FastPath, Precision, Runtime};
+
+#[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PrecisionChoice {
+    #[default]
+    Fast,
+    Float32,
+}
+
+impl From<PrecisionChoice> for Precision {
+    fn from(choice: PrecisionChoice) -> Self {
+        match choice {
+            PrecisionChoice::Fast => Precision::Fast,
+            PrecisionChoice::Float32 => Precision::Float32,
+        }
+    }
+}
+
+/// The plan's one runtime.
+pub fn runtime(build: &mut Build) -> Arc<Runtime> {
+    let (host, threads) = (build.host, build.settings.threads);
+    build.shared.get_or(|| Runtime::new(host.openvino_libs.clone(), threads, host.notify.clone()))
+}
+
+/// A model that is named when the plan is built and loaded when it runs.
+pub struct Model<T> {
+    pub name: String,
+    runtime: Arc<Runtime>,
+    loaded: OnceLock<Result<T>>,
+}
+
+impl<T> Model<T> {
+    /// `key` is the parameter that gave `name`.
+    pub fn new(key: &str, name: &str, build: &mut Build) -> Self {
+        if let Err(error) = tamis_models::check_name(name) {
+            build.refuse(key, error);
+        }
+        Self { name: name.to_owned(), runtime: runtime(build), loaded: OnceLock::new() }
+    }
+
+    /// Loads it, unless another step that shares it has.
+    pub fn load(&self, load: impl FnOnce(&Runtime, &str) -> Result<T>) -> Result<()> {
+        self.loaded.get_or_init(|| load(&self.runtime, &self.name)).as_ref().map(drop).map_err(Clone::clone)
+    }
+
+    pub fn get(&self) -> &T {
+        self.loaded.get().and_then(|loaded| loaded.as_ref().ok()).expect("operators are opened before they get rows")
+    }
+}
+
+/// How far the fast path may move a score from its float32 value, with room to spare.
+#[derive(Clone, Copy)]
+pub enum Margin {
+    /// For a probability: a distance between log-odds.
+    Odds { bfloat16: f64, int16: f64 },
+    /// A distance between scores, which grows with a score above 1.
+    Plain { bfloat16: f64, int16: f64 },
+}
+
+impl Margin {
+    /// Whether float32 might put `score` on the other side of `bound`.
+    pub fn covers(self, fast_path: FastPath, score: f64, bound: f64) -> bool {
+        let log_odds = |probability: f64| (probability / (1.0 - probability)).ln();
+        let (distance, bfloat16, int16) = match self {
+            Margin::Odds { bfloat16, int16 } => (log_odds(score) - log_odds(bound), bfloat16, int16),
+            Margin::Plain { bfloat16, int16 } => ((score - bound) / score.abs().max(1.0), bfloat16, int16),
+        };
+        match fast_path {
+            FastPath::Bfloat16 => distance.abs() < bfloat16,
+            FastPath::Int16 => distance.abs() < int16,
+            FastPath::None => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bounds_that_no_probability_can_cross_cost_nothing() {
+        let margin = Margin::Odds { bfloat16: 0.3, int16: 0.1 };
+        assert!(margin.covers(FastPath::Bfloat16, 0.55, 0.5) && !margin.covers(FastPath::Int16, 0.55, 0.5));
+        for (score, bound) in [(1e-9, 0.0), (0.999_999, 1.0), (0.001, -1.0), (0.9, f64::INFINITY), (1.0, 1.0)] {
+            assert!(!margin.covers(FastPath::Bfloat16, score, bound));
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A reference to a video or to a span of its frames, with the frames that steps have asked for.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use tamis_core::{Context, Media, Result, Value};
+use tamis_media::{Decoded, Picture, Source, Video};
+
+use super::clip_file::ClipOutput;
+use super::sampling::Wishes;
+
+/// Decoded frames that one clip keeps for later steps, in pixels.
+const KEPT_PIXELS: usize = 40_000_000;
+
+/// What a splitter made of a video. Each of its frames is known to decode.
+pub struct Span {
+    pub frames: Range<usize>,
+    pub output: Arc<ClipOutput>,
+}
+
+pub struct Clip {
+    pub source: Source,
+    /// Stable across runs.
+    pub id: u64,
+    pub span: Option<Span>,
+    video: OnceLock<Result<Arc<Video>>>,
+    kept: Mutex<BTreeMap<usize, Decoded>>,
+    written: Mutex<Option<PathBuf>>,
+}
+
+impl Clip {
+    /// A whole video, which is opened when it is first needed.
+    pub fn whole(source: Source, id: u64) -> Self {
+        Self { source, id, span: None, video: OnceLock::new(), kept: Mutex::default(), written: Mutex::default() }
+    }
+
+    pub fn part(video: &Arc<Video>, id: u64, span: Span) -> Self {
+        Self { span: Some(span), video: Ok(video.clone()).into(), ..Self::whole(video.source().clone(), id) }
+    }
+
+    /// The video, and the frames of it that are this clip.
+    pub fn open(&self, cx: &Context) -> Result<(&Arc<Video>, Range<usize>)> {
+        let video = self.video.get_or_init(|| Video::open(self.source.clone(), cx).map(Arc::new));
+        let video = video.as_ref().map_err(Clone::clone)?;
+        Ok((video, self.span.as_ref().map_or(0..video.timeline().frames(), |span| span.frames.clone())))
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Source::File(path) = &self.source { Some(path) } else { None }
+    }
+
+    /// The start of the name of any file made from it.
+    pub fn file_stem(&self) -> String {
+        let stem = self.path().and_then(Path::file_stem).map_or("clip".into(), |stem| stem.to_string_lossy());
+        format!("{}_{:016x}", stem[..stem.floor_char_boundary(120)].trim_start_matches('.'), self.id)
+    }
+
+    /// The frames that steps will ask for and that are not kept yet, as far as there is room for them.
+    pub fn wished(&self, wishes: &Wishes, cx: &Context) -> Result<Vec<usize>> {
+        let (video, frames) = self.open(cx)?;
+        let kept = self.kept.lock();
+        let room = (KEPT_PIXELS / (video.size().0 * video.size().1)).max(3).saturating_sub(kept.len());
+        let mut wished = wishes.frames(video, &frames, room + kept.len());
+        wished.retain(|frame| !kept.contains_key(frame));
+        wished.truncate(room);
+        Ok(wished)
+    }
+
+    pub fn keep(&self, frame: usize, decoded: &Decoded) {
+        self.kept.lock().insert(frame, decoded.clone());
+    }
+
+    /// Shows `visit` each of `frames`, which must rise, with its picture unless it is damaged. If any must be
+    /// decoded, the frames that later steps wish for are decoded in the same pass.
+    pub fn visit(
+        &self,
+        frames: &[usize],
+        wishes: &Wishes,
+        cx: &Context,
+        mut visit: impl FnMut(usize, Option<Picture>) -> Result<()>,
+    ) -> Result<()> {
+        let kept = self.kept.lock().clone();
+        let mut wanted: Vec<_> = frames.iter().copied().filter(|frame| !kept.contains_key(frame)).collect();
+        let wished = if wanted.is_empty() { Vec::new() } else { self.wished(wishes, cx)? };
+        wanted.extend(&wished);
+        wanted.sort_unstable();
+        wanted.dedup();
+
+        let mut decoding = self.open(cx)?.0.decode(&wanted, cx).inspect(|decoded| match decoded {
+            Ok((frame, decoded)) if wished.binary_search(frame).is_ok() => self.keep(*frame, decoded),
+            _ => {}
+        });
+        for &frame in frames {
+            let is_it = |decoded: &Result<(usize, Decoded)>| !matches!(decoded, Ok((other, _)) if *other != frame);
+            let decoded = match kept.get(&frame) {
+                Some(decoded) => decoded.clone(),
+                None => decoding.find(is_it).expect("it is among the wanted")?.1,
+            };
+            visit(frame, decoded.picture())?;
+        }
+        decoding.try_for_each(|decoded| decoded.map(drop))
+    }
+}
+
+impl fmt::Debug for Clip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path() {
+            Some(path) => write!(f, "{}", path.display())?,
+            None => f.write_str("video bytes")?,
+        }
+        self.span.iter().try_for_each(|span| write!(f, ", frames {}..{}", span.frames.start, span.frames.end))
+    }
+}
+
+impl Media for Clip {
+    fn label(&self) -> Option<String> {
+        Some(format!("{self:?}"))
+    }
+
+    fn exported_by_default(&self) -> bool {
+        true
+    }
+
+    fn export(&self, folder: &Path, as_bytes: bool, cx: &Context) -> Result<Value> {
+        let Some(span) = &self.span else {
+            return match self.path() {
+                Some(path) if !as_bytes => Ok(path.into()),
+                _ => self.source.contents().map(Value::Bytes),
+            };
+        };
+        if as_bytes || span.output.as_bytes {
+            return span.output.contents(self, cx);
+        }
+        // Several rows may hold one clip, as with a row for each caption.
+        let mut written = self.written.lock();
+        let path = written.take().map_or_else(|| span.output.write(self, folder, cx), Ok)?;
+        Ok(written.insert(path).as_path().into())
+    }
+}

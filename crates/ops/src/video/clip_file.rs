@@ -1,0 +1,84 @@
+//! How a splitter's clips are written, once they reach the export.
+
+use std::hash::{Hash, Hasher};
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+
+use tamis_core::{Context, Error, Result, Value};
+use tamis_io::StagedFile;
+use tamis_media::{Cut, CutOptions, Quality};
+
+use super::clip::Clip;
+
+const PRESETS: [&str; 10] =
+    ["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo"];
+
+pub struct ClipOutput {
+    pub save_dir: Option<PathBuf>,
+    pub as_bytes: bool,
+    pub options: CutOptions,
+}
+
+impl ClipOutput {
+    fn plan<'a>(&'a self, clip: &'a Clip, cx: &Context) -> Result<Cut<'a>> {
+        let (video, frames) = clip.open(cx)?;
+        let cut = Cut::plan(video, frames.clone(), &self.options)?;
+        cx.count("frames_copied", cut.copied_frames());
+        cx.count("frames_encoded", frames.len() - cut.copied_frames());
+        Ok(cut)
+    }
+
+    pub fn write(&self, clip: &Clip, folder: &Path, cx: &Context) -> Result<PathBuf> {
+        let cut = self.plan(clip, cx)?;
+        let mut name = clip.file_stem();
+        // Other options make another file, so that one that an earlier export names stays as it is.
+        if self.options.mute || self.options.encode.is_some() {
+            let mut hash = xxhash_rust::xxh3::Xxh3::new();
+            self.options.hash(&mut hash);
+            name += &format!("_{:04x}", hash.finish() as u16);
+        }
+        let path = self.save_dir.as_deref().unwrap_or(folder).join(format!("{name}.{}", cut.suffix()));
+        let file = StagedFile::create(&path)?;
+        cut.write(file.handle()?, cx)?;
+        file.publish().map(|()| path)
+    }
+
+    pub fn contents(&self, clip: &Clip, cx: &Context) -> Result<Value> {
+        let folder = std::env::temp_dir();
+        let mut file = tempfile::tempfile().map_err(Error::writing(&folder))?;
+        self.plan(clip, cx)?.write(file.try_clone().map_err(Error::writing(&folder))?, cx)?;
+        let mut contents = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut contents)).map_err(Error::writing(&folder))?;
+        Ok(Value::Bytes(contents.into()))
+    }
+}
+
+/// The options that a line of FFmpeg arguments stands for. Arguments that only lay the file out change nothing.
+pub fn cut_options(arguments: &str) -> Result<CutOptions> {
+    let words = shlex::split(arguments).ok_or_else(|| Error::usage("`ffmpeg_extra_args` has an unclosed quote"))?;
+    let (mut words, mut options) = (words.iter().map(String::as_str), CutOptions::default());
+    while let Some(flag) = words.next() {
+        let value = if matches!(flag, "-an" | "-sn" | "-dn" | "-y" | "-nostdin") { None } else { words.next() };
+        match (flag, value) {
+            ("-an", _) => options.mute = true,
+            ("-c:v" | "-codec:v" | "-vcodec", Some("libx264" | "h264")) => drop(options.encode.get_or_insert_default()),
+            ("-preset", Some(preset)) if PRESETS.contains(&preset) => {
+                options.encode.get_or_insert_with(Quality::default).preset = preset.to_owned();
+            }
+            ("-crf", Some(crf)) if crf.parse().is_ok_and(|crf: f64| (0.0..=51.0).contains(&crf)) => {
+                options.encode.get_or_insert_with(Quality::default).crf = crf.to_owned();
+            }
+            ("-sn" | "-dn" | "-y" | "-nostdin", _)
+            | ("-movflags" | "-threads" | "-loglevel" | "-v" | "-avoid_negative_ts", Some(_))
+            | ("-c" | "-codec" | "-c:v" | "-vcodec", Some("copy"))
+            | ("-c:a" | "-codec:a" | "-acodec", Some("aac" | "copy"))
+            | ("-f", Some("mp4")) => {}
+            _ => {
+                let given = format!("{flag} {}", value.unwrap_or_default());
+                return Err(Error::usage(format!("`{}` in `ffmpeg_extra_args` is not supported", given.trim_end()))
+                    .hint("it takes `-an`, `-c:v libx264`, `-preset NAME`, `-crf 0..51`, `-c:a aac` and `-movflags`"));
+            }
+        }
+    }
+    Ok(options)
+}

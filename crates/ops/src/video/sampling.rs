@@ -1,0 +1,70 @@
+//! Rules for choosing frames, and the list of rules that a plan's steps will ask for.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tamis_core::Build;
+use tamis_media::Video;
+
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    AllKeyframes,
+    Uniform,
+    AllFrames,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Sampling {
+    pub method: Method,
+    /// For `Uniform`.
+    pub count: usize,
+    /// If above 0, the method is applied to each stretch of this many seconds.
+    pub window: f64,
+}
+
+impl Sampling {
+    pub fn frames(&self, video: &Video, frames: &Range<usize>) -> Vec<usize> {
+        let timeline = video.timeline();
+        match self.method {
+            Method::AllKeyframes => video.key_frames(frames),
+            Method::AllFrames => frames.clone().collect(),
+            Method::Uniform if self.window > 0.0 => {
+                let windows = timeline.windows(frames, self.window, self.window);
+                windows.iter().flat_map(|window| timeline.uniform(window, self.count)).collect()
+            }
+            Method::Uniform => timeline.uniform(frames, self.count),
+        }
+    }
+}
+
+/// The rules of all steps in the plan. Whichever step first decodes a clip keeps their frames for the others.
+#[derive(Default)]
+pub struct Wishes(Mutex<Vec<Sampling>>);
+
+impl Wishes {
+    pub fn of(build: &mut Build) -> Arc<Self> {
+        build.shared.get_or(Self::default)
+    }
+
+    pub fn add(&self, sampling: Sampling) {
+        self.0.lock().push(sampling);
+    }
+
+    /// The frames of the rules that pick no more than `most`.
+    pub fn frames(&self, video: &Video, frames: &Range<usize>, most: usize) -> Vec<usize> {
+        let rules = self.0.lock().clone();
+        let mut wished: Vec<_> = rules
+            .iter()
+            .map(|rule| rule.frames(video, frames))
+            .filter(|picked| picked.len() <= most)
+            .flatten()
+            .collect();
+        wished.sort_unstable();
+        wished.dedup();
+        wished
+    }
+}

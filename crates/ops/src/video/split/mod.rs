@@ -1,0 +1,236 @@
+//! What the splitters share: checking every frame, and making rows of clips.
+
+pub mod by_duration;
+pub mod by_key_frame;
+pub mod by_scene;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tamis_core::params::NoEffect;
+use tamis_core::{Build, Context, Error, ErrorKind, Operator, Outcome, Result, Row, STATS, Settings, Traits, Value};
+use tamis_media::{Paired, Video};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::clip::{Clip, Span};
+use super::clip_file::{ClipOutput, cut_options};
+use super::{column, extract_frames};
+use crate::{Layout, MediaForm, text};
+
+const CLIP_FIELDS: [&str; 6] =
+    ["clip_id", "clip_source", "clip_start_frame", "clip_end_frame", "clip_start_s", "clip_end_s"];
+const SOURCE_FILES: &str = "__dj__source_file__";
+/// With more of its frames damaged than this, a video is given up whole.
+const MOST_DAMAGED_SHARE: f64 = 0.1;
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct SplitOptions {
+    /// Give one row per clip. With false, one row lists them all.
+    explode: bool,
+    /// Keep the row of the whole video too. By default only when splitting by key frame or duration without `explode`.
+    keep_original_sample: Option<bool>,
+    /// The folder for the clips; by default `<export>.clips`.
+    save_dir: Option<PathBuf>,
+    /// Put the clips in this column, and leave the video column as it is.
+    save_field: Option<String>,
+    /// Whether clips are exported as paths or as contents.
+    output_format: MediaForm,
+    /// `-an` leaves out the sound. `-c:v libx264`, `-preset` or `-crf` has every frame encoded.
+    ffmpeg_extra_args: String,
+    legacy_split_by_text_token: NoEffect,
+    show_progress: NoEffect,
+}
+
+impl Default for SplitOptions {
+    fn default() -> Self {
+        Self {
+            explode: true,
+            keep_original_sample: None,
+            save_dir: None,
+            save_field: None,
+            output_format: MediaForm::Path,
+            ffmpeg_extra_args: String::new(),
+            legacy_split_by_text_token: None,
+            show_progress: None,
+        }
+    }
+}
+
+/// Where to cut.
+pub trait Rule: Send + Sync + 'static {
+    /// Whether `spans` uses the values that `scan` gives.
+    const READS_FRAMES: bool;
+
+    /// Decodes `frames` and gives a value for each.
+    fn scan(&self, video: &Video, frames: &[usize], cx: &Context) -> Result<Vec<Paired<f64>>> {
+        video.map_pairs(frames, (&[], &|_, _| ()), cx, |_| Ok(()), |_, ()| 0.0)
+    }
+
+    fn spans(&self, video: &Video, frames: &Range<usize>, values: &[f64]) -> Vec<Range<usize>>;
+}
+
+/// The spans that start at each of `starts`, the last of them going on to `end`.
+fn spans_from(starts: &[usize], end: usize) -> Vec<Range<usize>> {
+    starts.iter().zip(starts[1..].iter().chain([&end])).map(|(&start, &end)| start..end).collect()
+}
+
+impl SplitOptions {
+    pub fn build<R: Rule>(self, rule: R, build: &mut Build) -> Box<dyn Operator> {
+        let options = cut_options(&self.ffmpeg_extra_args).map_err(|error| build.refuse("ffmpeg_extra_args", error));
+        let field = self.save_field.unwrap_or_else(|| build.settings.video_key.clone());
+        let layout = Layout::of(build.shared);
+        let mut layout = layout.lock();
+        let added = if self.explode { &CLIP_FIELDS[..] } else { &[SOURCE_FILES] };
+        layout.columns.extend(added.iter().map(|name| name.to_string()).chain([field.clone()]));
+        layout.row_per_clip = Some(self.explode);
+        let output = ClipOutput {
+            save_dir: layout.writes_to(self.save_dir),
+            as_bytes: self.output_format == MediaForm::Bytes,
+            options: options.unwrap_or_default(),
+        };
+        Box::new(Splitter {
+            rule,
+            field,
+            explode: self.explode,
+            keeps_original: self.keep_original_sample.unwrap_or(!self.explode && !R::READS_FRAMES),
+            stale_stats: layout.stats.iter().cloned().collect(),
+            output: Arc::new(output),
+            settings: build.settings.clone(),
+        })
+    }
+}
+
+struct Splitter<R> {
+    rule: R,
+    field: String,
+    explode: bool,
+    keeps_original: bool,
+    /// What earlier steps measured on the whole video.
+    stale_stats: Vec<String>,
+    output: Arc<ClipOutput>,
+    settings: Settings,
+}
+
+/// A video's intact clips, and what is to be said of the others.
+type Pieces = (Vec<Arc<Clip>>, Option<Error>);
+
+impl<R: Rule> Splitter<R> {
+    fn split(&self, parent: &Clip, cx: &Context) -> Result<Pieces> {
+        let (video, mut frames) = parent.open(cx)?;
+        let mut video = video.clone();
+        let scan =
+            |video: &Video, frames: &Range<usize>| self.rule.scan(video, &frames.clone().collect::<Vec<_>>(), cx);
+        let mut scanned = if R::READS_FRAMES || parent.span.is_none() { scan(&video, &frames)? } else { Vec::new() };
+        // Frames that are missing without any error were never there: the packets did not tell the frames.
+        if parent.span.is_none()
+            && scanned.iter().any(|frame| matches!(frame, Paired::Absent))
+            && !scanned.iter().any(|frame| matches!(frame, Paired::Damaged))
+            && let Some(recounted) = video.recounted(cx)?
+        {
+            (frames, video) = (0..recounted.timeline().frames(), Arc::new(recounted));
+            scanned = scan(&video, &frames)?;
+        }
+
+        let damaged: Vec<_> =
+            frames.clone().zip(&scanned).filter(|(_, it)| it.value().is_none()).map(|it| it.0).collect();
+        cx.count("damaged_frames", damaged.len());
+        let damage = |consequence: &str| {
+            let (count, total, seconds) = (damaged.len(), frames.len(), video.timeline().seconds(damaged[0]));
+            Error::row(format!(
+                "the video is corrupt: {count} of {total} frames are damaged, the first at {seconds:.2} s{consequence}"
+            ))
+            .hint("copy or download it again")
+        };
+        if damaged.len() as f64 > MOST_DAMAGED_SHARE * frames.len() as f64 {
+            return Err(damage(""));
+        }
+        let values: Vec<_> = scanned.iter().map(|frame| frame.value().copied().unwrap_or(0.0)).collect();
+        let is_intact = |span: &Range<usize>| {
+            damaged.get(damaged.partition_point(|&it| it < span.start)).is_none_or(|&it| it >= span.end)
+        };
+        let (intact, lost): (Vec<_>, Vec<_>) =
+            self.rule.spans(&video, &frames, &values).into_iter().partition(is_intact);
+        let clip = |frames: Range<usize>| {
+            let id = xxh3_64(format!("{} {} {frames:?}", parent.id, video.fingerprint()).as_bytes());
+            Arc::new(Clip::part(&video, id, Span { frames, output: self.output.clone() }))
+        };
+        let loss = (!lost.is_empty()).then(|| damage(&format!("; the clips of frames {lost:?} are left out")));
+        Ok((intact.into_iter().map(clip).collect(), loss))
+    }
+
+    /// The row without what was measured on, or taken from, the whole video.
+    fn inherited(&self, row: &Row) -> Result<Row> {
+        let mut child = row.clone();
+        let is_frames = |value: &Value| value.first_media().is_some_and(|media| media.label().is_none());
+        child.fields()?.retain(|key, value| key != extract_frames::DEFAULT_FIELD && !is_frames(value));
+        if child.get(STATS).is_some() {
+            child.object(STATS)?.retain(|name, _| !name.starts_with("video_") && !self.stale_stats.contains(name));
+        }
+        Ok(child)
+    }
+
+    fn clip_row(&self, mut row: Row, clip: Arc<Clip>, cx: &Context) -> Result<Row> {
+        let (video, frames) = clip.open(cx)?;
+        let values = [
+            format!("{:016x}", clip.id).into(),
+            source_name(&clip, &row),
+            frames.start.into(),
+            frames.end.into(),
+            video.timeline().seconds(frames.start).into(),
+            video.timeline().seconds(frames.end).into(),
+        ];
+        row.set(&self.field, column::list(&[clip]))?;
+        row.fields()?.extend(CLIP_FIELDS.map(str::to_owned).into_iter().zip(values));
+        Ok(row)
+    }
+
+    fn list_row(&self, mut row: Row, videos: &[Vec<Arc<Clip>>]) -> Result<Row> {
+        let (clips, counts) = (videos.concat(), videos.iter().map(Vec::len).collect::<Vec<_>>());
+        let repeated = text::repeat_tokens(&text::of(&row, &self.settings.text_key), &counts, &self.settings);
+        if let Some(text) = repeated.filter(|_| self.field == self.settings.video_key) {
+            row.set(&self.settings.text_key, text)?;
+        }
+        let sources: Value = clips.iter().map(|clip| source_name(clip, &row)).collect();
+        row.set(&self.field, column::list(&clips))?;
+        row.set(SOURCE_FILES, sources).map(|()| row)
+    }
+}
+
+fn source_name(clip: &Clip, row: &Row) -> Value {
+    clip.path().map_or_else(|| row.id.place().into(), Value::from)
+}
+
+impl<R: Rule> Operator for Splitter<R> {
+    fn traits(&self) -> Traits {
+        Traits { heavy: true, fans_out: true, ..Traits::default() }
+    }
+
+    fn process(&self, row: &mut Row, cx: &Context) -> Result<Outcome> {
+        let parents = column::clips(row, &self.settings, cx)?;
+        if parents.is_empty() {
+            return Ok(Outcome::Keep);
+        }
+        let (mut videos, mut errors) = (Vec::new(), Vec::new());
+        for pieces in column::each(&parents, |parent| self.split(parent, cx)) {
+            let (clips, loss) = match pieces {
+                Err(error) if error.kind == ErrorKind::Row => (Vec::new(), Some(error)),
+                other => other?,
+            };
+            videos.push(clips);
+            errors.extend(loss.map(Err));
+        }
+        let mut rows = Vec::from_iter((self.keeps_original && errors.is_empty()).then(|| Ok(row.clone())));
+        let inherited = self.inherited(row)?;
+        if self.explode {
+            rows.extend(videos.into_iter().flatten().map(|clip| self.clip_row(inherited.clone(), clip, cx)));
+        } else if videos.iter().any(|clips| !clips.is_empty()) {
+            rows.push(self.list_row(inherited, &videos));
+        }
+        rows.extend(errors);
+        Ok(Outcome::Replace(rows))
+    }
+}

@@ -1,0 +1,81 @@
+//! `--KEY VALUE` and `--OPERATOR.PARAM VALUE` on the command line.
+
+use serde_json::Value as Json;
+use tamis_core::params::Params;
+use tamis_core::{Error, Result, did_you_mean};
+
+use crate::document::{Document, KeyPath, Place};
+use crate::recipe;
+
+/// A list or a map is YAML. Anything else stays text, which a parameter reads as the type that it takes.
+fn value(option: &str, text: &str, is_nested: bool) -> Result<Json> {
+    let as_yaml = Document::parse(&format!("--{option}"), text).map(|document| document.root);
+    match text {
+        "null" | "None" => Ok(Json::Null),
+        _ if is_nested => as_yaml,
+        _ if text.starts_with('[') && text.ends_with(']') || text.starts_with('{') && text.ends_with('}') => as_yaml,
+        _ => Ok(text.into()),
+    }
+}
+
+impl Document {
+    /// Applies the options that follow the file's name, and returns every mistake in them.
+    pub fn apply_overrides(&mut self, arguments: &[String]) -> Vec<Error> {
+        let mut errors = Vec::new();
+        let mut arguments = arguments.iter().peekable();
+        while let Some(argument) = arguments.next() {
+            let Some(option) = argument.strip_prefix("--") else {
+                let error = Error::usage(format!("a recipe takes no argument `{argument}`"));
+                errors.push(error.hint("give options as `--KEY VALUE`, such as `--dataset_path videos`"));
+                continue;
+            };
+            let (option, text) = option.split_once('=').unwrap_or_else(|| {
+                (option, arguments.next_if(|next| !next.starts_with("--")).map_or("", String::as_str))
+            });
+            errors.extend(self.apply(option, text).err());
+        }
+        errors
+    }
+
+    fn apply(&mut self, option: &str, text: &str) -> Result<()> {
+        let keys: KeyPath = option.split('.').map(|key| key.replace('-', "_")).collect();
+        let (steps, is_known_key) = (self.root["process"].as_array(), recipe::schema().parameter(&keys[0]).is_some());
+        let is_flag = recipe::schema().parameter(&keys[0]).is_some_and(|key| key.takes() == "true or false");
+        let text = if text.is_empty() && is_flag { "true" } else { text };
+        if keys.len() == 1 || is_known_key {
+            return self.set(keys.clone(), option, value(option, text, keys.len() > 1)?);
+        }
+        let names: Vec<_> = steps.into_iter().flatten().map(|step| recipe::step_name(step).to_owned()).collect();
+        if !names.contains(&keys[0]) {
+            let hint = did_you_mean(&keys[0], names.iter().map(String::as_str));
+            return Err(Error::usage(format!("--{option}: the recipe has no step `{}`", keys[0]))
+                .hint(hint.as_deref().unwrap_or("an option can only change a step that is in `process`")));
+        }
+        let value = value(option, text, keys.len() > 2)?;
+        for place in (0..names.len()).filter(|&place| names[place] == keys[0]) {
+            self.set([&["process".to_owned(), place.to_string()], &keys[..]].concat(), option, value.clone())?;
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, path: KeyPath, option: &str, value: Json) -> Result<()> {
+        let mut node = &mut self.root;
+        for (depth, key) in path.iter().enumerate() {
+            if node.is_null() || node.as_str() == Some(key) {
+                *node = Params::new().into();
+            }
+            let known = node.get(key).is_some() || node.is_array();
+            node = match node {
+                Json::Object(map) => Some(map.entry(key).or_insert(Json::Null)),
+                Json::Array(items) => key.parse().ok().and_then(|place: usize| items.get_mut(place)),
+                _ => None,
+            }
+            .ok_or_else(|| Error::usage(format!("--{option}: there is no map there that could hold `{key}`")))?;
+            if !known || depth + 1 == path.len() {
+                self.places.insert(path[..=depth].to_vec(), Place::Option(option.to_owned()));
+            }
+        }
+        *node = value;
+        Ok(())
+    }
+}

@@ -1,0 +1,207 @@
+//! The keys at the top of a recipe.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use tamis_core::params::{NoEffect, OneOrMany, Params, Schema};
+use tamis_core::{Error, Result, Settings};
+use tamis_ops::MediaForm;
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ExportType {
+    Jsonl,
+    Parquet,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Columns {
+    Same(Vec<String>),
+    Renamed(Params),
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DatasetConfigs {
+    configs: Vec<DatasetConfig>,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DatasetConfig {
+    #[serde(rename = "type")]
+    kind: Option<Local>,
+    path: PathBuf,
+    weight: NoEffect,
+    format: NoEffect,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Local {
+    Local,
+}
+
+/// The keys at the top of a recipe. `--KEY VALUE` on the command line overrides one.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct Recipe {
+    /// A video, a JSONL or Parquet file, or a folder or glob of either kind; or a list of these.
+    pub dataset_path: OneOrMany<String>,
+    /// In place of `dataset_path`: `{configs: [{type: local, path: …}]}`.
+    dataset: Option<DatasetConfigs>,
+    /// The result: a `.jsonl` or `.parquet` file.
+    pub export_path: PathBuf,
+    /// The steps, each as `- operator: {parameters}`.
+    pub process: Vec<Json>,
+    /// Threads; by default, and at most, the cores that the process may use.
+    pub np: Option<usize>,
+    /// Where relative media paths start; by default the folder of the file that holds the row.
+    media_root: Option<PathBuf>,
+    /// The result's format, if its suffix does not tell.
+    pub export_type: Option<ExportType>,
+    /// The columns to export, as a list or as `{new_name: column}`. A statistic can be named like a column.
+    pub export_columns: Option<Columns>,
+    /// Whether media are exported as paths or as contents, which JSONL holds as base64.
+    pub export_media: MediaForm,
+    /// Keep `__dj__stats__` and `__dj__meta__` in JSONL rows. They are in `<export>_stats.jsonl` either way.
+    pub keep_stats_in_res_ds: bool,
+    /// The folder for the summary and the rejects; by default `<export>.run`.
+    pub work_dir: Option<PathBuf>,
+    /// How many rows may fail with the run still ending in status 0: a number, or a share such as `2%`.
+    pub allow_failed: Option<String>,
+    /// Whether the run goes on after a failed row.
+    skip_op_error: bool,
+    /// The text column. Of a list, the first is used.
+    text_keys: OneOrMany<String>,
+    /// The video column.
+    video_key: String,
+    /// The image column, whose paths are exported in full.
+    pub image_key: String,
+    /// The audio column, likewise.
+    pub audio_key: String,
+    /// Stands for a video in a text.
+    video_special_token: String,
+    /// Ends a chunk of text.
+    eoc_special_token: String,
+    /// Must be `default`.
+    pub executor_type: String,
+    /// Must be 0: the result is one file.
+    pub export_shard_size: u64,
+    #[serde(flatten)]
+    without_effect: WithoutEffect,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+struct WithoutEffect {
+    project_name: NoEffect,
+    job_id: NoEffect,
+    ray_address: NoEffect,
+    image_special_token: NoEffect,
+    audio_special_token: NoEffect,
+    keep_hashes_in_res_ds: NoEffect,
+    export_in_parallel: NoEffect,
+    open_tracer: NoEffect,
+    trace_num: NoEffect,
+    op_list_to_trace: NoEffect,
+    open_monitor: NoEffect,
+    use_checkpoint: NoEffect,
+    use_cache: NoEffect,
+    ds_cache_dir: NoEffect,
+    cache_compress: NoEffect,
+    temp_dir: NoEffect,
+    op_fusion: NoEffect,
+    fusion_strategy: NoEffect,
+    adaptive_batch_size: NoEffect,
+    strict_preflight: NoEffect,
+    turbo: NoEffect,
+    debug: NoEffect,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self {
+            dataset_path: OneOrMany::default(),
+            dataset: None,
+            export_path: "outputs/hello_world/hello_world.jsonl".into(),
+            process: Vec::new(),
+            np: None,
+            media_root: None,
+            export_type: None,
+            export_columns: None,
+            export_media: MediaForm::Path,
+            keep_stats_in_res_ds: false,
+            work_dir: None,
+            allow_failed: None,
+            skip_op_error: true,
+            text_keys: OneOrMany::One("text".to_owned()),
+            video_key: "videos".to_owned(),
+            image_key: "images".to_owned(),
+            audio_key: "audios".to_owned(),
+            video_special_token: "<__dj__video>".to_owned(),
+            eoc_special_token: "<|__dj__eoc|>".to_owned(),
+            executor_type: "default".to_owned(),
+            export_shard_size: 0,
+            without_effect: WithoutEffect::default(),
+        }
+    }
+}
+
+pub fn schema() -> Schema {
+    Schema::of::<Recipe>()
+}
+
+/// The operator that an entry of `process` names, or nothing.
+pub fn step_name(step: &Json) -> &str {
+    step.as_str().or_else(|| step.as_object()?.keys().next().map(String::as_str)).unwrap_or_default()
+}
+
+impl Recipe {
+    pub fn settings(&self) -> Settings {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Settings {
+            threads: self.np.unwrap_or(cores).clamp(1, cores),
+            text_key: self.text_keys.clone().into_vec().into_iter().next().unwrap_or_else(|| "text".to_owned()),
+            video_key: self.video_key.clone(),
+            skip_op_error: self.skip_op_error,
+            media_root: self.media_root.as_ref().and_then(|root| std::path::absolute(root).ok()),
+            video_token: self.video_special_token.clone(),
+            chunk_end_token: self.eoc_special_token.clone(),
+        }
+    }
+
+    /// The files, folders and globs to read. In `"0.5 a.jsonl 1 b.jsonl"` the numbers are weights, which act only on
+    /// a sample and so change nothing here.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let paths = |text: String| {
+            let mut words = shlex::split(&text).unwrap_or_default();
+            words.retain(|word| word.parse::<f64>().is_err());
+            let exists = |path: &String| std::path::Path::new(path).exists();
+            if !exists(&text) && !words.is_empty() && words.iter().all(exists) { words } else { vec![text] }
+        };
+        let given: Vec<_> =
+            self.dataset_path.clone().into_vec().into_iter().flat_map(paths).map(PathBuf::from).collect();
+        match &self.dataset {
+            Some(dataset) if given.is_empty() => dataset.configs.iter().map(|config| config.path.clone()).collect(),
+            _ => given,
+        }
+    }
+}
+
+impl Columns {
+    /// Each output column, and what fills it.
+    pub fn pairs(&self) -> Result<Vec<(String, String)>> {
+        let pairs = match self {
+            Columns::Same(names) => Some(names.iter().map(|name| (name.clone(), name.clone())).collect()),
+            Columns::Renamed(map) => {
+                map.iter().map(|(to, from)| Some((to.clone(), from.as_str()?.to_owned()))).collect()
+            }
+        };
+        pairs.filter(|pairs: &Vec<_>| !pairs.is_empty()).ok_or_else(|| {
+            Error::usage("`export_columns` must name columns").hint("write `[clip_id, videos]` or `{id: clip_id}`")
+        })
+    }
+}

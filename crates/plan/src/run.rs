@@ -1,0 +1,124 @@
+//! Runs a plan, and decides whether its result is published.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use serde::Serialize;
+use tamis_core::{Error, ErrorKind, Reject, Result};
+use tamis_engine::{Job, Progress, Summary};
+use tamis_io::WorkDir;
+
+use crate::Plan;
+
+/// With more than this share of the rows failed, an earlier result is not replaced.
+const MOST_FAILED_TO_REPLACE: f64 = 0.1;
+/// Shares are sums of fractions, so one that is exactly on a limit may be computed a hair over it.
+const ROUNDING: f64 = 1e-9;
+const WORK_DIR_FORMAT: u32 = 1;
+
+/// How many failed rows still count as success.
+#[derive(Clone, Copy)]
+pub enum Allowance {
+    Rows(u64),
+    Share(f64),
+}
+
+impl Allowance {
+    pub fn parse(text: Option<&str>) -> Result<Self> {
+        let text = text.unwrap_or("0").trim();
+        let allowance = match text.strip_suffix('%') {
+            Some(percent) => percent
+                .trim()
+                .parse()
+                .ok()
+                .filter(|it| (0.0..=100.0).contains(it))
+                .map(|it: f64| Self::Share(it / 100.0)),
+            None => text.parse().ok().map(Self::Rows),
+        };
+        allowance.ok_or_else(|| {
+            Error::usage(format!("`allow_failed` takes a number of rows or a share such as `2%`, not `{text}`"))
+        })
+    }
+
+    fn covers(self, summary: &Summary) -> bool {
+        match self {
+            Self::Rows(rows) => summary.failed <= rows,
+            Self::Share(share) => summary.failed_share() <= share + ROUNDING,
+        }
+    }
+}
+
+pub enum Ending {
+    Done,
+    /// The result was published, but more rows failed than were allowed to.
+    RowsFailed,
+    /// Nothing was published.
+    Broke(Error),
+}
+
+pub struct Report {
+    pub ending: Ending,
+    pub summary: Summary,
+    pub first_failures: Vec<Reject>,
+    pub rejects_path: PathBuf,
+}
+
+#[derive(Serialize)]
+struct SummaryFile<'a> {
+    format: u32,
+    status: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    export_path: String,
+    threads: usize,
+    #[serde(flatten)]
+    summary: &'a Summary,
+}
+
+impl Plan {
+    /// An error means that the run did not start, or that its summary could not be written.
+    pub fn run(self, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
+        let source = self.dataset.ok_or_else(|| {
+            Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
+        })?;
+        let mut work = WorkDir::open(&self.work_dir)?;
+        let mut sink = self.export.sink(&work)?;
+        let (threads, skip_errors, steps) = (self.settings.threads, self.settings.skip_op_error, self.steps);
+        let job = Job {
+            source: &source,
+            steps,
+            sink: &mut *sink,
+            rejects: &mut work,
+            threads,
+            skip_errors,
+            stop,
+            on_progress,
+        };
+        let (summary, result) = job.run();
+
+        let allowed = self.allow_failed.covers(&summary);
+        let published = result.and(work.flush()).and_then(|()| {
+            if !allowed && summary.failed_share() > MOST_FAILED_TO_REPLACE + ROUNDING && self.export.path.exists() {
+                let (percent, path) = (summary.failed_share() * 100.0, self.export.path.display());
+                return Err(Error::run(format!(
+                    "{percent:.0}% of the input failed, so the earlier result in {path} was kept"
+                ))
+                .hint(format!("mend the failed rows, or replace it anyway with `--allow_failed {}`", summary.failed)));
+            }
+            sink.publish()
+        });
+        let (status, ending) = match published {
+            Ok(()) if allowed => ("done", Ending::Done),
+            Ok(()) => ("rows_failed", Ending::RowsFailed),
+            Err(error) if error.kind == ErrorKind::Interrupted => ("interrupted", Ending::Broke(error)),
+            Err(error) => ("broken", Ending::Broke(error)),
+        };
+        let error = if let Ending::Broke(error) = &ending { Some(error.to_string()) } else { None };
+        let (export_path, broke) = (self.export.path.to_string_lossy().into_owned(), error.is_some());
+        let file = SummaryFile { format: WORK_DIR_FORMAT, status, error, export_path, threads, summary: &summary };
+        // What broke the run may break this too, and the first error is the one to tell.
+        work.write_summary(&file).or_else(|error| if broke { Ok(()) } else { Err(error) })?;
+        Ok(Report { ending, summary, rejects_path: work.rejects_path(), first_failures: work.first_failures })
+    }
+}

@@ -1,0 +1,49 @@
+//! The Python extension and the command line.
+
+mod cli;
+mod progress;
+mod show;
+mod torch;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use tamis_core::Host;
+
+/// How long an interrupted run may take to wind down. A model's download or a single long call does not stop sooner.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// Runs the command line and returns its exit status. The run has its own thread, so that this one can see Ctrl-C.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> u8 {
+    let stop = Arc::new(AtomicBool::new(false));
+    let host = Host { torch: Some(Arc::new(torch::Torch)), openvino_libs, ..Host::default() };
+    let (done, status) = mpsc::channel();
+    let flag = stop.clone();
+    std::thread::spawn(move || done.send(cli::main(arguments, host, flag)));
+    py.detach(move || {
+        let mut interrupted = None;
+        while interrupted.is_none_or(|since: Instant| since.elapsed() < GRACE) {
+            match status.recv_timeout(Duration::from_millis(100)) {
+                Ok(status) => return status,
+                Err(mpsc::RecvTimeoutError::Disconnected) => return cli::BROKE,
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+            }
+            if Python::attach(|py| py.check_signals()).is_err() {
+                stop.store(true, Relaxed);
+                interrupted.get_or_insert_with(Instant::now);
+            }
+        }
+        show::error(&tamis_core::Error::interrupted());
+        cli::INTERRUPTED
+    })
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(main, module)?)
+}

@@ -1,0 +1,62 @@
+//! PyTorch models, through the `tamis._torch` package.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use tamis_core::caption::{CaptionRequest, Captioner, TorchArchitecture, TorchModel, TorchRuntime};
+use tamis_core::{Error, Result};
+
+const PACKAGES: [&str; 4] = ["torch", "torchvision", "transformers", "PIL"];
+
+pub struct Torch;
+
+impl TorchRuntime for Torch {
+    fn check(&self) -> Result<()> {
+        Python::attach(|py| {
+            let finder = py.import("importlib.util").map_err(Error::run)?;
+            let is_missing = |name: &&str| finder.call_method1("find_spec", (name,)).is_ok_and(|spec| spec.is_none());
+            PACKAGES.into_iter().find(is_missing).map_or(Ok(()), |name| {
+                Err(Error::run(format!("the package `{name}` is not installed"))
+                    .hint("install Tamis with its `torch` extra: `pip install '.[torch]'` in its folder"))
+            })
+        })
+    }
+
+    fn load_captioner(&self, model: &TorchModel) -> Result<Box<dyn Captioner>> {
+        let architecture = match model.architecture {
+            TorchArchitecture::VideoBlip => "video_blip",
+            TorchArchitecture::Chat => "chat",
+        };
+        let arguments = (architecture, &model.name, model.trust_remote_code, model.threads);
+        let loaded = Python::attach(|py| {
+            PyResult::Ok(py.import("tamis._torch")?.call_method1("load_captioner", arguments)?.unbind())
+        });
+        let captioner = loaded.map_err(|cause| {
+            Error::run(format!("cannot load `{}`: {cause}", model.name))
+                .hint("check the model's name, or give a folder that holds it")
+        })?;
+        Ok(Box::new(TorchCaptioner(captioner)))
+    }
+}
+
+struct TorchCaptioner(Py<PyAny>);
+
+impl Captioner for TorchCaptioner {
+    fn caption(&self, request: &CaptionRequest) -> Result<Vec<String>> {
+        let decoding = serde_json::to_string(request.decoding).map_err(Error::run)?;
+        Python::attach(|py| {
+            let call = || {
+                let frames: Vec<_> =
+                    request.frames.iter().map(|it| (it.width, it.height, PyBytes::new(py, &it.rgb))).collect();
+                let decoding = py.import("json")?.call_method1("loads", (decoding,))?;
+                let arguments = (frames, request.prompt, request.system_prompt, request.count, request.seed, decoding);
+                self.0.bind(py).call_method1("caption", arguments)?.extract()
+            };
+            // A `ValueError` is about this input, such as a prompt that is too long.
+            call().map_err(|cause: PyErr| match cause.is_instance_of::<PyValueError>(py) {
+                true => Error::row(cause),
+                false => Error::run(format!("the model failed: {cause}")),
+            })
+        })
+    }
+}

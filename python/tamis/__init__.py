@@ -1,0 +1,5 @@
+"""Tamis turns raw video into training data."""
+
+from tamis._native import __version__
+
+__all__ = ["__version__"]

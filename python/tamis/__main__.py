@@ -1,0 +1,28 @@
+"""The `tamis` command."""
+
+import os
+import signal
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from tamis import _native
+
+
+def _openvino_libs() -> Path | None:
+    """The wheel's libraries, found without importing the package, which would send telemetry."""
+    spec = find_spec("openvino")
+    return Path(spec.origin).parent / "libs" if spec and spec.origin else None
+
+
+def main() -> None:
+    # A scheduler's request to stop is honoured like Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = _native.main(sys.argv[1:], _openvino_libs())
+    # After an interruption a thread may still be inside a model, where the interpreter's shutdown would crash it.
+    sys.stdout.flush()
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,6 @@
-"""Tiny captioning checkpoints with seeded weights, made offline.
+"""Tiny checkpoints with seeded weights, made offline.
 
-They write meaningless letters, but which letters depends on the frames and on the prompt.
+The captioners write meaningless letters, but which letters depends on the frames and on the prompt.
 """
 
 import json
@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 import transformers
+from aesthetics_predictor import AestheticsPredictorV2Linear
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 CHAT_TEMPLATE = (
@@ -19,6 +20,28 @@ CHAT_TEMPLATE = (
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _LAYERS = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
 _TOKEN_IDS = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+
+
+def make_nsfw_model(folder: Path) -> Path:
+    """A ViT whose scores depend on the picture and lie below 0.5."""
+    config = transformers.ViTConfig(**_LAYERS, image_size=32, patch_size=8, id2label={0: "normal", 1: "nsfw"})
+    model = _with_seeded_weights(transformers.ViTForImageClassification(config))
+    model.classifier.weight.data *= 0.2
+    model.classifier.bias.data[0] = 1.5
+    model.save_pretrained(folder)
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return folder
+
+
+def make_aesthetics_model(folder: Path) -> Path:
+    """A predictor whose ratings depend on the picture and lie near 6 out of 10."""
+    config = transformers.CLIPVisionConfig(**_LAYERS, image_size=32, patch_size=8, projection_dim=16)
+    model = _with_seeded_weights(AestheticsPredictorV2Linear(config))
+    model.layers[-1].weight.data *= 0.05
+    model.layers[-1].bias.data[0] = 6
+    model.save_pretrained(folder)
+    transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32).save_pretrained(folder)
+    return folder
 
 
 def make_video_blip(folder: Path | str, language_model: str = "opt") -> Path:
@@ -121,8 +144,8 @@ def _tokenizer(template: str, **marks: str) -> Any:
     )
 
 
-def _seeded(model: Any, tokenizer: Any) -> Any:
-    """Weights large enough for the input to matter, and an output layer that favours letters."""
+def _with_seeded_weights(model: Any) -> Any:
+    """Weights large enough for the input to matter."""
     generator = torch.Generator().manual_seed(0)
     with torch.no_grad():
         for name, tensor in sorted(model.named_parameters()):
@@ -130,6 +153,13 @@ def _seeded(model: Any, tokenizer: Any) -> Any:
                 tensor.normal_(std=2 / tensor[0].numel() ** 0.5, generator=generator)
             else:
                 tensor.fill_(0.0 if name.endswith("bias") else 1.0)
+    return model
+
+
+def _seeded(model: Any, tokenizer: Any) -> Any:
+    """Seeded weights, with an output layer that favours letters."""
+    _with_seeded_weights(model)
+    with torch.no_grad():
         scale = torch.full((len(tokenizer), 1), 0.1)
         scale[tokenizer.convert_tokens_to_ids(list(_LETTERS))] = 2.0
         model.get_output_embeddings().weight.mul_(scale)

@@ -77,11 +77,13 @@ impl std::error::Error for Error {}
 
 /// Suggests the name in `known` that `typed` most likely misspells.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let typed = typed.to_lowercase();
+    let typed: String = typed.to_lowercase().chars().take(100).collect();
     let likeness = |name: &str| {
         let name = name.to_lowercase();
-        let part = typed.len() >= 4 && name.len() >= 4 && (name.contains(&typed) || typed.contains(&name));
-        strsim::normalized_damerau_levenshtein(&typed, &name) + if part { 0.3 } else { 0.0 }
+        let part = typed.len().min(name.len()) >= 4 && (name.contains(&typed) || typed.contains(&name));
+        let alike = strsim::normalized_damerau_levenshtein(&typed, &name);
+        // A name that holds the other ranks below a slip of the finger, and above all else.
+        if part { alike.max(0.65 + alike / 10.0) } else { alike }
     };
     let (score, name) = known.into_iter().map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0))?;
     (score >= 0.6).then(|| format!("did you mean `{name}`?"))

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tamis_core::{Batch, Batches, Error, Map, Part, Result, Row, RowId, Source, Split, Value};
 
-use crate::listing::{self, Format, InputFile};
+use crate::listing::{self, Format, InputFile, Outputs};
 use crate::{jsonl, parquet};
 
 pub struct Dataset {
@@ -25,7 +25,7 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
 impl Dataset {
     /// Lists files, folders and globs without opening a file. `outputs` are never read.
     /// A video file becomes the row `{video_key: [path], text_key: ""}`.
-    pub fn find(paths: &[PathBuf], outputs: &[PathBuf], video_key: &str, text_key: &str) -> Result<Self> {
+    pub fn find(paths: &[PathBuf], outputs: &Outputs, video_key: &str, text_key: &str) -> Result<Self> {
         let (mut files, mut ignored) = (Vec::new(), Vec::new());
         for path in paths {
             let listing = listing::list(path, outputs)?;

@@ -21,11 +21,7 @@ impl Export {
     /// `format` wins over the path's suffix.
     pub fn new(path: &Path, format: Option<Format>) -> Result<Self> {
         let text = path.to_string_lossy();
-        if let Some((scheme, _)) = text.split_once("://") {
-            return Err(
-                Error::usage(format!("`{scheme}://` paths are not supported")).hint("use a local or mounted path")
-            );
-        }
+        crate::listing::local_only(path)?;
         if path.is_dir() || text.ends_with('/') {
             return Err(Error::usage(format!("`{text}` is a folder")).hint("name a file in it, such as `clips.jsonl`"));
         }

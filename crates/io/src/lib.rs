@@ -12,6 +12,6 @@ mod work_dir;
 
 pub use dataset::Dataset;
 pub use export::Export;
-pub use listing::Format;
+pub use listing::{Format, Outputs};
 pub use staged::StagedFile;
 pub use work_dir::WorkDir;

@@ -48,80 +48,108 @@ pub struct Listing {
     pub ignored: Vec<PathBuf>,
 }
 
+/// What this run writes, which it must neither read nor mistake for a file that may be replaced.
+#[derive(Default)]
+pub struct Outputs {
+    pub paths: Vec<PathBuf>,
+    /// Whether the export that is there now came from an earlier run.
+    pub export_is_ours: bool,
+}
+
 /// `path` with the links in its existing part resolved, so that two spellings of one place are equal.
-pub fn real(path: &Path) -> PathBuf {
+fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) => real(folder).join(name),
         _ => path.to_owned(),
     })
 }
 
-/// Whether this is a hidden file, or a part of some run's output, which is known by its work folder.
-fn is_not_input(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let has_run = |export: &str| path.with_file_name(format!("{export}.run")).join(crate::work_dir::REJECTS).exists();
-    let export = match suffix(path).as_str() {
-        "clips" | "frames" | "run" => path.file_stem().map(|stem| stem.to_string_lossy().into_owned()),
-        "jsonl" | "parquet" => Some(name.replace("_stats.jsonl", ".jsonl")),
-        _ => None,
-    };
-    name.starts_with('.') || export.is_some_and(|export| Format::of(export.as_ref()).is_some() && has_run(&export))
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-/// Lists a file, a folder or a glob, in sorted order. `outputs` are this run's own, and are never listed.
-pub fn list(given: &Path, outputs: &[PathBuf]) -> Result<Listing> {
-    let text = given.to_string_lossy();
-    if let Some((scheme, _)) = text.split_once("://") {
-        return Err(Error::usage(format!("`{scheme}://` paths are not supported")).hint("use a local or mounted path"));
-    }
-    let path = std::path::absolute(given).map_err(|cause| Error::usage(format!("`{text}`: {cause}")))?;
-    let outputs: Vec<_> = outputs.iter().map(|output| real(output)).collect();
-    let is_glob = !path.exists() && text.contains(['*', '?', '[']);
-    let root = match is_glob {
-        true => path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path),
-        false => &path,
-    };
-    let real_root = real(root);
-    if outputs.contains(&real_root) {
-        let error = Error::usage(format!("`{text}` is both the input and an output of this run"));
-        return Err(error.hint("write the output somewhere else"));
-    }
-    let is_output = |found: &Path| outputs.contains(&real_root.join(found.strip_prefix(root).unwrap_or(found)));
-    let unreadable = |cause: &dyn std::fmt::Display| Error::usage(format!("cannot list `{text}`: {cause}"));
+/// Whether `path` is some run's export, which is known by the work folder beside it.
+fn is_export(path: &Path) -> bool {
+    Format::of(path).is_some_and(|format| format != Format::Video) && path.with_added_extension("run").is_dir()
+}
 
+/// Whether `path` goes with some run's export: its statistics, clips or work folder.
+fn is_by_product(path: &Path) -> bool {
+    match path.to_str().and_then(|path| path.strip_suffix("_stats.jsonl")) {
+        Some(stem) => is_export(format!("{stem}.jsonl").as_ref()),
+        None => matches!(suffix(path).as_str(), "clips" | "run") && is_export(&path.with_extension("")),
+    }
+}
+
+pub fn local_only(path: &Path) -> Result<()> {
+    let refuse = |(scheme, _)| {
+        Err(Error::usage(format!("`{scheme}://` paths are not supported")).hint("use a local or mounted path"))
+    };
+    path.to_string_lossy().split_once("://").map_or(Ok(()), refuse)
+}
+
+fn expand(pattern: &Path, root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    let below = pattern.strip_prefix(root).unwrap_or(pattern).to_string_lossy();
+    let pattern = format!("{}/{below}", glob::Pattern::escape(&root.to_string_lossy()));
+    let options = glob::MatchOptions { case_sensitive: false, ..Default::default() };
+    let matches = glob::glob_with(&pattern, options).map_err(Error::usage)?;
+    let mut found = matches.collect::<Result<Vec<_>, _>>().map_err(Error::usage)?;
+    found.retain(|path| !path.is_dir() && !path.ancestors().take_while(|part| *part != root).any(&skip));
+    Ok(found)
+}
+
+fn walk(folder: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    if is_glob {
-        let options = glob::MatchOptions { case_sensitive: false, ..Default::default() };
-        let below = path.strip_prefix(root).unwrap_or(&path).to_string_lossy();
-        let pattern = format!("{}/{below}", glob::Pattern::escape(&root.to_string_lossy()));
-        for entry in glob::glob_with(&pattern, options).map_err(|cause| unreadable(&cause))? {
-            let entry = entry.map_err(|cause| unreadable(&cause))?;
-            // A table that the glob asks for is read even if a run wrote it; a run's clips are not.
-            let mut folders = entry.ancestors().skip(1).take_while(|folder| *folder != root);
-            let hidden = entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            if !(entry.is_dir() || hidden || is_output(&entry) || folders.any(|it| is_not_input(it) || is_output(it))) {
-                found.push(entry);
-            }
+    for entry in WalkDir::new(folder).follow_links(true).min_depth(1).into_iter().filter_entry(|it| !skip(it.path())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) => found.push(entry.into_path()),
+            Err(cause) if cause.loop_ancestor().is_some() => {}
+            // A broken link is listed, and fails as a row.
+            Err(cause) => match cause.path().filter(|path| !path.is_dir()) {
+                Some(link) => found.extend((!skip(link)).then(|| link.to_owned())),
+                None => return Err(Error::usage(cause)),
+            },
         }
-    } else if path.is_dir() {
-        let wanted = |entry: &walkdir::DirEntry| !is_not_input(entry.path()) && !is_output(entry.path());
-        for entry in WalkDir::new(&path).follow_links(true).min_depth(1).into_iter().filter_entry(wanted) {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() => {}
-                Ok(entry) => found.push(entry.into_path()),
-                Err(cause) if cause.loop_ancestor().is_some() => {}
-                // A broken link is listed, and fails as a row.
-                Err(cause) => match cause.path().filter(|path| !path.is_dir()) {
-                    Some(link) => found.push(link.to_owned()),
-                    None => return Err(unreadable(&cause)),
-                },
-            }
-        }
-    } else {
+    }
+    Ok(found)
+}
+
+/// Lists a file, a folder or a glob, in sorted order.
+pub fn list(given: &Path, outputs: &Outputs) -> Result<Listing> {
+    local_only(given)?;
+    let path = std::path::absolute(given).map_err(|cause| Error::usage(format!("`{}`: {cause}", given.display())))?;
+    let is_glob = !path.exists() && given.to_string_lossy().contains(['*', '?', '[']);
+    let root = if is_glob { path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path) } else { &path };
+    let (real_root, real_outputs) = (real(root), outputs.paths.iter().map(|it| real(it)).collect::<Vec<_>>());
+    let is_output = |found: &Path| real_outputs.contains(&real_root.join(found.strip_prefix(root).unwrap_or(found)));
+    let clash = |path: &Path| {
+        Error::usage(format!("`{}` is both the input and an output of this run", path.display()))
+            .hint("write the output somewhere else")
+    };
+    if is_output(root) {
+        return Err(clash(given));
+    }
+    if !is_glob && !path.is_dir() {
         return single_file(path);
     }
+
+    let in_place = |error: Error| error.at(format!("`{}`", given.display()));
+    let skip = |found: &Path| is_hidden(found) || is_by_product(found) || is_output(found) && found.is_dir();
+    let mut found = if is_glob { expand(&path, root, skip) } else { walk(root, skip) }.map_err(in_place)?;
     found.sort();
-    choose(found, root).map_err(|error| error.at(format!("`{text}`")))
+    let (own, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_output(path));
+    // Other runs' exports are the dataset only where there is no other.
+    let (exports, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_export(path));
+    let has_other = others.iter().any(|path| Format::of(path).is_some());
+    let (candidates, left) = if has_other { (others, exports) } else { (exports, others) };
+
+    let listing = choose(candidates, root);
+    let reads_videos = listing.as_ref().is_ok_and(|listing| listing.files[0].format == Format::Video);
+    match own.iter().find(|path| Format::of(path).is_some()) {
+        Some(table) if !reads_videos && !outputs.export_is_ours => Err(clash(table)),
+        _ => listing.map(|listing| Listing { ignored: [listing.ignored, left].concat(), ..listing }).map_err(in_place),
+    }
 }
 
 fn single_file(path: PathBuf) -> Result<Listing> {

@@ -9,7 +9,7 @@ use tamis_core::{Error, Reject, RejectSink, Result, Status};
 
 use crate::{StagedFile, json};
 
-pub const REJECTS: &str = "rejects.jsonl";
+const REJECTS: &str = "rejects.jsonl";
 const SUMMARY: &str = "summary.json";
 
 pub struct WorkDir {
@@ -37,6 +37,12 @@ impl WorkDir {
     /// The files that a run replaces in `folder`.
     pub fn files(folder: &Path) -> [PathBuf; 2] {
         [REJECTS, SUMMARY].map(|name| folder.join(name))
+    }
+
+    /// The export of the last run that ended in `folder`.
+    pub fn last_export(folder: &Path) -> Option<PathBuf> {
+        let summary: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(SUMMARY)).ok()?).ok()?;
+        summary["export_path"].as_str().map(PathBuf::from)
     }
 
     pub fn rejects_path(&self) -> PathBuf {

@@ -42,13 +42,35 @@ fn ebml_element(head: &[u8], _left: u64) -> Option<u64> {
     (size != mask).then_some(4 + width as u64 + size)
 }
 
-/// Where the last top-level part of an MP4, AVI or Matroska file should end. `None` for other formats.
+/// The size of the FLV header or tag here, with the length that follows it.
+fn flv_tag(head: &[u8], _left: u64) -> Option<u64> {
+    match head {
+        [b'F', b'L', b'V', ..] => Some(big_endian(head.get(5..9)?) + 4),
+        [8 | 9 | 18, ..] => Some(11 + head.get(1..4).map_or(0, big_endian) + 4),
+        _ => None,
+    }
+}
+
+/// Where the last packet of a transport stream should end. Blu-ray's packets have four more bytes in front.
+fn transport_stream(file: &mut (impl Read + Seek), length: u64) -> io::Result<Option<u64>> {
+    for (size, sync) in [(188, 0), (192, 4)] {
+        let starts = [0, size, 2 * size, length.saturating_sub(1) / size * size];
+        let heads = starts.map(|start| peek(file, start + sync)).into_iter().collect::<io::Result<Vec<_>>>()?;
+        if length > 3 * size && heads.iter().all(|head| head.first().is_none_or(|&first| first == 0x47)) {
+            return Ok(Some(length.next_multiple_of(size)));
+        }
+    }
+    Ok(None)
+}
+
+/// Where the last top-level part of an MP4, AVI, Matroska, FLV or TS file should end. `None` for other formats.
 pub fn declared_length(file: &mut (impl Read + Seek), length: u64) -> io::Result<Option<u64>> {
     let part_size = match peek(file, 0)?.as_slice() {
         [0x1a, 0x45, 0xdf, 0xa3, ..] => ebml_element,
         [b'R', b'I', b'F', b'F', _, _, _, _, b'A', b'V', b'I', ..] => riff_list,
         head if head.get(4..8).is_some_and(|kind| MP4_BOXES.contains(&kind)) => mp4_box,
-        _ => return Ok(None),
+        [b'F', b'L', b'V', 1, ..] => flv_tag,
+        _ => return transport_stream(file, length),
     };
     let mut end = 0u64;
     for _ in 0..MAX_TOP_LEVEL_PARTS {

@@ -1,11 +1,11 @@
 //! Checks a recipe and makes its plan. No data is read, and every mistake is reported at once.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value as Json;
 use tamis_core::params::{self, Mistake, Params};
 use tamis_core::{Error, Host, META, Registry, STATS, Settings, Shared, Step, did_you_mean};
-use tamis_io::{Dataset, Export, Format};
+use tamis_io::{Dataset, Export, Format, Outputs, WorkDir};
 use tamis_ops::{ExportRows, Layout};
 
 use crate::document::{Document, KeyPath};
@@ -127,6 +127,15 @@ fn unknown_columns(columns: &[(String, String)], layout: &Layout, settings: &Set
     unknown.map(error).collect()
 }
 
+fn outputs(export: &Export, work_dir: Option<&Path>, layout: &Layout) -> Outputs {
+    let mut paths =
+        [export.files(), layout.folders.clone(), vec![export.beside("clips"), export.beside("run")]].concat();
+    paths.extend(work_dir.into_iter().flat_map(WorkDir::files));
+    let export_is_ours = export.beside("run").is_dir()
+        || work_dir.and_then(WorkDir::last_export).is_some_and(|last| last == export.path);
+    Outputs { paths, export_is_ours }
+}
+
 fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let recipe = read_recipe(root, mistakes)?;
     let (settings, registry, mut shared) = (recipe.settings(), tamis_ops::registry(), Shared::default());
@@ -148,9 +157,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let export = mistakes.ok("export_path", Export::new(&recipe.export_path, format));
     let work_dir = recipe.work_dir.as_ref().and_then(|folder| std::path::absolute(folder).ok());
 
-    let mut outputs = layout.folders.clone();
-    outputs.extend(export.iter().flat_map(|it| [it.files(), vec![it.beside("clips"), it.beside("run")]].concat()));
-    outputs.extend(work_dir.iter().flat_map(|folder| tamis_io::WorkDir::files(folder)));
+    let outputs = export.as_ref().map(|it| outputs(it, work_dir.as_deref(), &layout)).unwrap_or_default();
     let inputs = recipe.inputs();
     let dataset =
         (!inputs.is_empty()).then(|| Dataset::find(&inputs, &outputs, &settings.video_key, &settings.text_key));

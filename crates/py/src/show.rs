@@ -41,11 +41,7 @@ fn counted(count: u64, thing: &str) -> String {
 
 pub fn ignored_files(plan: &Plan) {
     if let Some(ignored @ [first, ..]) = plan.dataset.as_ref().map(|dataset| &dataset.ignored[..]) {
-        message(&format!(
-            "ignoring {} of another kind, such as {}",
-            counted(ignored.len() as u64, "file"),
-            first.display()
-        ));
+        message(&format!("ignoring {}, such as {}", counted(ignored.len() as u64, "file"), first.display()));
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Muxer<'a> {
     /// How long before its turn to be shown each packet is decoded.
     lead: i64,
     sound: Option<Sound<'a>>,
+    /// Samples to add to the sound's timestamps.
+    sound_shift: i64,
 }
 
 fn add_stream<'a>(
@@ -80,7 +82,11 @@ impl<'a> Muxer<'a> {
 
         let wait = |frame: usize| timeline.tick(frame) - timeline.tick(frame.saturating_sub(delay).max(frames.start));
         let lead = frames.clone().map(wait).max().unwrap_or(0);
-        Ok(Self { output, timeline, frames, written: 0, lead, sound })
+        // Matroska stores times with the codec's delay added, which FFmpeg does by itself only from version 6.
+        let adds_delay = container == Container::Webm && av::format::version() >> 16 < 60;
+        let sound_shift =
+            sound.as_ref().filter(|_| adds_delay).map_or(0, |it| it.parameters().raw().initial_padding.into());
+        Ok(Self { output, timeline, frames, written: 0, lead, sound, sound_shift })
     }
 
     /// Takes packets in the order stored, each with the frame that it shows.
@@ -99,8 +105,10 @@ impl<'a> Muxer<'a> {
 
     fn write_sound(&mut self, until_seconds: f64) -> Result<()> {
         while let Some(sound) = &mut self.sound
-            && let Some(packet) = sound.next_before(until_seconds)?
+            && let Some(mut packet) = sound.next_before(until_seconds)?
         {
+            packet.set_pts(packet.pts().map(|pts| pts + self.sound_shift));
+            packet.set_dts(packet.pts());
             write(&mut self.output, 1, packet, sound.time_base())?;
         }
         Ok(())

@@ -86,6 +86,9 @@ pub fn timestamps(packets: &[PacketInfo], packet_of: &[u32], input: &Input) -> V
     if has_presentation_times(input) && backward * 10 <= shown.len() {
         return shown;
     }
-    // Without presentation times, frames take the decoding times in turn.
-    packets.iter().filter(|packet| packet.frame.is_some()).map(|packet| packet.dts.or(packet.pts)).collect()
+    // Without presentation times, frames take the decoding times in turn, moved to where the first one is shown.
+    let turns: Vec<_> =
+        packets.iter().filter(|it| it.frame.is_some()).map(|packet| packet.dts.or(packet.pts)).collect();
+    let wait = || shown[0]?.checked_sub(turns[0]?).filter(|_| has_presentation_times(input));
+    turns.iter().map(|turn| turn.map(|turn| turn.saturating_add(wait().unwrap_or(0)))).collect()
 }

@@ -1,0 +1,86 @@
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TAMIS = [sys.executable, "-m", "tamis"]
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    export: Path
+
+    @property
+    def rows(self):
+        return read_lines(self.export)
+
+    @property
+    def rejects(self):
+        return read_lines(f"{self.export}.run/rejects.jsonl")
+
+    @property
+    def summary(self):
+        return json.loads(Path(f"{self.export}.run/summary.json").read_text())
+
+    @property
+    def spans(self):
+        return [(row["clip_start_frame"], row["clip_end_frame"]) for row in self.rows]
+
+    def step(self, name):
+        return next(step for step in self.summary["operators"] if step["name"] == name)
+
+    def stat(self, name):
+        return [value for row in self.rows for value in row["__dj__stats__"][name]]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Where a test puts its input."""
+    (tmp_path / "in").mkdir()
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def tamis(tmp_path):
+    """Runs the command in the test's folder, and checks its exit status."""
+
+    def call(*arguments, status=0, export="out/rows.jsonl", **options):
+        done = subprocess.run([*TAMIS, *map(str, arguments)], cwd=tmp_path, capture_output=True, text=True, **options)
+        assert done.returncode == status, done.stderr
+        return Run(done.returncode, done.stdout, done.stderr, tmp_path / export)
+
+    return call
+
+
+@pytest.fixture
+def run(tmp_path, folder, tamis):
+    """Runs steps over `folder`. A step is an operator's name, or a pair of name and parameters."""
+
+    def call(*steps, status=0, export="out/rows.jsonl", arguments=(), **keys):
+        process = [{step: None} if isinstance(step, str) else {step[0]: step[1]} for step in steps]
+        recipe = {"dataset_path": folder, "export_path": export, "keep_stats_in_res_ds": True, "process": process}
+        (tmp_path / "recipe.yaml").write_text(json.dumps(recipe | keys, default=str))
+        return tamis("run", "recipe.yaml", *arguments, status=status, export=export)
+
+    return call
+
+
+@pytest.fixture
+def table(folder):
+    """Writes rows as a JSONL file in `folder`."""
+
+    def write(*rows):
+        (folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return folder / "rows.jsonl"
+
+    return write

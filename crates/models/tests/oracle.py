@@ -4,6 +4,7 @@ Writes expected.json to the working directory, beside the pictures and checkpoin
 """
 
 import json
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -48,6 +49,12 @@ def seeded(model):
     return model.eval()
 
 
+def save_pickled(name, model, **save_options):
+    """Writes a twin of the checkpoint `name` that has its weights in pytorch_model.bin."""
+    shutil.copytree(name, f"{name}-bin", ignore=shutil.ignore_patterns("model*.safetensors*"))
+    model.save_pretrained(f"{name}-bin", safe_serialization=False, **save_options)
+
+
 def resizes():
     assert int(PIL.__version__.split(".")[0]) >= 13, "older Pillow always resizes the width first"
     sizes = [((97, 61), (32, 32)), ((640, 360), (398, 224)), ((20, 9), (64, 50)), ((50, 40), (50, 13))]
@@ -71,6 +78,7 @@ def scorers():
     def scorer(name, model, processor, dtype=torch.float32, **save_options):
         seeded(model).to(dtype).save_pretrained(name, **save_options)
         processor.save_pretrained(name)
+        save_pickled(name, model, **save_options)
         logits = model.float()(**processor(images=pictures, return_tensors="pt")).logits
         return {"name": name, "outputs": logits.tolist()}
 
@@ -84,6 +92,12 @@ def scorers():
     def dual(name, model, processor, tokenizer):
         for part in (seeded(model), processor, tokenizer):
             part.save_pretrained(name)
+        # A conversion from OpenAI's layout leaves the projections transposed, and older releases save the positions.
+        state = model.state_dict()
+        for key in ("visual_projection.weight", "text_projection.weight"):
+            state[key] = state[key].T.contiguous().T
+        state["text_model.embeddings.position_ids"] = model.text_model.embeddings.position_ids
+        save_pickled(name, model, state_dict=state)
         return match(name, model, processor, tokenizer, pictures, TEXTS)
 
     alphabet = sorted(hf.models.clip.tokenization_clip.bytes_to_unicode().values())
@@ -108,7 +122,8 @@ def scorers():
         "clip": dual("clip", clip, clip_processor, hf.CLIPTokenizerFast("vocab.json", "merges.txt")),
     }
     # Published checkpoints often have these settings in an older and shorter form.
-    Path("vit-bf16/preprocessor_config.json").write_text('{"size": 32}')
+    for name in ("vit-bf16", "vit-bf16-bin"):
+        Path(name, "preprocessor_config.json").write_text('{"size": 32}')
     Path("first/preprocessor_config.json").write_text('{"size": 36, "crop_size": 32}')
     return expected
 

@@ -3,13 +3,17 @@
 mod checkpoint;
 mod download;
 mod hub;
+mod safetensors;
 mod settings;
+mod stored;
 mod tensor;
+mod torch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub(crate) use checkpoint::Checkpoint;
+use checkpoint::Lister;
 pub use hub::Hub;
 pub(crate) use settings::Settings;
 use tamis_core::{Error, Result};
@@ -18,17 +22,19 @@ pub(crate) use tensor::{Element, Floats, Tensor};
 use crate::Runtime;
 
 const CONFIG: &str = "config.json";
-const WEIGHTS: &str = "model.safetensors";
-const SHARD_INDEX: &str = "model.safetensors.index.json";
+/// The files that hold a model's weights or list its shards, in order of preference.
+const WEIGHTS: [&str; 4] =
+    ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"];
+const ANY_WEIGHTS: &str = "model.safetensors or pytorch_model.bin";
+const CONVERT: &str = "if you trust the model, load it in transformers, write it to a folder with `save_pretrained`, and give that folder";
 
 /// Checks, without the network, that `name` is a hub id or a folder with a config and weights of any format.
 pub fn check_name(name: &str) -> Result<()> {
     let Some(folder) = folder_named(name)? else { return Ok(()) };
-    let any_weights = [WEIGHTS, SHARD_INDEX, "pytorch_model.bin", "pytorch_model.bin.index.json"];
     let missing = if !folder.join(CONFIG).is_file() {
         CONFIG
-    } else if !any_weights.iter().any(|file| folder.join(file).is_file()) {
-        WEIGHTS
+    } else if !WEIGHTS.iter().any(|file| folder.join(file).is_file()) {
+        ANY_WEIGHTS
     } else {
         return Ok(());
     };
@@ -78,9 +84,7 @@ impl<'a> ModelFiles<'a> {
     }
 
     pub fn path(&self, file: &str) -> Result<PathBuf> {
-        self.find(&[file])?.ok_or_else(|| {
-            Error::run(format!("found no {file}")).hint("check the model's name, and that its files are complete")
-        })
+        self.find(&[file])?.ok_or_else(|| not_found(file))
     }
 
     pub fn settings(&self, file: &str) -> Result<Settings> {
@@ -100,21 +104,27 @@ impl<'a> ModelFiles<'a> {
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         // Every model needs OpenVINO, so its absence is reported before a long download.
         crate::openvino::load_library(self.runtime)?;
-        let Some(path) = self.find(&[WEIGHTS, SHARD_INDEX])? else {
-            return Err(Error::run(format!("found no {WEIGHTS}, and pytorch_model.bin files are not read")).hint(
-                "load the model in transformers, write it to a folder with `save_pretrained`, and give that folder",
-            ));
-        };
-        if path.ends_with(WEIGHTS) {
-            return Checkpoint::open(&[path]);
+        let path = self.find(&WEIGHTS)?.ok_or_else(|| not_found(ANY_WEIGHTS))?;
+        let file = path.file_name().unwrap_or_default().to_string_lossy();
+        let list: Lister = if file.contains(".safetensors") { safetensors::list } else { torch::list };
+        if !file.ends_with(".index.json") {
+            return Checkpoint::open(&[path], list);
         }
         let shard_of: BTreeMap<String, String> = Settings::read(&path)?.require("weight_map")?;
         let shards: BTreeSet<_> = shard_of.into_values().collect();
         if let Some(shard) = shards.iter().find(|shard| !hub::is_plain_name(shard)) {
-            return Err(Error::run(format!("{SHARD_INDEX} names `{shard}`, which is not a file beside it")));
+            return Err(Error::run(format!("{file} names `{shard}`, which is not a file beside it")));
         }
-        Checkpoint::open(&shards.iter().map(|shard| self.path(shard)).collect::<Result<Vec<_>>>()?)
+        Checkpoint::open(&shards.iter().map(|shard| self.path(shard)).collect::<Result<Vec<_>>>()?, list)
     }
+}
+
+fn not_found(file: &str) -> Error {
+    Error::run(format!("found no {file}")).hint("check the model's name, and that its files are complete")
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::run(cause.to_string()).hint("the file is damaged or incomplete: fetch it again")
 }
 
 /// For `map_err`: a failure to read `path`.

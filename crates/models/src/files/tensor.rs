@@ -34,6 +34,18 @@ impl Tensor {
         Self::filled(element, shape, |copy| copy.copy_from_slice(&bytes))
     }
 
+    /// A row-major copy of a matrix of `rows` rows that is stored column by column.
+    pub(super) fn from_columns(element: Element, shape: Vec<usize>, rows: usize, columns: &[u8]) -> Result<Self> {
+        let size = element.size();
+        Self::filled(element, shape, |copy| {
+            for (index, row) in copy.chunks_exact_mut(columns.len() / rows).enumerate() {
+                for (value, column) in row.chunks_exact_mut(size).zip(columns.chunks_exact(rows * size)) {
+                    value.copy_from_slice(&column[index * size..][..size]);
+                }
+            }
+        })
+    }
+
     /// A tensor in memory of its own, which `fill` receives zeroed.
     pub fn filled(element: Element, shape: Vec<usize>, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
         let failed = |cause| Error::run(format!("cannot allocate memory for weights: {cause}"));

@@ -1,11 +1,9 @@
 //! The conversation that SmolVLM was trained on, as tokens.
 
 use tamis_core::Result;
-use tamis_core::caption::CaptionRequest;
+use tamis_core::caption::{CaptionRequest, DEFAULT_PROMPT};
 
 use crate::tokenizer::Tokenizer;
-
-const DEFAULT_PROMPT: &str = "Describe this video in one sentence.";
 
 pub(super) enum Piece {
     Tokens(Vec<u32>),

@@ -41,7 +41,8 @@ fn a_damaged_folder_stops_the_run_with_the_reason() {
         assert_stops(Classifier::load(&runtime, copy.path().to_str().unwrap()), words);
     };
     let weights = |folder: &Path| folder.join("model.safetensors");
-    check(&|folder| fs::rename(weights(folder), folder.join("pytorch_model.bin")).unwrap(), "save_pretrained");
+    check(&|folder| fs::rename(weights(folder), folder.join("pytorch_model.bin")).unwrap(), "not written by");
+    check(&|folder| fs::remove_file(weights(folder)).unwrap(), "no model.safetensors or pytorch_model.bin");
     check(&|folder| fs::File::options().write(true).open(weights(folder)).unwrap().set_len(99_999).unwrap(), "damaged");
     check(&|folder| fs::write(weights(folder), "").unwrap(), "damaged");
     check(&|folder| fs::write(folder.join("config.json"), "{").unwrap(), "config.json: EOF");
@@ -56,6 +57,13 @@ fn a_damaged_folder_stops_the_run_with_the_reason() {
     ] {
         check(&|folder| replace(&folder.join("config.json"), from, to), words);
     }
+}
+
+#[test]
+fn safetensors_are_preferred_to_a_bin_file() {
+    let (runtime, copy) = (runtime(), copy_of("vit"));
+    fs::write(copy.path().join("pytorch_model.bin"), "").unwrap();
+    assert_eq!(Classifier::load(&runtime, copy.path().to_str().unwrap()).unwrap().labels().len(), 12);
 }
 
 #[test]
@@ -79,7 +87,7 @@ fn names_are_checked_without_the_network() {
     let folder = TempDir::new().unwrap();
     let name = folder.path().to_str().unwrap();
     for missing in ["config.json", "model.safetensors"] {
-        assert!(check_name(name).unwrap_err().message.ends_with(&format!("has no {missing}")));
+        assert!(check_name(name).unwrap_err().message.contains(&format!("has no {missing}")));
         fs::write(folder.path().join(missing), "").unwrap();
     }
     for good in [name, "owner/model-v1.5", "model"] {

@@ -3,5 +3,6 @@
 mod captions;
 mod loading;
 mod oracle;
+mod pickled;
 mod resize;
 mod scorers;

@@ -20,7 +20,7 @@ struct Matching {
     logits: Vec<Vec<f32>>,
 }
 
-fn pictures() -> Vec<Image> {
+pub fn pictures() -> Vec<Image> {
     expected::<Vec<Picture>>("/scorers/pictures").iter().map(Picture::image).collect()
 }
 

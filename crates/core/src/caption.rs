@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Image, Result};
 
+/// What a chat model is asked when the request has no prompt.
+pub const DEFAULT_PROMPT: &str = "Describe this video in one sentence.";
+
 /// How words are chosen. An unset field keeps the model's own default.
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -2,12 +2,11 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tamis_core::caption::{CaptionRequest, Captioner};
+use tamis_core::caption::{CaptionRequest, Captioner, DEFAULT_PROMPT};
 use tamis_core::{Image, Result};
 
 use crate::{Chat, Client};
 
-const DEFAULT_PROMPT: &str = "Describe this video in one sentence.";
 const JPEG_QUALITY: u8 = 90;
 
 impl Captioner for Client {

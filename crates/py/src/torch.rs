@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tamis_core::caption::{CaptionRequest, Captioner, TorchArchitecture, TorchModel, TorchRuntime};
+use tamis_core::caption::{CaptionRequest, Captioner, DEFAULT_PROMPT, TorchArchitecture, TorchModel, TorchRuntime};
 use tamis_core::{Error, Result};
 
 const PACKAGES: [&str; 4] = ["torch", "torchvision", "transformers", "PIL"];
@@ -35,11 +35,15 @@ impl TorchRuntime for Torch {
             Error::run(format!("cannot load `{}`: {cause}", model.name))
                 .hint("check the model's name, or give a folder that holds it")
         })?;
-        Ok(Box::new(TorchCaptioner(captioner)))
+        let default_prompt = (model.architecture == TorchArchitecture::Chat).then_some(DEFAULT_PROMPT);
+        Ok(Box::new(TorchCaptioner { captioner, default_prompt }))
     }
 }
 
-struct TorchCaptioner(Py<PyAny>);
+struct TorchCaptioner {
+    captioner: Py<PyAny>,
+    default_prompt: Option<&'static str>,
+}
 
 impl Captioner for TorchCaptioner {
     fn caption(&self, request: &CaptionRequest) -> Result<Vec<String>> {
@@ -49,8 +53,8 @@ impl Captioner for TorchCaptioner {
                 let frames: Vec<_> =
                     request.frames.iter().map(|it| (it.width, it.height, PyBytes::new(py, &it.rgb))).collect();
                 let decoding = py.import("json")?.call_method1("loads", (decoding,))?;
-                let arguments = (frames, request.prompt, request.system_prompt, request.count, request.seed, decoding);
-                self.0.bind(py).call_method1("caption", arguments)?.extract()
+                let arguments = (frames, request.prompt.or(self.default_prompt), request.system_prompt, request.count, request.seed, decoding);
+                self.captioner.bind(py).call_method1("caption", arguments)?.extract()
             };
             // A `ValueError` is about this input, such as a prompt that is too long.
             call().map_err(|cause: PyErr| match cause.is_instance_of::<PyValueError>(py) {

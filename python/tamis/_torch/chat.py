@@ -9,7 +9,6 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from .captioner import Captioner, load_model
 
-_DEFAULT_PROMPT = "Describe this video in one sentence."
 # The names under which processors cut one picture into several tiles, each as costly as a frame.
 _TILING_SWITCHES = ("do_image_splitting", "crop_to_patches", "do_pan_and_scan")
 _ZERO_WIDTH_SPACE = "\u200b"
@@ -35,7 +34,7 @@ class ChatCaptioner(Captioner):
 
     def _inputs(self, images: list[Image.Image], prompt: str | None, system_prompt: str | None) -> Mapping[str, Any]:
         messages = [{"role": "system", "content": [self._text_part(system_prompt)]}] if system_prompt else []
-        content = [{"type": "image"} for _ in images] + [self._text_part(prompt or _DEFAULT_PROMPT)]
+        content = [{"type": "image"} for _ in images] + [self._text_part(prompt or "")]
         messages.append({"role": "user", "content": content})
         text = self._processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
         start = self._tokenizer.bos_token

@@ -11,6 +11,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from videos import (
@@ -39,6 +40,7 @@ SOURCES = {
     "fragmented.mp4": f"{H264} -g 20 -movflags frag_keyframe+empty_moov+delay_moov",
     "full-range.mp4": "-c:v libx264 -g 20 -pix_fmt yuvj420p",
     "ten-bit.mp4": "-c:v libx264 -g 20 -pix_fmt yuv422p10le",
+    "lossless.mp4": "-c:v libx264 -g 20 -qp 0 -pix_fmt yuv420p",
     "interlaced.ts": f"{H264} -g 20 -flags +ildct -c:a ac3",
     "h264.ts": f"{H264} -g 20 -c:a aac",
     "h264.flv": f"{H264} -g 20 -c:a aac",
@@ -50,6 +52,8 @@ SOURCES = {
     "av1.mkv": "-c:v libaom-av1 -g 20 -cpu-used 8 -pix_fmt yuv420p -c:a libmp3lame",
     "mpeg2.mpg": "-c:v mpeg2video -q:v 2 -bf 2 -f vob",
     "mpeg4.mp4": "-c:v mpeg4 -q:v 2 -bf 2",
+    "palette.avi": "-c:v rawvideo -pix_fmt pal8 -c:a pcm_s16le",
+    "palette.mov": "-c:v smc -pix_fmt pal8",
     "mjpeg.mov": "-c:v mjpeg -q:v 2",
     "prores.mov": "-c:v prores -c:a pcm_s24le -ar 96000 -ac 2",
 }
@@ -110,6 +114,15 @@ def test_clips_on_key_frames_are_copied_bit_for_bit(run, folder):
     assert result.spans == [(0, 25), (25, 50), (50, 75), (75, 100)]
     assert result.step("export")["counters"] == {"frames_copied": 100}
     assert np.array_equal(np.concatenate([shown(row["videos"][0]) for row in result.rows]), shown(source))
+
+
+def test_the_placeholders_of_packed_xvid_are_not_key_frames(run, folder):
+    source = make_video(folder / "a.avi", [100], "-c:v libxvid -q:v 2 -bf 2 -g 12")
+    result = run("video_split_by_key_frame_mapper", np=1)
+    assert min(end - start for start, end in result.spans[:-1]) > 1
+    for row in run((SPLIT, {"split_duration": 0.52, "overlap_duration": 0.4})).rows:
+        check_frames(row)
+    assert result.spans[-1][1] == len(timed_numbers(str(source)))
 
 
 def test_invisible_vp8_frames_are_copied_but_not_counted(run, folder, tmp_path):
@@ -198,6 +211,48 @@ def test_sound_that_ends_early_or_starts_late(run, folder, tmp_path):
     clips = [row["videos"][0] for row in run((SPLIT, {"split_duration": 2})).rows]
     assert [bool(probe(clip, "stream=index", "a")["streams"]) for clip in clips] == [True, False, False, True]
     assert place_in_noise(sound_of(clips[3])) == pytest.approx(-0.5, abs=0.002)
+
+
+def test_rounded_timestamps_lose_no_sound_and_no_time(run, folder):
+    make_video(folder / "a.mkv", [480], f"{H264} -g 5 -c:a aac -ar 44100", fps=24, sound=20)
+    for row in run("video_split_by_key_frame_mapper").rows:
+        with av.open(row["videos"][0]) as clip:
+            assert len(clip.streams.audio) == 1
+    whole_windows = SPLIT, {"split_duration": 2, "min_last_split_duration": 2}
+    assert run(whole_windows, ("video_duration_filter", {"min_duration": 2})).stat("video_duration") == [2] * 10
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_pictures_that_start_long_after_the_sound(run, folder, name):
+    make_video(folder / name, [50], f"{H264} -vf setpts=PTS+9/TB -fps_mode passthrough -c:a aac", sound=12)
+    for row in run((SPLIT, {"split_duration": 1})).rows:
+        check_frames(row)
+        check_sound(row, delay=9, tolerance=0.025)
+
+
+def test_sound_is_found_however_far_from_its_pictures(run, folder):
+    make_video(folder / "slow.mp4", [4], fps=0.2, sound=20)
+    make_video(folder / "stored-early.avi", [400], "-c:v mpeg4 -c:a pcm_s16le -audio_preload 5M", sound=16)
+    result = run((SPLIT, {"split_duration": 5}))
+    assert len(result.rows) == 8
+    for row in result.rows:
+        check_sound(row)
+
+
+def test_a_clip_that_ends_on_a_held_frame_reads_back_as_long(run, folder):
+    pause = "-vf setpts='(N+100*gte(N,30))/25/TB' -fps_mode passthrough"
+    make_video(folder / "a.mp4", [60], f"{H264} {pause}")
+    clip = run((SPLIT, {"split_duration": 2}), "video_duration_filter").rows[0]
+    again = run("video_duration_filter", dataset_path=clip["videos"][0], export="again.jsonl")
+    assert again.stat("video_duration") == clip["__dj__stats__"]["video_duration"] == [5.2]
+
+
+def test_the_same_pictures_with_other_sound_do_not_replace_a_clip(run, folder):
+    names = set()
+    for seconds in (1, 2):
+        make_video(folder / "a.mp4", sound=seconds)
+        names.add(run(SPLIT).rows[0]["videos"][0])
+    assert len(names) == 2
 
 
 def test_extra_arguments_mute_and_encode_under_another_name(run, folder):

@@ -90,10 +90,12 @@ def test_a_mistake_names_its_place(tamis, tmp_path, text, arguments, message):
     assert message in tamis("run", "r.yaml", *arguments, status=2).stderr
 
 
-def test_a_misspelt_export_column_is_found(run, folder):
+def test_a_misspelt_column_is_found(run, folder):
     (folder / "a.mp4").touch()
     result = run("video_split_by_scene_mapper", export_columns={"id": "clipid"}, status=2)
     assert "names `clipid`, which no step makes\nhint: did you mean `clip_id`?" in result.stderr
+    result = run("video_extract_frames_mapper", ("video_motion_score_filter", {"frame_field": "frames"}), status=2)
+    assert "names `frames`, which no step makes\nhint: did you mean `video_frames`?" in result.stderr
 
 
 def test_recipes_as_people_write_them_and_overrides(tamis, folder, tmp_path):

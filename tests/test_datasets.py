@@ -174,3 +174,15 @@ def test_a_filter_that_leaves_nothing_gives_a_valid_empty_result(run, folder, ex
     run(DURATION, export=export)
     result = run((DURATION, {"min_duration": 99}), export=export)
     assert (pq.read_table(result.export).to_pylist() if export == PARQUET else result.rows) == []
+
+
+def test_objects_with_free_form_keys_become_json_text_in_parquet(run, table):
+    rows = [{"counts": {f"word{n}": n}} for n in range(5000)]
+    written = pq.read_table(run(dataset_path=table(*rows), export=PARQUET).export)
+    assert [{"counts": json.loads(text)} for text in written["counts"].to_pylist()] == rows
+
+
+def test_row_groups_are_read_in_order(run, folder):
+    for name in "ab":
+        pq.write_table(pa.table({name: range(10_000)}), folder / f"{name}.parquet", row_group_size=ord(name) * 50)
+    assert run().rows == [{name: n} for name in "ab" for n in range(10_000)]

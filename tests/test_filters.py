@@ -51,8 +51,10 @@ def test_a_statistic_from_the_input_is_reused_but_one_from_another_step_is_not(r
     make_video(folder / "a.mp4")
     dataset = table({"videos": ["a.mp4"], "__dj__stats__": {"video_duration": [9.5]}})
     assert run(DURATION, dataset_path=dataset).stat("video_duration") == [9.5]
+    too_few = table({"videos": ["a.mp4"] * 2, "__dj__stats__": {"video_duration": [9.5]}})
+    assert run(DURATION, dataset_path=too_few).stat("video_duration") == [2, 2]
     relative = MOTION, {"min_score": 0, "relative": True}
-    assert run(MOTION, relative, dataset_path=dataset).stat("video_motion_score")[0] < 0.1
+    assert run(MOTION, relative, dataset_path=folder / "a.mp4").stat("video_motion_score")[0] < 0.1
 
 
 def opencv_motion(frames, settings=(0.5, 3, 15, 3, 5, 1.2, 0)):

@@ -122,3 +122,21 @@ def test_rows_without_video_pass_and_are_counted(run, table):
     result = run(SCENE, dataset_path=table(*rows))
     assert result.rows == rows
     assert result.step(SCENE)["counters"] == {"rows_without_video": 3}
+
+
+@pytest.mark.parametrize("motion", [{}, {"frame_field": "video_frames", "video_key": "videos"}])
+def test_later_steps_measure_the_clip_in_save_field(run, folder, motion):
+    frames = numbered_frames([50], speed=1)
+    frames[25:] = frames[25]
+    write_video(folder / "a.mp4", frames, f"{H264} -g 25 -sc_threshold 0")
+    split = "video_split_by_key_frame_mapper", {"save_field": "clips"}
+    assert run(split, "video_extract_frames_mapper", ("video_motion_score_filter", motion)).spans == [(0, 25)]
+
+
+def test_frames_and_statistics_from_an_earlier_run_are_not_inherited(run, folder):
+    make_video(folder / "a.mp4", [50])
+    frames = "video_extract_frames_mapper", {"frame_dir": "frames", "frame_field": "stills"}
+    earlier = run(SCENE, "video_duration_filter", frames, export="earlier.parquet").export
+    first, second = run((DURATION, {"split_duration": 1}), frames, dataset_path=earlier).rows
+    assert first["stills"] != second["stills"]
+    assert "video_duration" not in first

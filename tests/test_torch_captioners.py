@@ -144,13 +144,15 @@ def test_chat_is_greedy_and_follows_the_template(folders: dict[str, Path]) -> No
     content: list[dict[str, Any]] = [{"type": "image", "image": picture(number)} for number in (1, 2)]
     messages = [
         {"role": "system", "content": [{"type": "text", "text": "be brief"}]},
-        {"role": "user", "content": [*content, {"type": "text", "text": "Describe this video in one sentence."}]},
+        {"role": "user", "content": [*content, {"type": "text", "text": "what is it"}]},
     ]
     inputs = processor.apply_chat_template(
         messages, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
     )
     [tokens] = model.generate(**inputs, do_sample=False, max_new_tokens=12)
-    assert caption(load(folders, "chat"), system_prompt="be brief") == [processor.decode(tokens[-12:])]
+    assert caption(load(folders, "chat"), prompt="what is it", system_prompt="be brief") == [
+        processor.decode(tokens[-12:])
+    ]
 
 
 def test_control_tokens_in_a_chat_prompt_stay_text(folders: dict[str, Path]) -> None:

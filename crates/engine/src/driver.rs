@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
-use std::time::Instant;
 
 use tamis_core::{Batches, Error, Reject, RejectSink, Result, Row, Sink, Source, Split, Step, Value};
 
@@ -113,12 +112,11 @@ impl Tasks<'_> {
 impl Job<'_> {
     /// Runs to the end without publishing. The summary is that of the work done, even if the run broke.
     pub fn run(mut self) -> (Summary, Result<()>) {
-        let began = Instant::now();
         let reading = Tally::new("read", self.skip_errors, &self.stop);
         let mut steps: Vec<_> = self.steps.drain(..).map(|step| Running::new(step, &self.stop)).collect();
         let result = self.prepare_and_drive(&reading, &mut steps);
         let operators = [reading.summary()].into_iter().chain(steps.iter().map(Running::summary)).collect();
-        (Summary::new(operators, began.elapsed().as_secs_f64()), result)
+        (Summary::new(operators), result)
     }
 
     fn prepare_and_drive(&mut self, reading: &Tally, steps: &mut [Running]) -> Result<()> {

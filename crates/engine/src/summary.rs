@@ -27,19 +27,20 @@ pub struct Summary {
     pub rows_out: u64,
     pub dropped: u64,
     pub failed: u64,
+    /// The whole run's, set by whoever publishes it.
     pub seconds: f64,
     /// In the order in which they ran, after the step that reads.
     pub operators: Vec<StepSummary>,
 }
 
 impl Summary {
-    pub(crate) fn new(operators: Vec<StepSummary>, seconds: f64) -> Self {
+    pub(crate) fn new(operators: Vec<StepSummary>) -> Self {
         Self {
             rows_in: operators.first().map_or(0, |step| step.rows_in),
             rows_out: operators.last().map_or(0, |step| step.rows_out),
             dropped: operators.iter().map(|step| step.dropped).sum(),
             failed: operators.iter().map(|step| step.failed).sum(),
-            seconds,
+            seconds: 0.0,
             operators,
         }
     }

@@ -16,6 +16,7 @@ pub struct Dataset {
     pub ignored: Vec<PathBuf>,
     video_key: String,
     text_key: String,
+    footer: parquet::read::LastFooter,
 }
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
@@ -39,7 +40,13 @@ impl Dataset {
                 file.name = format!("{}#{index}", file.name);
             }
         }
-        Ok(Self { files, ignored, video_key: video_key.to_owned(), text_key: text_key.to_owned() })
+        Ok(Self {
+            files,
+            ignored,
+            video_key: video_key.to_owned(),
+            text_key: text_key.to_owned(),
+            footer: Default::default(),
+        })
     }
 
     pub fn count(&self, format: Format) -> usize {
@@ -85,7 +92,7 @@ impl Source for Dataset {
         match &split.part {
             Part::Media => Ok(one(self.media_row(&split))),
             Part::Lines { bytes } => jsonl::read::batch(&split, bytes.clone()).map(one),
-            Part::RowGroup(group) => parquet::read::batches(split.clone(), *group),
+            Part::RowGroup(group) => parquet::read::batches(split.clone(), *group, &self.footer),
         }
         .map_err(unreadable(&split.path))
     }

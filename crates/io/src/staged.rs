@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tamis_core::{Error, Result};
@@ -11,16 +12,27 @@ pub struct StagedFile {
     target: PathBuf,
     staging: PathBuf,
     file: BufWriter<File>,
+    published: bool,
 }
 
 impl StagedFile {
-    /// The hidden name is always the same, so the next run takes over what a killed one left.
+    /// The hidden name is always the same, so the next run takes over what a killed one left. While another live
+    /// process writes the same file, this waits for it.
     pub fn create(target: &Path) -> Result<Self> {
         let name = target.file_name().unwrap_or_default().to_string_lossy();
         let staging = target.with_file_name(format!(".{name}.partial"));
-        let file = fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| File::create(&staging));
-        let file = BufWriter::with_capacity(256 << 10, file.map_err(Error::writing(target))?);
-        Ok(Self { target: target.to_owned(), staging, file })
+        let claim = || loop {
+            fs::create_dir_all(target.parent().unwrap_or(target))?;
+            let file = File::options().write(true).create(true).truncate(false).open(&staging)?;
+            // Some network file systems have no locks.
+            let locked = file.lock().is_ok();
+            let inode = file.metadata()?.ino();
+            if !locked || staging.metadata().is_ok_and(|named| named.ino() == inode) {
+                return file.set_len(0).map(|()| file);
+            }
+        };
+        let file = BufWriter::with_capacity(256 << 10, claim().map_err(Error::writing(target))?);
+        Ok(Self { target: target.to_owned(), staging, file, published: false })
     }
 
     pub fn target(&self) -> &Path {
@@ -39,7 +51,9 @@ impl StagedFile {
 
     pub fn publish(mut self) -> Result<()> {
         self.sync()?;
-        fs::rename(&self.staging, &self.target).map_err(Error::writing(&self.target))
+        fs::rename(&self.staging, &self.target).map_err(Error::writing(&self.target))?;
+        self.published = true;
+        Ok(())
     }
 }
 
@@ -55,6 +69,8 @@ impl Write for StagedFile {
 
 impl Drop for StagedFile {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.staging);
+        if !self.published {
+            let _ = fs::remove_file(&self.staging);
+        }
     }
 }

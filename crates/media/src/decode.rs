@@ -7,6 +7,7 @@ use tamis_core::{Context, Result};
 
 use crate::demux::Demuxer;
 use crate::ffmpeg::{self, AGAIN};
+use crate::index::SeekPoint;
 use crate::{Picture, Video};
 
 #[derive(Clone)]
@@ -72,15 +73,7 @@ impl Reader {
         let start = index.seek_point(frame);
         let mut at = match self.leads_to(video, frame).then(|| self.position.take()).flatten() {
             Some(position) => position,
-            None => Position {
-                decoder: ffmpeg::open_decoder(&self.demuxer.stream(video.stream))?,
-                next_packet: start.packet,
-                next_frame: start.frame,
-                early: None,
-                broken: BTreeSet::new(),
-                any_output: false,
-                ended: false,
-            },
+            None => Position::new(&mut self.demuxer, video, start)?,
         };
         let mut output = at.early.take();
         while output.as_ref().is_none_or(|(number, _)| *number < frame) {
@@ -119,6 +112,17 @@ fn is_flawed(picture: &av::frame::Video) -> bool {
 }
 
 impl Position {
+    fn new(demuxer: &mut Demuxer, video: &Video, start: SeekPoint) -> Result<Self> {
+        let mut decoder = ffmpeg::open_decoder(&demuxer.stream(video.stream))?;
+        // MPEG-4 may name its encoder, whose quirks the decoder must know, in the first packet alone.
+        if video.codec == Id::MPEG4 && start.packet > 0 {
+            let _ = decoder.send_packet(&demuxer.packet(video, 0)?);
+            decoder.flush();
+        }
+        let (next_packet, next_frame, broken) = (start.packet, start.frame, BTreeSet::new());
+        Ok(Self { decoder, next_packet, next_frame, early: None, broken, any_output: false, ended: false })
+    }
+
     fn feed(&mut self, demuxer: &mut Demuxer, video: &Video, wanted: &[usize]) -> Result<()> {
         let number = self.next_packet;
         let Some(info) = video.index.packets.get(number) else {
@@ -133,7 +137,13 @@ impl Position {
             let skip = info.frame.is_some_and(|frame| passed_over(frame as usize)) && !video.index.decoded;
             self.decoder.skip_frame(if skip { av::Discard::NonReference } else { av::Discard::Default });
         }
-        let sent = self.decoder.send_packet(&numbered(demuxer.packet(video, number)?, number));
+        let mut packet = numbered(demuxer.packet(video, number)?, number);
+        // A demuxer hands a palette out only once.
+        let palettes = &video.index.palettes;
+        if let Some((_, palette)) = palettes[..palettes.partition_point(|(from, _)| *from <= number)].last() {
+            ffmpeg::set_palette(&mut packet, palette);
+        }
+        let sent = self.decoder.send_packet(&packet);
         if sent.is_err() || info.damaged {
             self.blame(video, number);
         }

@@ -63,7 +63,7 @@ impl Demuxer {
     }
 
     pub fn open(video: &Video, streams: Vec<usize>) -> Result<Self> {
-        let input = video.source().open()?;
+        let input = video.source().open(video.probe)?;
         if streams.iter().any(|&stream| input.stream(stream).is_none()) {
             return Err(changed());
         }

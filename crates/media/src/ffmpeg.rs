@@ -102,6 +102,17 @@ pub fn set_extradata(parameters: &mut av::codec::Parameters, data: &[u8]) {
     raw.extradata_size = if raw.extradata.is_null() { 0 } else { data.len() as c_int };
 }
 
+pub fn set_palette(packet: &mut av::Packet, palette: &[u8]) {
+    // SAFETY: the packet is alive, and FFmpeg returns null or a block of the size asked for.
+    unsafe {
+        let kind = ffi::AVPacketSideDataType::AV_PKT_DATA_PALETTE;
+        let data = ffi::av_packet_new_side_data(av::packet::Mut::as_mut_ptr(packet), kind, palette.len());
+        if !data.is_null() {
+            data.copy_from_nonoverlapping(palette.as_ptr(), palette.len());
+        }
+    }
+}
+
 pub type DisplayMatrix = [i32; 9];
 const MATRIX: ffi::AVPacketSideDataType = ffi::AVPacketSideDataType::AV_PKT_DATA_DISPLAYMATRIX;
 

@@ -20,6 +20,9 @@ impl<T> Paired<T> {
     }
 }
 
+/// More frames to decode on the way, and the function that is shown them.
+pub type InPassing<'a> = (&'a [usize], &'a (dyn Fn(usize, &Decoded) + Sync));
+
 struct Stretch<T> {
     results: Vec<Paired<T>>,
     /// Its first and last pictures, where it meets its neighbours.
@@ -46,17 +49,15 @@ impl Video {
 
     /// For each of `frames`, which must rise, `compare` of the frame before it and itself, both after `prepare`.
     /// The frame before is `None` at the start and after damage. The result does not depend on the threads.
-    ///
-    /// The frames of `in_passing` are decoded on the way and shown to its function.
     pub fn map_pairs<A, T: Send>(
         &self,
         frames: &[usize],
-        in_passing: (&[usize], &(dyn Fn(usize, &Decoded) + Sync)),
+        in_passing: Option<InPassing>,
         cx: &Context,
         prepare: impl Fn(&Picture) -> Result<A> + Sync,
         compare: impl Fn(Option<&A>, &A) -> T + Sync,
     ) -> Result<Vec<Paired<T>>> {
-        let (extras, visit) = in_passing;
+        let (extras, visit) = in_passing.unwrap_or((&[], &|_, _| ()));
         let lists = self.stretches(frames, cx.threads());
         let places: Vec<_> = (0..lists.len()).collect();
         let mut stretches = cx.map(&places, |&place| {

@@ -5,10 +5,11 @@ use std::io::{self, Cursor, Read, Seek};
 use std::path::PathBuf;
 
 use bytes::Bytes;
-use ffmpeg_next::{self as av, format::context::Input, format::context::StreamIo};
+use ffmpeg_next::{self as av, format::context::Input, format::context::StreamIo, media::Type};
 use tamis_core::{Error, Result};
 
-use crate::{container, ffmpeg};
+use crate::container;
+use crate::ffmpeg::{self, Raw};
 
 /// Formats that hold their own data. Playlists and scripts, which name other files, are not among them. The sound
 /// formats are here so that such a file is reported as having no video.
@@ -19,6 +20,13 @@ const FORMATS: &str = "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,gif,apn
 pub enum Source {
     File(PathBuf),
     Bytes(Bytes),
+}
+
+/// How far FFmpeg reads to learn what the streams hold. A stream that starts late needs the long one.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Probe {
+    Short,
+    Long,
 }
 
 trait Stream: Read + Seek + Send {}
@@ -67,12 +75,33 @@ impl Source {
     }
 
     /// The format is known from the contents alone.
-    pub(crate) fn open(&self) -> Result<Input> {
+    pub(crate) fn open(&self, probe: Probe) -> Result<Input> {
         ffmpeg::init();
         let stream = StreamIo::from_read_seek(self.stream()?).map_err(ffmpeg::failed("cannot read the file"))?;
-        let options = av::Dictionary::from_iter([("format_whitelist", FORMATS), ("protocol_whitelist", "none")]);
+        let mut options = av::Dictionary::from_iter([("format_whitelist", FORMATS), ("protocol_whitelist", "none")]);
+        if probe == Probe::Long {
+            options.set("probesize", "100M");
+            options.set("analyzeduration", "3600M");
+        }
         av::format::input_from_stream(stream, None, Some(options)).map_err(|cause| {
             ffmpeg::failed("the file is corrupt or not a video")(cause).hint("check that it plays, or copy it again")
         })
+    }
+
+    /// Opens it with the shortest probe that tells the most about its streams.
+    pub(crate) fn probe(&self) -> Result<(Input, Probe)> {
+        let unknown = |input: &Input| {
+            let is_unknown = |stream: &av::Stream| match (stream.parameters().medium(), stream.parameters().raw()) {
+                (Type::Video, raw) => raw.format < 0 || raw.width == 0,
+                (Type::Audio, raw) => raw.sample_rate == 0 || raw.ch_layout.nb_channels == 0,
+                _ => false,
+            };
+            input.streams().filter(is_unknown).count()
+        };
+        let short = self.open(Probe::Short)?;
+        let long = (unknown(&short) > 0).then(|| self.open(Probe::Long)).transpose()?;
+        Ok(long
+            .filter(|long| unknown(long) < unknown(&short))
+            .map_or((short, Probe::Short), |long| (long, Probe::Long)))
     }
 }

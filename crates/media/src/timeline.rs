@@ -23,6 +23,8 @@ pub(crate) struct Hints {
     pub time_base: (i32, i32),
     pub rates: [f64; 2],
     pub last_duration: i64,
+    /// The whole duration, where it is counted and not merely claimed.
+    pub table_duration: Option<i64>,
     pub clock_may_jump: bool,
 }
 
@@ -58,13 +60,17 @@ impl Timeline {
             ticks.push(ticks.last().map_or(0, |last| time.max(last + 1)));
         }
 
-        let last = ticks.last().copied().unwrap_or(0);
-        ticks.push(
-            last + if 2 * hints.last_duration.min(1 << 32) >= usual { hints.last_duration.min(1 << 32) } else { usual },
-        );
-        let measured = stamps.len() as f64 / (ticks[stamps.len()] as f64 * tick);
+        let (last, frames) = (ticks.last().copied().unwrap_or(0), stamps.len() as f64);
+        let held = hints.table_duration.map(|total| total.saturating_sub(last)).filter(|&held| held > 2 * usual);
+        let held = held.unwrap_or(hints.last_duration).min(1 << 32);
+        let end = last + if 2 * held >= usual { held } else { usual };
+        let measured = frames / (end as f64 * tick);
         let fps = rates.into_iter().find(|rate| (rate / measured - 1.0).abs() < 0.05).unwrap_or(measured);
-        Self { ticks, time_base: hints.time_base, offsets, fps, slack: if usual >= 8 { 1.0 } else { 1e-3 } }
+        let slack = if usual >= 8 { 1.0 } else { 1e-3 };
+        // The last frame's time and duration are each rounded, so their sum may miss the true end by a tick.
+        let even_end = (frames / fps / tick).round();
+        ticks.push(if (even_end - end as f64).abs() <= slack { even_end as i64 } else { end });
+        Self { ticks, time_base: hints.time_base, offsets, fps, slack }
     }
 
     pub fn frames(&self) -> usize {
@@ -78,6 +84,13 @@ impl Timeline {
 
     pub(crate) fn time_base(&self) -> ffmpeg_next::Rational {
         self.time_base.into()
+    }
+
+    /// The time on this timeline of a timestamp of the file, in seconds. Where the file's clock jumps there are
+    /// several, and the one nearest to `near` is meant.
+    pub(crate) fn place(&self, stamp: f64, near: f64) -> f64 {
+        let times = self.offsets.iter().map(|&offset| stamp + offset as f64 * f64::from(self.time_base()));
+        times.min_by(|a, b| (a - near).abs().total_cmp(&(b - near).abs())).unwrap_or(stamp)
     }
 
     pub(crate) fn tick(&self, frame: usize) -> i64 {
@@ -154,7 +167,10 @@ mod tests {
 
     fn timeline(stamps: impl IntoIterator<Item = i64>, time_base: (i32, i32), rate: f64) -> Timeline {
         let stamps: Vec<_> = stamps.into_iter().map(Some).collect();
-        Timeline::new(&stamps, &Hints { time_base, rates: [rate; 2], last_duration: 0, clock_may_jump: true })
+        Timeline::new(
+            &stamps,
+            &Hints { time_base, rates: [rate; 2], last_duration: 0, table_duration: None, clock_may_jump: true },
+        )
     }
 
     #[test]

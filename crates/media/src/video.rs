@@ -14,6 +14,7 @@ use crate::demux::Demuxer;
 use crate::ffmpeg::{self, DisplayMatrix, Raw};
 use crate::index::Index;
 use crate::picture::Look;
+use crate::source::Probe;
 use crate::{Source, Timeline};
 
 /// Twice the pixels of 8K video.
@@ -22,7 +23,10 @@ const IDLE_READERS: usize = 3;
 
 pub struct Video {
     source: Source,
+    pub(crate) probe: Probe,
     pub(crate) stream: usize,
+    /// Clips get the main one.
+    pub sound_tracks: usize,
     pub(crate) sound_stream: Option<usize>,
     pub(crate) codec: Id,
     pub(crate) look: Look,
@@ -61,8 +65,9 @@ impl Video {
 
     fn open_with(source: Source, decode: bool, cx: &Context) -> Result<Self> {
         source.check_whole()?;
-        let mut input = source.open()?;
+        let (mut input, probe) = source.probe()?;
         let streams = video_streams(&input);
+        let sound_tracks = input.streams().filter(|stream| stream.parameters().medium() == Type::Audio).count();
         for &stream in &streams {
             let header = input.stream(stream).expect("listed from the input");
             let (parameters, display_matrix) = (header.parameters().clone(), ffmpeg::display_matrix(&header));
@@ -74,8 +79,10 @@ impl Video {
             // SAFETY: the context is open.
             let sound =
                 unsafe { ffi::av_find_best_stream(input.raw_mut(), audio, -1, stream as i32, std::ptr::null_mut(), 0) };
-            let Some(index) = Index::build(&source, &mut input, stream, decode, cx)? else {
-                input = source.open()?;
+            let sound_stream = sound.try_into().ok();
+            let reopen = || source.open(probe);
+            let Some(index) = Index::build(&mut input, reopen, stream, sound_stream, decode, cx)? else {
+                input = source.open(probe)?;
                 continue;
             };
             if width * height == 0 || parameters.raw().format < 0 {
@@ -87,7 +94,9 @@ impl Video {
             return Ok(Self {
                 source,
                 stream,
-                sound_stream: sound.try_into().ok(),
+                probe,
+                sound_stream,
+                sound_tracks,
                 codec: parameters.id(),
                 look: Look::new(width, height, display_matrix),
                 display_matrix,
@@ -116,7 +125,7 @@ impl Video {
         self.index.key_frames(frames)
     }
 
-    /// A hash of the coded pictures.
+    /// A hash of all that a clip of it is made from.
     pub fn fingerprint(&self) -> u64 {
         self.index.fingerprint
     }

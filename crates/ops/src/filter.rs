@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use tamis_core::{Build, Context, Error, Operator, Outcome, Result, Row, STATS, Traits, Value};
 
 use crate::Layout;
+use crate::video::column;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -86,12 +87,13 @@ struct Filter<M> {
     rule: KeepRule,
     /// Statistics that came with the input are reused. One from an earlier step had other parameters, and is not.
     reuses: bool,
+    video_key: String,
 }
 
 pub fn filter(measure: impl Measure, stats: Vec<Stat>, rule: KeepRule, build: &mut Build) -> Box<dyn Operator> {
     let layout = Layout::of(build.shared);
     let new = stats.iter().filter(|stat| layout.lock().stats.insert(stat.name.clone())).count();
-    Box::new(Filter { measure, reuses: new == stats.len(), stats, rule })
+    Box::new(Filter { measure, reuses: new == stats.len(), stats, rule, video_key: build.settings.video_key.clone() })
 }
 
 impl<M: Measure> Filter<M> {
@@ -101,7 +103,8 @@ impl<M: Measure> Filter<M> {
         let columns: Vec<Vec<f64>> = self.stats.iter().map(column).collect::<Option<_>>()?;
         let videos =
             (0..columns[0].len()).map(|video| columns.iter().map(|column| column.get(video).copied()).collect());
-        videos.collect::<Option<Vec<_>>>().filter(|videos| !videos.is_empty())
+        let count = row.get(&self.video_key).map_or(0, |videos| column::items(&videos).len());
+        videos.collect::<Option<Vec<_>>>().filter(|videos| count > 0 && videos.len() == count)
     }
 }
 

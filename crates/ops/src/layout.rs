@@ -17,6 +17,10 @@ pub struct Layout {
     pub folders: Vec<PathBuf>,
     /// Whether the last splitter gives a row per clip; `None` without a splitter.
     pub row_per_clip: Option<bool>,
+    /// The column in which a splitter put each row's clip.
+    pub clip_column: Option<String>,
+    /// The columns that steps fill with frames or take frames from.
+    pub frame_columns: BTreeSet<String>,
 }
 
 impl Layout {

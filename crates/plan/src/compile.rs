@@ -114,17 +114,21 @@ fn reorder(steps: &mut [Step]) {
     }
 }
 
-/// The columns of a folder of videos are all known, so a misspelt one is found here.
-fn unknown_columns(columns: &[(String, String)], layout: &Layout, settings: &Settings) -> Vec<Error> {
+/// The columns of a folder of videos are all known, so a misspelt one is found here. `option` gave the `names`.
+fn unknown_columns<'a>(
+    option: &str,
+    names: impl Iterator<Item = &'a String>,
+    layout: &Layout,
+    settings: &Settings,
+) -> Vec<Error> {
     let added = layout.columns.iter().chain(&layout.stats).map(String::as_str);
     let known: Vec<_> = added.chain([&*settings.video_key, &*settings.text_key, STATS, META]).collect();
-    let unknown = columns.iter().filter(|(_, from)| !known.contains(&from.as_str()));
-    let error = |(_, from): &(String, String)| {
+    let error = |name: &String| {
         let hint =
-            did_you_mean(from, known.iter().copied()).unwrap_or_else(|| format!("there are {}", known.join(", ")));
-        Error::usage(format!("`export_columns` names `{from}`, which no step makes")).hint(hint)
+            did_you_mean(name, known.iter().copied()).unwrap_or_else(|| format!("there are {}", known.join(", ")));
+        Error::usage(format!("`{option}` names `{name}`, which no step makes")).hint(hint)
     };
-    unknown.map(error).collect()
+    names.filter(|name| !known.contains(&name.as_str())).map(error).collect()
 }
 
 fn outputs(export: &Export, work_dir: Option<&Path>, layout: &Layout) -> Outputs {
@@ -139,15 +143,16 @@ fn outputs(export: &Export, work_dir: Option<&Path>, layout: &Layout) -> Outputs
 fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let recipe = read_recipe(root, mistakes)?;
     let (settings, registry, mut shared) = (recipe.settings(), tamis_ops::registry(), Shared::default());
-    let mut steps = Vec::new();
+    let (mut steps, layout) = (Vec::new(), Layout::of(&mut shared));
     for (place, entry) in recipe.process.iter().enumerate() {
         let path = ["process".to_owned(), place.to_string(), recipe::step_name(entry).to_owned()];
-        let step = build_step(entry, &registry, &settings, host, &mut shared);
+        // Once each row is a clip, steps are about that clip, whichever column it was put in.
+        let video_key = layout.lock().clip_column.clone().unwrap_or_else(|| settings.video_key.clone());
+        let step = build_step(entry, &registry, &Settings { video_key, ..settings.clone() }, host, &mut shared);
         steps.extend(step.map_err(|found| mistakes.add_under(&path, found)));
     }
     let all_built = steps.len() == recipe.process.len();
     reorder(&mut steps);
-    let layout = Layout::of(&mut shared);
     let layout = layout.lock();
 
     let allow_failed = mistakes.ok("allow_failed", Allowance::parse(recipe.allow_failed.as_deref()));
@@ -163,10 +168,18 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
         (!inputs.is_empty()).then(|| Dataset::find(&inputs, &outputs, &settings.video_key, &settings.text_key));
     let dataset = dataset.and_then(|found| mistakes.ok("dataset_path", found));
     let only_videos = dataset.as_ref().is_some_and(|it| it.count(Format::Jsonl) + it.count(Format::Parquet) == 0);
-    if let Some(columns) = columns.as_ref().filter(|_| only_videos && all_built) {
-        unknown_columns(columns, &layout, &settings)
-            .into_iter()
-            .for_each(|error| mistakes.add("export_columns", error));
+    if only_videos && all_built {
+        for error in unknown_columns("export_columns", columns.iter().flatten().map(|it| &it.1), &layout, &settings) {
+            mistakes.add("export_columns", error);
+        }
+        for (place, entry) in recipe.process.iter().enumerate() {
+            let name = recipe::step_name(entry);
+            // The usual name is left in many recipes that do not extract frames, and then the clip is sampled.
+            let field = entry[name]["frame_field"].as_str().filter(|field| *field != "video_frames").map(str::to_owned);
+            let errors = unknown_columns("frame_field", field.iter(), &layout, &settings);
+            let found = errors.into_iter().map(|error| Mistake::new("frame_field", error)).collect();
+            mistakes.add_under(&["process".to_owned(), place.to_string(), name.to_owned()], found);
+        }
     }
 
     let mut export = export?;

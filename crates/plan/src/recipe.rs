@@ -119,6 +119,22 @@ struct WithoutEffect {
     strict_preflight: NoEffect,
     turbo: NoEffect,
     debug: NoEffect,
+    auto_op_parallelism: NoEffect,
+    checkpoint: NoEffect,
+    checkpoint_dir: NoEffect,
+    event_log_dir: NoEffect,
+    event_logging: NoEffect,
+    mapper_fusion: NoEffect,
+    override_num_blocks: NoEffect,
+    partition: NoEffect,
+    partition_dir: NoEffect,
+    partition_size: NoEffect,
+    percentiles: NoEffect,
+    save_stats_in_one_file: NoEffect,
+    trace_keys: NoEffect,
+    use_dag: NoEffect,
+    open_insight_mining: NoEffect,
+    op_list_to_mine: NoEffect,
 }
 
 impl Default for Recipe {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use serde::Serialize;
 use tamis_core::{Error, ErrorKind, Reject, Result};
@@ -82,6 +83,7 @@ impl Plan {
         let source = self.dataset.ok_or_else(|| {
             Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
         })?;
+        let began = Instant::now();
         let mut work = WorkDir::open(&self.work_dir)?;
         let mut sink = self.export.sink(&work)?;
         let (threads, skip_errors, steps) = (self.settings.threads, self.settings.skip_op_error, self.steps);
@@ -95,7 +97,7 @@ impl Plan {
             stop,
             on_progress,
         };
-        let (summary, result) = job.run();
+        let (mut summary, result) = job.run();
 
         let allowed = self.allow_failed.covers(&summary);
         let published = result.and(work.flush()).and_then(|()| {
@@ -108,6 +110,7 @@ impl Plan {
             }
             sink.publish()
         });
+        summary.seconds = began.elapsed().as_secs_f64();
         let (status, ending) = match published {
             Ok(()) if allowed => ("done", Ending::Done),
             Ok(()) => ("rows_failed", Ending::RowsFailed),

@@ -53,7 +53,14 @@ impl Captioner for TorchCaptioner {
                 let frames: Vec<_> =
                     request.frames.iter().map(|it| (it.width, it.height, PyBytes::new(py, &it.rgb))).collect();
                 let decoding = py.import("json")?.call_method1("loads", (decoding,))?;
-                let arguments = (frames, request.prompt.or(self.default_prompt), request.system_prompt, request.count, request.seed, decoding);
+                let arguments = (
+                    frames,
+                    request.prompt.or(self.default_prompt),
+                    request.system_prompt,
+                    request.count,
+                    request.seed,
+                    decoding,
+                );
                 self.captioner.bind(py).call_method1("caption", arguments)?.extract()
             };
             // A `ValueError` is about this input, such as a prompt that is too long.

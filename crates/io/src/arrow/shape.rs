@@ -13,6 +13,9 @@ use tamis_core::Value;
 
 use crate::json;
 
+/// Objects with more different keys than this are free-form, and a column for each key would mostly hold nulls.
+const MAX_STRUCT_LEAVES: usize = 256;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Shape {
     #[default]
@@ -53,6 +56,9 @@ impl Shape {
             }
             (Shape::Struct(fields), Value::Map(map)) => {
                 map.iter().for_each(|(key, value)| fields.entry(key.clone()).or_default().admit(value));
+                if self.leaves() > MAX_STRUCT_LEAVES {
+                    *self = Shape::Text;
+                }
             }
             (Shape::Null | Shape::Bool, Value::Bool(_)) => *self = Shape::Bool,
             (Shape::Null | Shape::Bytes, Value::Bytes(_)) => *self = Shape::Bytes,
@@ -61,6 +67,14 @@ impl Shape {
             (Shape::Null | Shape::Float | Shape::Int { fits_float: true }, Value::Float(_)) => *self = Shape::Float,
             (Shape::Float, &Value::Int(number)) if fits_float(number) => {}
             _ => *self = Shape::Text,
+        }
+    }
+
+    fn leaves(&self) -> usize {
+        match self {
+            Shape::List(item) => item.leaves(),
+            Shape::Struct(fields) => fields.values().map(Shape::leaves).sum(),
+            _ => 1,
         }
     }
 

@@ -1,11 +1,12 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parking_lot::Mutex;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use tamis_core::{Batch, Batches, Error, Lazy, Map, Part, Row, RowId, Split, Value};
 
 use crate::arrow::cell::Column;
@@ -24,8 +25,23 @@ pub fn parts(path: &Path) -> io::Result<Vec<(Part, Range<u64>)>> {
     Ok(groups.collect())
 }
 
-pub fn batches(split: Arc<Split>, group: usize) -> io::Result<Batches> {
-    let file = ParquetRecordBatchReaderBuilder::try_new(File::open(&split.path)?)?;
+/// The footer of the file that was read last. It describes every row group, so it is not parsed again for each.
+#[derive(Default)]
+pub struct LastFooter(Mutex<Option<(PathBuf, ArrowReaderMetadata)>>);
+
+impl LastFooter {
+    fn of(&self, path: &Path, file: &File) -> io::Result<ArrowReaderMetadata> {
+        let mut last = self.0.lock();
+        let known = last.take().filter(|(known, _)| known == path).map(|(_, footer)| footer);
+        let footer = known.map_or_else(|| ArrowReaderMetadata::load(file, Default::default()), Ok)?;
+        Ok(last.insert((path.to_owned(), footer)).1.clone())
+    }
+}
+
+pub fn batches(split: Arc<Split>, group: usize, last: &LastFooter) -> io::Result<Batches> {
+    let file = File::open(&split.path)?;
+    let footer = last.of(&split.path, &file)?;
+    let file = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer);
     let metadata = file.metadata().row_group(group);
     let row_bytes = (metadata.total_byte_size() / metadata.num_rows().max(1)).max(1);
     let size = (BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize;

@@ -14,6 +14,8 @@ use tamis_core::{Map, Value};
 use crate::arrow::cell::{self, Column};
 use crate::arrow::shape::Shape;
 
+const MAX_COLUMNS: usize = 10_000;
+
 type Result<T> = std::result::Result<T, ArrowError>;
 
 pub struct Spool {
@@ -66,7 +68,12 @@ impl Spool {
 
     pub fn add(&mut self, rows: &[Map]) -> Result<()> {
         let (mut fields, mut columns) = (Vec::new(), Vec::new());
-        for name in rows.iter().flat_map(Map::keys).collect::<IndexSet<_>>() {
+        let names: IndexSet<_> = rows.iter().flat_map(Map::keys).collect();
+        if self.types.len() + names.iter().filter(|name| !self.types.contains_key(**name)).count() > MAX_COLUMNS {
+            let fault = format!("the rows have over {MAX_COLUMNS} different keys; use `export_columns`, or JSONL");
+            return Err(ArrowError::SchemaError(fault));
+        }
+        for name in names {
             let cells: Vec<_> = rows.iter().map(|row| row.get(name)).collect();
             let column = copy_cells(&cells).unwrap_or_else(|| {
                 let values: Vec<_> = cells.iter().map(|cell| cell.unwrap_or(&Value::Null).parsed()).collect();

@@ -12,6 +12,7 @@ use super::spool::Spool;
 use crate::StagedFile;
 
 const PART_BYTES: usize = 32 << 20;
+const PART_ROWS: usize = 4096;
 const ROW_GROUP_BYTES: usize = 64 << 20;
 
 /// Writes one Parquet file whose schema fits every row, however late a column or a type first appears.
@@ -61,7 +62,7 @@ impl Sink for ParquetSink {
         for mut row in rows {
             self.bytes += row.value.size();
             self.rows.push(std::mem::take(row.fields()?));
-            if self.bytes >= PART_BYTES {
+            if self.bytes >= PART_BYTES || self.rows.len() == PART_ROWS {
                 self.stage()?;
             }
         }

@@ -43,7 +43,10 @@ impl Splice {
     pub fn new(source: &Parameters) -> Option<Self> {
         av::encoder::find_by_name("libx264")?;
         let extradata = ffmpeg::extradata(source);
-        let ordinary = source.id() == Id::H264 && matches!(pixel_format(source), Pixel::YUV420P | Pixel::YUVJ420P);
+        // Profiles above High include lossless coding, from which decoders do not switch within a file.
+        let ordinary = source.id() == Id::H264
+            && source.raw().profile & 0xff <= 100
+            && matches!(pixel_format(source), Pixel::YUV420P | Pixel::YUVJ420P);
         let sets = nal::h264_parameter_sets(extradata).filter(|sets| ordinary && (2..16).contains(&sets.len()))?;
         let used: Vec<_> = sets.iter().map(|set| nal::h264_set_id(set)).collect::<Option<_>>()?;
         Some(Self {

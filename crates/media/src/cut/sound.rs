@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use ffmpeg_next::{self as av, Rational, codec::Id, codec::Parameters};
-use tamis_core::{Context, Result};
+use tamis_core::{Context, Error, Result};
 
 use super::mux::Container;
 use super::sound_encode::Transcoder;
@@ -12,10 +12,8 @@ use crate::Video;
 use crate::demux::Demuxer;
 use crate::ffmpeg::Raw;
 
-/// Containers store sound up to about this many seconds before its pictures.
-const STORED_EARLY: f64 = 2.0;
-/// If none has come this long after the clip's last picture, there is none.
-const STORED_LATE: f64 = 10.0;
+/// No packet of sound is longer than this many seconds.
+const LONGEST_PACKET: f64 = 10.0;
 /// A decoder needs some sound before the part that is wanted.
 const WARM_UP: f64 = 0.25;
 
@@ -25,10 +23,8 @@ pub struct Sound<'a> {
     stream: usize,
     /// The clip's start and end on the video's timeline, in seconds.
     span: Range<f64>,
-    /// Where the last packet ended, in seconds from the clip's start.
-    reached: Option<f64>,
-    /// The last frame that the demuxer passed.
-    passed: usize,
+    /// Where the last packet ended, on that timeline.
+    reached: f64,
     /// Samples a second in the clip.
     rate: i32,
     transcoder: Option<Transcoder>,
@@ -37,6 +33,12 @@ pub struct Sound<'a> {
     copied: Option<i64>,
     ended: bool,
     cx: &'a Context,
+}
+
+fn about_sound(error: Error) -> Error {
+    error
+        .at("the video's sound")
+        .hint("convert it to AAC, or leave it out with `ffmpeg_extra_args: -an` on the splitter")
 }
 
 impl<'a> Sound<'a> {
@@ -50,21 +52,36 @@ impl<'a> Sound<'a> {
         let Some(stream) = video.sound_stream else { return Ok(None) };
         let timeline = video.timeline();
         let span = timeline.seconds(frames.start)..timeline.seconds(frames.end);
+        let marks = &video.index.sound_marks;
+        if !marks.iter().any(|(_, time)| (span.start - LONGEST_PACKET..span.end).contains(time)) {
+            return Ok(None);
+        }
+        // Some containers are entered by a place in the file, and others by a time. Both must lie before the sound.
+        let first_late = marks.iter().position(|(_, time)| *time > span.start - WARM_UP).unwrap_or(marks.len());
+        let (stored_after, reached) = marks[first_late.saturating_sub(1)];
+        let by_time = timeline.first_at(&(0..timeline.frames()), reached.min(span.start) - 1.0).saturating_sub(1);
+        let points = &video.index.seek_points;
+        let by_place = points[..points.partition_point(|point| point.packet < stored_after)].last();
         let mut demuxer = Demuxer::open(video, vec![video.stream, stream])?;
-        let passed = timeline.first_at(&(0..timeline.frames()), span.start - STORED_EARLY).saturating_sub(1);
-        demuxer.approach(video, video.index.seek_point(passed).packet)?;
+        demuxer
+            .approach(video, by_place.map_or(0, |point| point.packet).min(video.index.seek_point(by_time).packet))?;
 
         let source = demuxer.stream(stream);
         let copies = container == Container::Mp4 && source.parameters().id() == Id::AAC && timeline.offsets.len() == 1;
-        let transcoder = (!copies).then(|| Transcoder::open(&source, container, span.end - span.start)).transpose()?;
+        let transcoder = (!copies).then(|| Transcoder::open(&source, container, span.end - span.start));
+        let transcoder = transcoder.transpose().map_err(about_sound)?;
         let rate = transcoder.as_ref().map_or(source.parameters().raw().sample_rate, Transcoder::rate).max(1);
-        let (ready, reached, copied) = (VecDeque::new(), None, None);
+        let (ready, copied) = (VecDeque::new(), None);
         let mut sound =
-            Self { video, demuxer, stream, span, reached, passed, rate, transcoder, ready, copied, ended: false, cx };
-        // A copy starts with a packet that lies before the clip, which alone is no sound.
-        sound.fill(2)?;
-        let audible = sound.ready.iter().any(|packet| packet.pts().is_some_and(|pts| pts + packet.duration() > 0));
-        Ok(audible.then_some(sound))
+            Self { video, demuxer, stream, span, reached, rate, transcoder, ready, copied, ended: false, cx };
+        // The first packets may lie wholly before the clip, and alone they are no sound.
+        while sound.ready.back().is_none_or(|last| last.pts().unwrap_or(0) + last.duration() <= 0) {
+            if sound.ended {
+                return Ok(None);
+            }
+            sound.fill(sound.ready.len() + 1)?;
+        }
+        Ok(Some(sound))
     }
 
     pub fn parameters(&self) -> Parameters {
@@ -88,7 +105,9 @@ impl<'a> Sound<'a> {
     fn fill(&mut self, count: usize) -> Result<()> {
         while self.ready.len() < count && !self.ended {
             match (self.read()?, &mut self.transcoder) {
-                (Some((packet, time)), Some(transcoder)) => transcoder.send(packet, time.start, &mut self.ready)?,
+                (Some((packet, time)), Some(transcoder)) => {
+                    transcoder.send(packet, time.start, &mut self.ready).map_err(about_sound)?
+                }
                 (Some((packet, time)), None) => self.copy(packet, time),
                 (None, transcoder) => {
                     self.ended = true;
@@ -101,33 +120,20 @@ impl<'a> Sound<'a> {
 
     /// The next source packet that matters, and its time in seconds from the clip's start.
     fn read(&mut self) -> Result<Option<(av::Packet, Range<f64>)>> {
-        let (timeline, length) = (self.video.timeline(), self.span.end - self.span.start);
         while let Some(packet) = self.demuxer.read()? {
             self.cx.check_stop()?;
             if packet.stream() != self.stream {
-                let frame = self.video.index.packets.get(self.demuxer.next - 1).and_then(|info| info.frame);
-                self.passed = frame.map_or(self.passed, |frame| frame as usize);
-                if timeline.seconds(self.passed) > self.span.end + STORED_LATE {
-                    break;
-                }
                 continue;
             }
             let tick = f64::from(self.demuxer.stream(self.stream).time_base());
-            // Where the file's clock jumps, the right offset is the one that puts the sound beside its pictures.
-            let placed = packet.pts().or(packet.dts()).and_then(|pts| {
-                let times =
-                    timeline.offsets.iter().map(|&it| pts as f64 * tick + it as f64 * f64::from(timeline.time_base()));
-                let near = self.reached.map_or(timeline.seconds(self.passed), |reached| reached + self.span.start);
-                times.min_by(|a, b| (a - near).abs().total_cmp(&(b - near).abs()))
-            });
-            let Some(start) = placed.map(|time| time - self.span.start).or(self.reached) else { continue };
-            let end = start + packet.duration() as f64 * tick;
-            self.reached = Some(end);
-            if start >= length {
+            let place = |stamp: i64| self.video.timeline().place(stamp as f64 * tick, self.reached);
+            let start = packet.pts().or(packet.dts()).map_or(self.reached, place);
+            self.reached = start + packet.duration() as f64 * tick;
+            if start >= self.span.end {
                 break;
             }
-            if end > -WARM_UP {
-                return Ok(Some((packet, start..end)));
+            if self.reached > self.span.start - WARM_UP {
+                return Ok(Some((packet, start - self.span.start..self.reached - self.span.start)));
             }
         }
         Ok(None)

@@ -9,7 +9,7 @@ use tamis_core::{Error, Result};
 use super::mux::Container;
 use crate::ffmpeg::{self, Raw};
 
-const DOING: &str = "cannot encode the clip's sound";
+const DOING: &str = "cannot encode it";
 /// A smaller difference between a timestamp and the samples so far is rounding, not a gap.
 const GAP_SECONDS: f64 = 0.03;
 const AAC_RATES: [i32; 9] = [8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000];

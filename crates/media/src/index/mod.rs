@@ -9,9 +9,7 @@ use ffmpeg_next::format::context::Input;
 pub use order::is_interlaced;
 pub use packets::{Entry, PacketInfo};
 use tamis_core::{Context, Error, Result};
-use xxhash_rust::xxh3::Xxh3;
 
-use crate::Source;
 use crate::timeline::{Hints, Timeline};
 
 /// A place where decoding can start, and the first frame that it gives.
@@ -33,20 +31,25 @@ pub struct Index {
     pub decoded: bool,
     /// Whether a run of its packets plays in another file.
     pub copyable: bool,
-    /// A hash of all its packets.
+    /// Each palette, and the packet from which it holds.
+    pub palettes: Vec<(usize, Vec<u8>)>,
+    /// About one for each second of sound: how many video packets are stored before it, and its time on the timeline.
+    pub sound_marks: Vec<(usize, f64)>,
+    /// A hash of all that a clip is made from: pictures, their times and orientation, and sound.
     pub fingerprint: u64,
 }
 
 impl Index {
     /// Reads `input` to its end. Returns `None` if the stream has no packets.
     pub fn build(
-        source: &Source,
         input: &mut Input,
+        reopen: impl Fn() -> Result<Input>,
         stream: usize,
+        sound: Option<usize>,
         decode: bool,
         cx: &Context,
     ) -> Result<Option<Self>> {
-        let table = packets::list(input, stream, cx)?;
+        let mut table = packets::list(input, stream, sound, cx)?;
         let mut packets = table.packets;
         if packets.is_empty() {
             return Ok(None);
@@ -54,7 +57,7 @@ impl Index {
         let by_timestamp =
             (!decode && order::is_predictable(input, stream)).then(|| order::by_timestamp(&packets)).flatten();
         let decoded = by_timestamp.is_none();
-        let packet_of = by_timestamp.map_or_else(|| order::by_decoding(source, stream, cx), Ok)?;
+        let packet_of = by_timestamp.map_or_else(|| order::by_decoding(reopen()?, stream, &mut packets, cx), Ok)?;
         let Some(&last) = packet_of.last() else {
             return Err(Error::row("the video is corrupt: no frame can be decoded").hint("copy or download it again"));
         };
@@ -77,11 +80,19 @@ impl Index {
             time_base: (time_base.0.max(1), time_base.1.max(1)),
             rates: [header.avg_frame_rate().into(), header.rate().into()],
             last_duration: packets[last as usize].duration.into(),
+            // FFmpeg bounds this by the sample table, which alone tells how long a reordered last frame is held.
+            table_duration: (input.format().name().starts_with("mov") && header.frames() == packet_of.len() as i64)
+                .then(|| header.duration()),
             clock_may_jump: crate::demux::is_byte_stream(input),
         };
         let timeline = Timeline::new(&order::timestamps(&packets, &packet_of, input), &hints);
-        let mut fingerprint = Xxh3::new();
-        packets.iter().for_each(|packet| fingerprint.update(&packet.hash.to_le_bytes()));
+        for (packet, time) in &mut table.sound_marks {
+            let beside = packets[..*packet].iter().rev().take(64).find_map(|info| info.frame).unwrap_or(0);
+            *time = timeline.place(*time, timeline.seconds(beside as usize));
+        }
+        let matrix = crate::ffmpeg::display_matrix(&header).into_iter().flatten().map(i64::from);
+        let ticks = (0..timeline.frames()).map(|frame| timeline.tick(frame));
+        matrix.chain(ticks).for_each(|number| table.contents.update(&number.to_le_bytes()));
         let copyable = !decoded && !table.parameters_change;
         Ok(Some(Self {
             packets,
@@ -90,7 +101,9 @@ impl Index {
             timeline,
             decoded,
             copyable,
-            fingerprint: fingerprint.digest(),
+            palettes: table.palettes,
+            sound_marks: table.sound_marks,
+            fingerprint: table.contents.digest(),
         }))
     }
 

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use ffmpeg_next::{self as av, codec::Id, ffi, format::context::Input};
 use tamis_core::{Context, Result};
 
-use super::PacketInfo;
+use super::{Entry, PacketInfo};
 use crate::ffmpeg::{self, Raw};
-use crate::{Source, decode, demux};
+use crate::{decode, demux};
 
 /// No codec shows a frame further than this from its place in the file.
 const MAX_REORDERING: usize = 64;
@@ -50,8 +50,8 @@ pub fn by_timestamp(packets: &[PacketInfo]) -> Option<Vec<u32>> {
     (starts_cleanly && distinct && near).then(|| shown.into_iter().map(|(_, _, number)| number).collect())
 }
 
-pub fn by_decoding(source: &Source, stream: usize, cx: &Context) -> Result<Vec<u32>> {
-    let mut input = source.open()?;
+/// The packet of each frame. A packet that is marked as key but gives no key frame loses the mark.
+pub fn by_decoding(mut input: Input, stream: usize, packets: &mut [PacketInfo], cx: &Context) -> Result<Vec<u32>> {
     demux::keep_streams(&mut input, &[stream]);
     let mut decoder = ffmpeg::open_decoder(&input.stream(stream).expect("chosen from the input"))?;
     let (mut order, mut seen, mut frame) = (Vec::new(), HashSet::new(), av::frame::Video::empty());
@@ -72,8 +72,13 @@ pub fn by_decoding(source: &Source, stream: usize, cx: &Context) -> Result<Vec<u
             }
         };
         while decoder.receive_frame(&mut frame).is_ok() {
-            let packet = frame.pts().filter(|packet| (0..sent as i64).contains(packet) && seen.insert(*packet));
-            order.extend(packet.map(|packet| packet as u32));
+            let Some(packet) = frame.pts().and_then(|pts| u32::try_from(pts).ok()) else { continue };
+            if let Some(info) = packets.get_mut(packet as usize).filter(|_| seen.insert(packet)) {
+                order.push(packet);
+                if !frame.is_key() {
+                    (info.key, info.entry) = (false, Entry::None);
+                }
+            }
         }
     }
     Ok(order)

@@ -2,6 +2,7 @@
 
 use ffmpeg_next::{self as av, codec::Id, format::context::Input, packet::side_data};
 use tamis_core::{Context, Error, Result};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::nal::Framing;
 use crate::{demux, ffmpeg};
@@ -39,17 +40,24 @@ pub struct PacketInfo {
 
 impl PacketInfo {
     pub fn hash_of(packet: &av::Packet) -> u32 {
-        xxhash_rust::xxh3::xxh3_64(packet.data().unwrap_or_default()) as u32
+        xxh3_64(packet.data().unwrap_or_default()) as u32
     }
 }
 
+#[derive(Default)]
 pub struct Table {
     pub packets: Vec<PacketInfo>,
     /// The stream has parameter sets that its header lacks.
     pub parameters_change: bool,
+    /// Each palette, and the packet from which it holds.
+    pub palettes: Vec<(usize, Vec<u8>)>,
+    /// About one for each second of sound: how many video packets are stored before it, and its timestamp in seconds.
+    pub sound_marks: Vec<(usize, f64)>,
+    /// Takes in the data of all pictures and sound.
+    pub contents: Xxh3,
 }
 
-pub fn list(input: &mut Input, stream: usize, cx: &Context) -> Result<Table> {
+pub fn list(input: &mut Input, stream: usize, sound: Option<usize>, cx: &Context) -> Result<Table> {
     let parameters = input.stream(stream).expect("chosen from the input").parameters().clone();
     let (codec, extradata) = (parameters.id(), ffmpeg::extradata(&parameters));
     let framing = Framing::of(codec, extradata);
@@ -57,14 +65,22 @@ pub fn list(input: &mut Input, stream: usize, cx: &Context) -> Result<Table> {
     let trusts_flags = !demux::is_byte_stream(input);
     let is_matroska = input.format().name().starts_with("matroska");
 
-    let mut table = Table { packets: Vec::new(), parameters_change: false };
+    let mut table = Table::default();
     let mut lost_data = false;
-    demux::keep_streams(input, &[stream]);
+    let sound_tick = sound.and_then(|sound| input.stream(sound)).map_or(0.0, |sound| sound.time_base().into());
+    demux::keep_streams(input, &[stream, sound.unwrap_or(stream)]);
     loop {
         let packet = demux::read(input)?;
         lost_data |= ffmpeg::complained(input) && is_matroska;
         let Some(packet) = packet else { break };
         cx.check_stop()?;
+        let data = packet.data().unwrap_or_default();
+        if Some(packet.stream()) == sound {
+            table.contents.update(data);
+            let stamp = packet.pts().or(packet.dts()).map(|stamp| stamp as f64 * sound_tick);
+            let is_news = |stamp: &f64| table.sound_marks.last().is_none_or(|(_, last)| (stamp - last).abs() >= 1.0);
+            table.sound_marks.extend(stamp.filter(is_news).map(|stamp| (table.packets.len(), stamp)));
+        }
         if packet.stream() != stream {
             continue;
         }
@@ -73,7 +89,8 @@ pub fn list(input: &mut Input, stream: usize, cx: &Context) -> Result<Table> {
                 Error::row(format!("the video has more than the limit of {MAX_PACKETS} frames")).hint("split it")
             );
         }
-        let data = packet.data().unwrap_or_default();
+        let palette = packet.side_data().find(|side| side.kind() == side_data::Type::Palette);
+        table.palettes.extend(palette.map(|palette| (table.packets.len(), palette.data().to_vec())));
         let contents = framing.map(|framing| framing.contents(data));
         let sets = contents.as_ref().map_or(&[][..], |contents| &contents.parameter_sets);
         table.parameters_change |= sets.iter().any(|set| memchr::memmem::find(extradata, set).is_none())
@@ -103,5 +120,6 @@ pub fn list(input: &mut Input, stream: usize, cx: &Context) -> Result<Table> {
         let error = Error::row(format!("the file is truncated or corrupt after frame {}", table.packets.len() - 1));
         return Err(error.hint("copy or download it again"));
     }
+    table.packets.iter().for_each(|packet| table.contents.update(&packet.hash.to_le_bytes()));
     Ok(table)
 }

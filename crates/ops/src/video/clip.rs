@@ -13,7 +13,7 @@ use tamis_media::{Decoded, Picture, Source, Video};
 use super::clip_file::ClipOutput;
 use super::sampling::Wishes;
 
-/// Decoded frames that one clip keeps for later steps, in pixels.
+/// Decoded frames that one row's clips keep for later steps, in pixels.
 const KEPT_PIXELS: usize = 40_000_000;
 
 /// What a splitter made of a video. Each of its frames is known to decode.
@@ -27,6 +27,8 @@ pub struct Clip {
     /// Stable across runs.
     pub id: u64,
     pub span: Option<Span>,
+    /// How many clips its row holds, itself included.
+    pub row_mates: usize,
     video: OnceLock<Result<Arc<Video>>>,
     kept: Mutex<BTreeMap<usize, Decoded>>,
     written: Mutex<Option<PathBuf>>,
@@ -34,12 +36,20 @@ pub struct Clip {
 
 impl Clip {
     /// A whole video, which is opened when it is first needed.
-    pub fn whole(source: Source, id: u64) -> Self {
-        Self { source, id, span: None, video: OnceLock::new(), kept: Mutex::default(), written: Mutex::default() }
+    pub fn whole(source: Source, id: u64, row_mates: usize) -> Self {
+        Self {
+            source,
+            id,
+            row_mates,
+            span: None,
+            video: OnceLock::new(),
+            kept: Mutex::default(),
+            written: Mutex::default(),
+        }
     }
 
-    pub fn part(video: &Arc<Video>, id: u64, span: Span) -> Self {
-        Self { span: Some(span), video: Ok(video.clone()).into(), ..Self::whole(video.source().clone(), id) }
+    pub fn part(video: &Arc<Video>, id: u64, row_mates: usize, span: Span) -> Self {
+        Self { span: Some(span), video: Ok(video.clone()).into(), ..Self::whole(video.source().clone(), id, row_mates) }
     }
 
     /// The video, and the frames of it that are this clip.
@@ -63,7 +73,8 @@ impl Clip {
     pub fn wished(&self, wishes: &Wishes, cx: &Context) -> Result<Vec<usize>> {
         let (video, frames) = self.open(cx)?;
         let kept = self.kept.lock();
-        let room = (KEPT_PIXELS / (video.size().0 * video.size().1)).max(3).saturating_sub(kept.len());
+        let room =
+            ((KEPT_PIXELS / (video.size().0 * video.size().1)).max(3) / self.row_mates).saturating_sub(kept.len());
         let mut wished = wishes.frames(video, &frames, room + kept.len());
         wished.retain(|frame| !kept.contains_key(frame));
         wished.truncate(room);

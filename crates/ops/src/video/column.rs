@@ -9,15 +9,17 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::clip::Clip;
 
+const MAX_PATH_BYTES: usize = 4096;
+
 /// The local path that `text` names.
 fn local(text: &str) -> Option<&Path> {
     let text = text.strip_prefix("file://").unwrap_or(text);
     let is_url = text.split_once("://").is_some_and(|(scheme, _)| scheme.chars().all(char::is_alphanumeric));
-    (!is_url).then_some(Path::new(text))
+    (!is_url && text.len() <= MAX_PATH_BYTES).then_some(Path::new(text))
 }
 
 /// The items of a media column. An empty string, as a spreadsheet leaves it, is no item.
-fn items(column: &Value) -> &[Value] {
+pub fn items(column: &Value) -> &[Value] {
     if column.as_str() == Some("") { &[] } else { column.items() }
 }
 
@@ -32,6 +34,9 @@ pub fn names_files(row: &Row, key: &str, matches: impl Fn(&Path) -> bool) -> boo
 pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result<Source> {
     match item {
         Value::Bytes(bytes) => Ok(Source::Bytes(bytes.clone())),
+        Value::Str(text) if text.len() > MAX_PATH_BYTES => {
+            Err(Error::row(format!("`{key}` holds text that is too long for a path")).hint("for contents, use Parquet"))
+        }
         Value::Str(text) => {
             // A URL may hold a secret, so it is not repeated.
             let path =
@@ -51,7 +56,7 @@ pub fn clips_in(row: &mut Row, key: &str, settings: &Settings) -> Result<Vec<Arc
         Some(clip) => Ok(clip),
         None => {
             let id = xxh3_64(format!("{} {key} {place}", row.id.stable()).as_bytes());
-            Ok(Arc::new(Clip::whole(source(item, key, row, settings)?, id)))
+            Ok(Arc::new(Clip::whole(source(item, key, row, settings)?, id, items(&column).len())))
         }
     };
     let clips: Vec<Arc<Clip>> = items(&column).iter().enumerate().map(clip).collect::<Result<_>>()?;

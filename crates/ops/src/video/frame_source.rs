@@ -11,6 +11,7 @@ use super::clip::Clip;
 use super::column;
 use super::frame::Frame;
 use super::sampling::{Method, Sampling, Wishes};
+use crate::Layout;
 
 /// Frames decoded ahead, to be worked on side by side.
 const WINDOW: usize = 8;
@@ -37,6 +38,7 @@ impl<const UNIFORM: bool> FrameOptions<UNIFORM> {
     pub fn build(self, build: &mut Build) -> FrameSource {
         build.require(self.frame_num > 0, "frame_num", "at least 1");
         let sampling = Sampling { method: self.frame_sampling_method, count: self.frame_num, window: 0.0 };
+        Layout::of(build.shared).lock().frame_columns.extend(self.frame_field.clone());
         let wishes = Wishes::of(build);
         if self.frame_field.is_none() {
             wishes.add(sampling);
@@ -53,7 +55,7 @@ pub enum FrameSet {
 
 impl FrameSet {
     /// What column `key` holds for each video. A flat list is one video's.
-    pub fn in_column(row: &Row, key: Option<&str>, settings: &Settings) -> Result<Vec<Self>> {
+    fn in_column(row: &Row, key: Option<&str>, settings: &Settings) -> Result<Vec<Self>> {
         let Some((key, column)) = key.and_then(|key| Some((key, row.get(key)?))) else { return Ok(Vec::new()) };
         let is_nested = column.items().iter().all(|item| matches!(item, Value::List(_) | Value::Null));
         let set = |list: &Value| match list.items().iter().map(Value::as_media).collect::<Option<Vec<Arc<Frame>>>>() {
@@ -68,6 +70,15 @@ impl FrameSet {
                 .map(Self::Images),
         };
         if is_nested { column.items().iter().map(set).collect() } else { set(&column).map(|set| vec![set]) }
+    }
+
+    /// The frames in column `key`, and the clips that they stand for. Extracted frames know their clips, whichever
+    /// column those are in; images go with the video column.
+    pub fn with_clips(row: &mut Row, key: Option<&str>, settings: &Settings) -> Result<(Vec<Self>, Vec<Arc<Clip>>)> {
+        let sets = Self::in_column(row, key, settings)?;
+        let own = sets.iter().map(|set| if let Self::Of(clip, _) = set { Some(clip.clone()) } else { None });
+        let own = own.collect::<Option<Vec<_>>>().filter(|clips| !clips.is_empty());
+        Ok((sets, own.map_or_else(|| column::clips_in(row, &settings.video_key, settings), Ok)?))
     }
 
     pub fn len(&self) -> usize {
@@ -130,17 +141,18 @@ pub struct FrameSource {
 impl FrameSource {
     /// The frames for each video of the row.
     pub fn sets(&self, row: &mut Row, cx: &Context) -> Result<Vec<FrameSet>> {
-        let given = FrameSet::in_column(row, self.field.as_deref(), &self.settings)?;
-        let clips = column::clips_in(row, &self.settings.video_key, &self.settings)?;
+        let (given, clips) = FrameSet::with_clips(row, self.field.as_deref(), &self.settings)?;
         // Frames that do not pair off with the videos would leave some of them unscored.
         if !given.is_empty() && given.len() >= clips.len() && given.iter().all(|set| set.len() > 0) {
             return Ok(given.iter().map(|set| set.thinned(self.sampling.count)).collect());
         }
+        cx.count("rows_without_video", usize::from(clips.is_empty()));
+        cx.count("rows_without_frame_field", usize::from(self.field.is_some()));
         let sample = |clip: &Arc<Clip>| {
             let (video, frames) = clip.open(cx)?;
             Ok(FrameSet::Of(clip.clone(), self.sampling.frames(video, &frames)))
         };
-        column::each(&column::clips(row, &self.settings, cx)?, sample).collect()
+        column::each(&clips, sample).collect()
     }
 
     /// `work` for each intact frame, with the help of idle threads.

@@ -9,7 +9,6 @@ use tamis_kernels::flow::{self, Expansion, Farneback, Flow, Grey};
 use tamis_media::Picture;
 
 use super::clip::Clip;
-use super::column;
 use super::frame_source::{FrameSet, no_intact_frame};
 use super::sampling::Wishes;
 use crate::Layout;
@@ -112,9 +111,7 @@ impl Config for Motion {
         build.require((1..=31).contains(&poly_n), "poly_n", "from 1 to 31");
         build.require(poly_sigma >= 0.0, "poly_sigma", "at least 0");
         build.require(matches!(self.flags, 0 | GAUSSIAN), "flags", "0 or 256");
-        if self.if_output_optical_flow {
-            Layout::of(build.shared).lock().columns.insert(META.to_owned());
-        }
+        Layout::of(build.shared).lock().frame_columns.extend(self.frame_field.clone());
 
         let stat = Stat::new("video_motion_score", "score", self.min_score, self.max_score, build);
         let method =
@@ -190,7 +187,7 @@ impl Meter {
         {
             let (video, wished) = (clip.open(cx)?.0, clip.wished(&self.wishes, cx)?);
             let keep = |frame, decoded: &_| clip.keep(frame, decoded);
-            for paired in video.map_pairs(frames, (&wished, &keep), cx, expand, |a, b| self.compare(a, b))? {
+            for paired in video.map_pairs(frames, Some((&wished, &keep)), cx, expand, |a, b| self.compare(a, b))? {
                 match paired {
                     tamis_media::Paired::Value(pair) => pairs.extend(pair),
                     _ => cx.count("damaged_frames", 1),
@@ -214,9 +211,8 @@ impl Measure for Meter {
 
     fn measure(&self, row: &mut Row, _: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {
         let stride = self.config.original_fps.map_or(1, |fps| self.stride(fps));
-        let given = FrameSet::in_column(row, self.config.frame_field.as_deref(), &self.settings)?;
+        let (given, clips) = FrameSet::with_clips(row, self.config.frame_field.as_deref(), &self.settings)?;
         let mut sets: Vec<_> = given.iter().map(|set| set.every(stride)).collect();
-        let clips = column::clips_in(row, &self.settings.video_key, &self.settings)?;
         sets.resize_with(sets.len().max(clips.len()), || FrameSet::Images(Vec::new()));
         cx.count("rows_without_video", usize::from(sets.is_empty()));
 

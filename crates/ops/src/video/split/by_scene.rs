@@ -132,11 +132,11 @@ impl Rule for Scenes {
     fn scan(&self, video: &Video, frames: &[usize], cx: &Context) -> Result<Vec<Paired<f64>>> {
         let thumbnail = |picture: &Picture| picture.to_image().map(|image| Thumbnail::new(&image));
         if matches!(self.detector, Detector::Threshold { .. }) {
-            return video.map_pairs(frames, (&[], &|_, _| ()), cx, thumbnail, |_, frame| frame.brightness());
+            return video.map_pairs(frames, None, cx, thumbnail, |_, frame| frame.brightness());
         }
         let features = |picture: &Picture| thumbnail(picture).map(|thumbnail| self.scorer.features(thumbnail));
         let score = |before: Option<&Features>, after: &Features| before.map_or(0.0, |it| self.scorer.score(it, after));
-        video.map_pairs(frames, (&[], &|_, _| ()), cx, features, score)
+        video.map_pairs(frames, None, cx, features, score)
     }
 
     fn spans(&self, video: &Video, frames: &Range<usize>, values: &[f64]) -> Vec<Range<usize>> {

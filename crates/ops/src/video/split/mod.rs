@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::NoEffect;
@@ -67,7 +68,7 @@ pub trait Rule: Send + Sync + 'static {
 
     /// Decodes `frames` and gives a value for each.
     fn scan(&self, video: &Video, frames: &[usize], cx: &Context) -> Result<Vec<Paired<f64>>> {
-        video.map_pairs(frames, (&[], &|_, _| ()), cx, |_| Ok(()), |_, ()| 0.0)
+        video.map_pairs(frames, None, cx, |_| Ok(()), |_, ()| 0.0)
     }
 
     fn spans(&self, video: &Video, frames: &Range<usize>, values: &[f64]) -> Vec<Range<usize>>;
@@ -82,11 +83,12 @@ impl SplitOptions {
     pub fn build<R: Rule>(self, rule: R, build: &mut Build) -> Box<dyn Operator> {
         let options = cut_options(&self.ffmpeg_extra_args).map_err(|error| build.refuse("ffmpeg_extra_args", error));
         let field = self.save_field.unwrap_or_else(|| build.settings.video_key.clone());
-        let layout = Layout::of(build.shared);
-        let mut layout = layout.lock();
+        let shared_layout = Layout::of(build.shared);
+        let mut layout = shared_layout.lock();
         let added = if self.explode { &CLIP_FIELDS[..] } else { &[SOURCE_FILES] };
         layout.columns.extend(added.iter().map(|name| name.to_string()).chain([field.clone()]));
         layout.row_per_clip = Some(self.explode);
+        layout.clip_column = self.explode.then(|| field.clone());
         let output = ClipOutput {
             save_dir: layout.writes_to(self.save_dir),
             as_bytes: self.output_format == MediaForm::Bytes,
@@ -97,7 +99,7 @@ impl SplitOptions {
             field,
             explode: self.explode,
             keeps_original: self.keep_original_sample.unwrap_or(!self.explode && !R::READS_FRAMES),
-            stale_stats: layout.stats.iter().cloned().collect(),
+            layout: shared_layout.clone(),
             output: Arc::new(output),
             settings: build.settings.clone(),
         })
@@ -109,8 +111,7 @@ struct Splitter<R> {
     field: String,
     explode: bool,
     keeps_original: bool,
-    /// What earlier steps measured on the whole video.
-    stale_stats: Vec<String>,
+    layout: Arc<Mutex<Layout>>,
     output: Arc<ClipOutput>,
     settings: Settings,
 }
@@ -152,11 +153,14 @@ impl<R: Rule> Splitter<R> {
         let is_intact = |span: &Range<usize>| {
             damaged.get(damaged.partition_point(|&it| it < span.start)).is_none_or(|&it| it >= span.end)
         };
-        let (intact, lost): (Vec<_>, Vec<_>) =
-            self.rule.spans(&video, &frames, &values).into_iter().partition(is_intact);
+        let spans = self.rule.spans(&video, &frames, &values);
+        cx.count("frames_in_short_last_clips", frames.end - spans.last().map_or(frames.start, |last| last.end));
+        cx.count("extra_sound_tracks_left_out", video.sound_tracks.saturating_sub(1));
+        let row_mates = if self.explode { 1 } else { spans.len() * parent.row_mates };
+        let (intact, lost): (Vec<_>, Vec<_>) = spans.into_iter().partition(is_intact);
         let clip = |frames: Range<usize>| {
             let id = xxh3_64(format!("{} {} {frames:?}", parent.id, video.fingerprint()).as_bytes());
-            Arc::new(Clip::part(&video, id, Span { frames, output: self.output.clone() }))
+            Arc::new(Clip::part(&video, id, row_mates, Span { frames, output: self.output.clone() }))
         };
         let loss = (!lost.is_empty()).then(|| damage(&format!("; the clips of frames {lost:?} are left out")));
         Ok((intact.into_iter().map(clip).collect(), loss))
@@ -164,11 +168,16 @@ impl<R: Rule> Splitter<R> {
 
     /// The row without what was measured on, or taken from, the whole video.
     fn inherited(&self, row: &Row) -> Result<Row> {
-        let mut child = row.clone();
-        let is_frames = |value: &Value| value.first_media().is_some_and(|media| media.label().is_none());
-        child.fields()?.retain(|key, value| key != extract_frames::DEFAULT_FIELD && !is_frames(value));
+        let (mut child, layout) = (row.clone(), self.layout.lock());
+        let is_stat = |name: &String| name.starts_with("video_") || layout.stats.contains(name);
+        // A clip that was exported as Parquet has its statistics as columns.
+        let was_clip = row.get("clip_id").is_some();
+        child.fields()?.retain(|key, value| {
+            let holds_frames = key == extract_frames::DEFAULT_FIELD || layout.frame_columns.contains(key);
+            !(holds_frames || was_clip && is_stat(key) && value.parsed().as_f64().is_some())
+        });
         if child.get(STATS).is_some() {
-            child.object(STATS)?.retain(|name, _| !name.starts_with("video_") && !self.stale_stats.contains(name));
+            child.object(STATS)?.retain(|name, _| !is_stat(name));
         }
         Ok(child)
     }

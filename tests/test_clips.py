@@ -120,9 +120,11 @@ def test_the_placeholders_of_packed_xvid_are_not_key_frames(run, folder):
     source = make_video(folder / "a.avi", [100], "-c:v libxvid -q:v 2 -bf 2 -g 12")
     result = run("video_split_by_key_frame_mapper", np=1)
     assert min(end - start for start, end in result.spans[:-1]) > 1
+    # The encoder leaves out some of the last frames.
+    stored = [number for _, number in timed_numbers(str(source))]
+    assert result.spans[-1][1] == len(stored)
     for row in run((SPLIT, {"split_duration": 0.52, "overlap_duration": 0.4})).rows:
-        check_frames(row)
-    assert result.spans[-1][1] == len(timed_numbers(str(source)))
+        assert numbers(row["videos"][0]) == stored[row["clip_start_frame"] : row["clip_end_frame"]]
 
 
 def test_invisible_vp8_frames_are_copied_but_not_counted(run, folder, tmp_path):

@@ -31,7 +31,7 @@ export_path: out.csv
 MESSAGES = """\
 error: r.yaml:1: a recipe has no option `dataset_pth`
 hint: did you mean `dataset_path`?
-error: r.yaml:2: `np` takes a whole number from 0, not "many"
+error: r.yaml:2: `np` takes a whole number, not "many"
 error: r.yaml:5: `video_split_by_scene_mapper` has no option `treshold`
 hint: did you mean `threshold`?
 error: r.yaml:6: `detector` takes `ContentDetector`, `AdaptiveDetector` or `ThresholdDetector`, not "ContentDetecter"
@@ -66,6 +66,7 @@ def test_all_mistakes_are_reported_together_before_anything_is_made(tamis, tmp_p
     [
         ("process:\n\t- a\n", [], "r.yaml:2: not valid YAML"),
         ("np: 1\nnp: 2\nprocess: []", [], "r.yaml:2: not valid YAML: duplicated key"),
+        ("np: -1\nprocess: []", [], "r.yaml:1: `np` cannot be negative"),
         ("", [], "it has no `process:` list"),
         ("proces: []", [], "did you mean `process`?"),
         ("process: []\n---\nprocess: []", [], "r.yaml:3: a second YAML document"),

@@ -81,6 +81,9 @@ impl Parameter<'_> {
         if value.is_object() && self.takes().contains("a map") {
             return Error::usage(format!("`{}`: {cause}", self.name));
         }
+        if value.as_i64().is_some_and(i64::is_negative) && self.schema["minimum"] == 0 {
+            return Error::usage(format!("`{}` cannot be negative", self.name));
+        }
         let error = Error::usage(format!("`{}` takes {}, not {value}", self.name, self.takes()));
         let hint = value.as_str().and_then(|typed| did_you_mean(typed, choices));
         match hint.or_else(|| self.default().map(|default| format!("its default is {default}"))) {
@@ -100,14 +103,13 @@ fn survey<'a>(schema: &'a Json, kinds: &mut Vec<String>, choices: &mut Vec<&'a s
         return;
     }
     for name in list("type").chain(schema.get("type")).filter_map(Json::as_str) {
-        kinds.push(match (name, schema["minimum"].as_u64()) {
-            ("integer", Some(least)) => format!("a whole number from {least}"),
-            ("integer", None) => "a whole number".to_owned(),
-            ("number", _) => "a number".to_owned(),
-            ("string", _) => "text".to_owned(),
-            ("boolean", _) => "true or false".to_owned(),
-            ("array", _) => schema["maxItems"].as_u64().map_or("a list".to_owned(), |n| format!("a list of {n}")),
-            ("object", _) => "a map".to_owned(),
+        kinds.push(match name {
+            "integer" => "a whole number".to_owned(),
+            "number" => "a number".to_owned(),
+            "string" => "text".to_owned(),
+            "boolean" => "true or false".to_owned(),
+            "array" => schema["maxItems"].as_u64().map_or("a list".to_owned(), |n| format!("a list of {n}")),
+            "object" => "a map".to_owned(),
             _ => continue,
         });
     }

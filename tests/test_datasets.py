@@ -85,6 +85,11 @@ def test_bad_lines_fail_alone_with_their_numbers(run, folder):
     assert [reject["source"] for reject in result.rejects] == [f"{folder}/a.JSONL:{line}" for line in (3, 5, 6, 7)]
 
 
+def test_pythons_nan_and_infinity_cost_no_row(run, table):
+    [row] = run(dataset_path=table({"a": float("nan"), "b": [float("-inf")], "c": 'say "NaN" or Infinity\\'})).rows
+    assert row == {"a": None, "b": [float("-inf")], "c": 'say "NaN" or Infinity\\'}
+
+
 def random_value(pick, depth=0):
     makers = [
         lambda: None,

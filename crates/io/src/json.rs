@@ -42,14 +42,42 @@ fn convert(json: Json) -> Value {
     }
 }
 
+/// Python writes `NaN` and `Infinity`, which JSON lacks. This gives `line` with null and a number too large to hold
+/// in their place, if it has any.
+fn without_python_constants(line: &[u8]) -> Option<Vec<u8>> {
+    let (mut plain, mut rest, mut in_text) = (Vec::new(), line, false);
+    while !rest.is_empty() {
+        let (length, replacement): (_, Option<&[u8]>) = match rest {
+            [b'\\', _, ..] => (2, None),
+            _ if !in_text && rest.starts_with(b"NaN") => (3, Some(b"null")),
+            _ if !in_text && rest.starts_with(b"Infinity") => (8, Some(b"1e999")),
+            _ => (1, None),
+        };
+        in_text ^= rest[0] == b'"';
+        plain.extend(replacement.unwrap_or(&rest[..length]));
+        rest = &rest[length..];
+    }
+    (plain != line).then_some(plain)
+}
+
 /// Validates the record at `place`. An object's fields are left lazy.
 pub fn record(text: &Arc<Text>, place: Range<usize>) -> Result<Value> {
+    strict_record(text, place.clone()).or_else(|error| {
+        let plain = Arc::new(Text(without_python_constants(&text.0[place]).ok_or(error)?));
+        strict_record(&plain, 0..plain.0.len())
+    })
+}
+
+fn strict_record(text: &Arc<Text>, place: Range<usize>) -> Result<Value> {
     let line = std::str::from_utf8(&text.0[place]).map_err(|cause| {
         Error::row(format!("the line is not UTF-8 at byte {}", cause.valid_up_to() + 1)).hint("save the file as UTF-8")
     })?;
     let invalid = |cause: serde_json::Error| {
         let cause = cause.to_string().replace(" at line 1 column", " at column");
-        Error::row(format!("the line is not valid JSON: {cause}")).hint("each line must hold one whole record")
+        Error::row(format!("the line is not valid JSON: {cause}")).hint(match line.trim_end().contains('\r') {
+            true => "save the file with LF or CRLF line ends, not CR alone",
+            false => "each line must hold one whole record",
+        })
     };
     // Skipping a field checks neither its depth nor its surrogate pairs, so such lines are parsed in full once.
     let is_object = line.trim_start().starts_with('{');

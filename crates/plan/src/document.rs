@@ -44,9 +44,13 @@ impl Document {
 
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let documents = MarkedYaml::load_from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-            let hint = match cause.info().contains("duplicate") {
-                true => "remove one of them",
-                false => "indent with spaces, and quote text that has `: ` or starts with a sign such as `*` or `%`",
+            let mut nearby = text.lines().take(cause.marker().line()).skip(cause.marker().line().saturating_sub(2));
+            let hint = if cause.info().contains("duplicate") {
+                "remove one of them"
+            } else if nearby.any(|line| line.contains(['\u{a0}', '\u{3000}', '：'])) {
+                "replace the no-break or full-width space or colon on this line or the one before with a plain one"
+            } else {
+                "indent with spaces, and quote text that has `: ` or starts with a sign such as `*` or `%`"
             };
             Error::usage(format!("{name}:{}: not valid YAML: {}", cause.marker().line(), cause.info())).hint(hint)
         })?;

@@ -120,7 +120,7 @@ impl Encoder {
             options.set("x264-params", &format!("sps-id={}", splice.map_or(0, |splice| splice.free_id)));
         } else {
             // OpenH264 has no constant quality, so its quantiser is held, finer than x264 would choose.
-            let quantiser = (quality.crf.parse().unwrap_or(22.0f32) as i32 - 4).clamp(1, 51);
+            let quantiser = (quality.crf.parse().unwrap_or(22.0f32) as i32 - 5).clamp(1, 51);
             (raw.qmin, raw.qmax, raw.gop_size, raw.bit_rate) = (quantiser, quantiser, 250, 50_000_000);
             options.set("profile", "high");
             options.set("coder", "cabac");

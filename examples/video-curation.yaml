@@ -2,7 +2,7 @@
 #
 #   tamis run examples/video-curation.yaml --dataset_path videos/
 #
-# The models are about 17 GB. VideoBLIP needs the `torch` extra, and is slow without a GPU.
+# VideoBLIP is a large model that needs the `torch` extra, and is slow without a GPU.
 export_path: outputs/video-curation/clips.parquet
 export_columns:
   id: clip_id

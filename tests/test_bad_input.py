@@ -156,7 +156,9 @@ def test_an_interrupted_run_keeps_the_earlier_result(folder, table, tmp_path, si
     export.write_text("earlier\n")
     recipe = {"dataset_path": str(table(*[{"videos": "a.mp4"}] * 100_000)), "process": [SCENE]}
     (tmp_path / "recipe.yaml").write_text(json.dumps(recipe))
-    with subprocess.Popen([*TAMIS, "run", tmp_path / "recipe.yaml", "--export_path", export]) as process:
+    command = [*TAMIS, "run", tmp_path / "recipe.yaml", "--export_path", export]
+    # A shell starts background jobs with Ctrl-C ignored.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         while process.poll() is None and not list(tmp_path.glob("out.jsonl.clips/*.mp4")):
             time.sleep(0.02)
         process.send_signal(sign)

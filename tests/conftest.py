@@ -84,3 +84,42 @@ def table(folder):
         return folder / "rows.jsonl"
 
     return write
+
+
+@dataclass
+class Ran:
+    folder: Path
+    stdout: str
+    stderr: str
+
+    def lines(self, name):
+        return [json.loads(line) for line in (self.folder / name).read_text().split("\n") if line]
+
+    @property
+    def records(self):
+        return self.lines("result.jsonl")
+
+    @property
+    def failed(self):
+        return [reject for reject in self.lines("work/rejects.jsonl") if reject["status"] == "failed"]
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "work/summary.json").read_text())
+
+
+@pytest.fixture
+def flow(tamis, tmp_path):
+    """Sends `records`, or what `loader` gives, through `processor` to `result.jsonl`, and checks the exit status."""
+
+    def flow(processor="Chain()", records=(), *options, loader=None, status=0, **keys):
+        if loader is None:
+            (tmp_path / "in.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        nodes = {**keys.pop("nodes", {}), "processor_under_test": processor}
+        processor = "Chain(processor_under_test, WriteJson('result.jsonl'))"
+        text = {**keys, "nodes": nodes, "loader": loader or "JsonLine('in.jsonl')", "processor": processor}
+        (tmp_path / "flow.yaml").write_text(json.dumps(text, ensure_ascii=False))
+        done = tamis("run", "flow.yaml", *options, "--work_dir", "work", status=status)
+        return Ran(tmp_path, done.stdout, done.stderr)
+
+    return flow

@@ -1,21 +1,31 @@
 //! Values, rows, operator traits, the registry and errors. No I/O and no FFmpeg.
 
+pub mod arguments;
 pub mod caption;
 mod context;
 mod error;
 mod image;
+mod interpreter;
+mod memory;
 mod operator;
 pub mod params;
 mod registry;
 mod row;
 mod setup;
+mod source;
 mod value;
 
+pub use arguments::{Arguments, Callable, Given, NodeRef, Pairs, Rest};
 pub use context::Context;
 pub use error::{Error, ErrorKind, Result, did_you_mean};
 pub use image::Image;
-pub use operator::{Batch, Batches, Operator, Outcome, RejectSink, Sink, Source, Step, Traits};
-pub use registry::{Config, Entry, Registry};
-pub use row::{META, Part, Reject, Row, RowId, STATS, Split, Status};
-pub use setup::{Build, Common, Host, Settings, Shared};
-pub use value::{Lazy, LazyStore, Map, Media, Value};
+pub use interpreter::Interpreter;
+pub use memory::Memory;
+pub use operator::{Flow, Flush, Operator, Ordered, Outcome, RejectSink, Rejects, Sink, Step, Traits, Turn};
+pub use registry::{Config, Entry, Family, Loader, Maker, Processor, Registry, Utility};
+pub use row::{META, Mark, Reject, Row, RowId, STATS, Status};
+pub use setup::{Build, Common, Host, Nodes, Settings, Shared};
+pub use source::{Batch, Chunk, Chunks, Part, Source, Split};
+pub use value::{
+    BigInt, Effects, Function, Key, Keywords, Lazy, LazyStore, Map, Media, Object, Str, Type, Value, Values, push_float,
+};

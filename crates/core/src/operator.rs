@@ -1,15 +1,24 @@
-//! The three things a plan is made of: a source, operators and a sink.
+//! Operators, and the ways in which a plan joins them.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::path::PathBuf;
 
-use crate::{Context, Error, Reject, Result, Row, RowId, Split};
+use crate::{Context, Effects, Error, Function, Reject, Result, Row, Value};
 
+/// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
 pub enum Outcome {
+    /// It goes on, with whatever was edited in place.
     Keep,
     /// Dropped, with the reason.
-    Drop(String),
-    /// The row gives way to these. An error lists a part of it as failed.
+    Drop(Cow<'static, str>),
+    /// It goes on as this new record.
+    Become(Value),
+    /// It gives way to these records.
+    Expand(Vec<Value>),
+    /// It gives way to these rows. An error lists a part of it as failed.
     Replace(Vec<Result<Row>>),
+    /// It is listed as failed, and still goes on.
+    Marred(Error),
 }
 
 /// What the planner and the executor need to know of an operator.
@@ -17,29 +26,100 @@ pub enum Outcome {
 pub struct Traits {
     /// A row takes long enough to be a task of its own.
     pub heavy: bool,
-    /// It may turn one row into several, which are then shared among the threads.
+    /// It may give more or fewer rows than it takes without dropping any.
     pub fans_out: bool,
     /// It mostly waits for a server, so this many rows run at once beside the cores.
     pub concurrency: Option<usize>,
-    /// It is a pure filter. Neighbouring filters run lowest rank first.
+    /// It is a pure filter. In a recipe, neighbouring filters run lowest rank first.
     pub filter_rank: Option<u8>,
+    /// Its own and those of the functions that it calls.
+    pub effects: Effects,
+    /// The file or folder that it writes records to.
+    pub output: Option<PathBuf>,
     /// What `tamis check` says about it, such as its model and runtime.
     pub note: Option<String>,
 }
 
 pub trait Operator: Send + Sync {
-    fn traits(&self) -> Traits;
+    fn traits(&self) -> Traits {
+        Traits::default()
+    }
 
-    /// Loads models. Called once, before any row is read.
+    /// Loads models and creates files. Called once, before any row is read.
     fn open(&mut self, _cx: &Context) -> Result<()> {
         Ok(())
     }
 
-    /// An error of kind `Row` fails this row alone; any other stops the run.
-    fn process(&self, row: &mut Row, cx: &Context) -> Result<Outcome>;
+    /// An error of kind `Row` fails this row alone; any other stops the run. With [`Effects::STATE`], rows come one
+    /// at a time and in order.
+    fn process(&self, _row: &mut Row, _cx: &Context) -> Result<Outcome> {
+        Ok(Outcome::Keep)
+    }
+
+    /// If it gives one, that takes the rows in place of `process`.
+    fn ordered(&self) -> Option<&dyn Ordered> {
+        None
+    }
+
+    /// A filter as a function from a record to whether it is kept, for `Not(…)` and the like.
+    fn predicate(&self) -> Option<Function> {
+        None
+    }
+
+    /// Told, before `open`, of the steps that follow it in a straight line and are used nowhere else, so that it
+    /// may skip work whose result they would discard.
+    fn precedes(&mut self, _following: &[&dyn Operator]) {}
+
+    /// For a step that wants to know in `precedes` what this one is.
+    fn as_any(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
+
+    /// Called once, after the last row of a run that did not break. Completes what it wrote, still unpublished.
+    fn close(&mut self, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether `publish` would replace an earlier result.
+    fn replaces_result(&self) -> bool {
+        false
+    }
+
+    /// Makes what it wrote visible. Dropping the operator without this discards it.
+    fn publish(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
-/// An operator at its place in a plan.
+/// Where an ordered operator lists the rows that do not come out of it.
+pub trait Rejects {
+    fn drop(&mut self, row: &Row, reason: &str);
+
+    /// Gives the error back if it must stop the run.
+    fn fail(&mut self, row: &Row, error: Error) -> Result<()>;
+}
+
+/// The part of a packet's work that needs the packets before it. It returns the rows that go on.
+pub type Turn<'a> = Box<dyn FnOnce(&mut dyn Rejects) -> Result<Vec<Row>> + Send + 'a>;
+
+pub type Flush<'a> = Box<dyn Iterator<Item = Result<Vec<Row>>> + Send + 'a>;
+
+/// An operator that works on whole packets: what it can in parallel, and the rest in input order.
+///
+/// A row that a turn returns is one that it was given, or comes from [`Row::gives`] on the row that set it off; so
+/// the executor can put the branches of an `If` back in order.
+pub trait Ordered: Sync {
+    /// Runs on any thread, in any order. The turns run one at a time, in input order.
+    fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>>;
+
+    /// At the end of the stream, gives what it held back, in packets of bounded size. A node that stands at several
+    /// places in a flow is flushed at each, and may be given more rows in between.
+    fn flush<'a>(&'a self, _cx: &'a Context) -> Result<Flush<'a>> {
+        Ok(Box::new(std::iter::empty()))
+    }
+}
+
+/// An operator in a plan.
 pub struct Step {
     pub name: String,
     pub operator: Box<dyn Operator>,
@@ -47,30 +127,39 @@ pub struct Step {
     pub skip_errors: bool,
 }
 
-/// Rows in input order, with the records that could not be read.
-#[derive(Default)]
-pub struct Batch {
-    pub rows: Vec<Row>,
-    pub unreadable: Vec<(RowId, Error)>,
-}
-
-pub type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
-
-pub trait Source: Send + Sync {
-    fn splits(&self) -> Result<Vec<Split>>;
-
-    /// Reads one split, in batches of bounded size.
-    fn read(&self, split: Arc<Split>) -> Result<Batches>;
+/// The way that rows take through a plan's steps, which it names by their places. One step may stand several times.
+#[derive(Clone, Debug)]
+pub enum Flow {
+    Step(usize),
+    Chain(Vec<Flow>),
+    /// Each branch gets each row, and nothing comes out. With `share_edits`, a branch sees what earlier ones edited in
+    /// place.
+    Fork {
+        branches: Vec<Flow>,
+        share_edits: bool,
+    },
+    /// Rows that the step `test` would keep go through `then`, and those that it would drop through `otherwise`.
+    If {
+        test: usize,
+        then: Box<Flow>,
+        otherwise: Box<Flow>,
+    },
+    /// Rows go through `body` for as long as `test` would keep them, and at most `limit` times.
+    While {
+        test: usize,
+        body: Box<Flow>,
+        limit: Option<u64>,
+    },
 }
 
 /// Takes rows in input order and stages them. Nothing is visible until `publish`; dropping a sink discards its work.
-pub trait Sink {
+pub trait Sink: Send {
     fn write(&mut self, rows: Vec<Row>) -> Result<()>;
 
     fn publish(self: Box<Self>) -> Result<()>;
 }
 
 /// Takes rejects in input order.
-pub trait RejectSink {
+pub trait RejectSink: Send {
     fn write(&mut self, reject: Reject) -> Result<()>;
 }

@@ -26,7 +26,7 @@ impl Mistake {
 /// The type of a parameter that is accepted because it cannot change the result.
 pub type NoEffect = Option<Json>;
 
-pub struct Schema(Json);
+pub struct Schema(pub(crate) Json);
 
 pub struct Parameter<'a> {
     pub name: &'a str,
@@ -64,6 +64,9 @@ impl Parameter<'_> {
 
     /// The values that it takes, in words.
     pub fn takes(&self) -> String {
+        if let Some(takes) = self.schema["takes"].as_str() {
+            return takes.to_owned();
+        }
         let (mut kinds, mut choices) = (Vec::new(), Vec::new());
         survey(self.schema, &mut kinds, &mut choices);
         kinds.extend(choices.iter().map(|choice| format!("`{choice}`")));

@@ -1,53 +1,28 @@
 //! Rows, where they come from, and what is recorded of those that do not reach the output.
 
 use std::borrow::Cow;
-use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use crate::{Error, Map, Result, Value};
+use crate::{Error, Map, Part, Result, Split, Type, Value};
 
 /// The column that maps a statistic's name to one value per media file.
 pub const STATS: &str = "__dj__stats__";
 /// The column that holds tags from mappers.
 pub const META: &str = "__dj__meta__";
 
-/// The unit of input. The same files always give the same splits.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Split {
-    pub path: PathBuf,
-    /// The path below the dataset's folder, so ids survive moving the dataset.
-    pub name: String,
-    pub part: Part,
-    /// The ordinals of its rows in the file: lines or table rows, from 0.
-    pub rows: Range<u64>,
-    /// Its share of the whole job, for the progress bar.
-    pub weight: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Part {
-    /// The file is itself a row.
-    Media,
-    Lines {
-        bytes: Range<u64>,
-    },
-    RowGroup(usize),
-}
-
 #[derive(Clone, Debug)]
 pub struct RowId {
     pub split: Arc<Split>,
     pub ordinal: u64,
     /// The row's place among its parent's children, for each generation.
-    pub lineage: Vec<u32>,
+    pub lineage: SmallVec<[u32; 4]>,
 }
 
 impl RowId {
     pub fn new(split: &Arc<Split>, ordinal: u64) -> Self {
-        Self { split: split.clone(), ordinal, lineage: Vec::new() }
+        Self { split: split.clone(), ordinal, lineage: SmallVec::new() }
     }
 
     /// Equal for the same row in any run, on any number of cores.
@@ -59,46 +34,68 @@ impl RowId {
     pub fn place(&self) -> String {
         let path = self.split.path.display();
         match self.split.part {
-            Part::Media => path.to_string(),
-            Part::Lines { .. } => format!("{path}:{}", self.ordinal + 1),
+            Part::Media | Part::Whole => path.to_string(),
+            Part::Lines => format!("{path}:{}", self.ordinal + 1),
+            Part::Records => format!("{path}, record {}", self.ordinal + 1),
             Part::RowGroup(_) => format!("{path}, row {}", self.ordinal + 1),
         }
     }
+}
+
+/// What the executor keeps on a row while it is inside a branch.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark {
+    /// The place in its packet of the row that entered the branch.
+    pub slot: u32,
+    /// For how many of the forks around it this is still the record that they were given.
+    pub forks: u32,
 }
 
 #[derive(Clone, Debug)]
 pub struct Row {
     pub id: RowId,
     pub value: Value,
+    pub mark: Mark,
 }
 
 impl Row {
+    #[inline]
+    pub fn new(id: RowId, value: Value) -> Self {
+        Self { id, value, mark: Mark::default() }
+    }
+
+    /// A new record that comes out where this row would have, such as the group that it completes.
+    #[inline]
+    pub fn gives(&self, id: RowId, value: Value) -> Self {
+        Self { id, value, mark: Mark { forks: 0, ..self.mark } }
+    }
+
+    /// A field with nothing lazy in it.
     pub fn get(&self, key: &str) -> Option<Cow<'_, Value>> {
-        self.value.as_map()?.get(key).map(Value::parsed)
+        Some(match self.value.field(key)? {
+            Cow::Borrowed(field) => field.resolved(),
+            Cow::Owned(field) => Cow::Owned(field.resolved().into_owned()),
+        })
     }
 
     pub fn fields(&mut self) -> Result<&mut Map> {
-        match self.value.parse_in_place() {
-            Value::Map(fields) => Ok(fields),
-            other => Err(Error::row(format!("the record is {}, not an object with fields", other.kind()))),
-        }
+        let kind = self.value.kind();
+        self.value.as_map_mut().ok_or_else(|| Error::row(format!("the record is {kind}, not an object with fields")))
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
-        self.fields()?.insert(key.to_owned(), value.into());
+        self.fields()?.insert(key, value);
         Ok(())
     }
 
     /// The object in column `key`, made if it is absent or null.
     pub fn object(&mut self, key: &str) -> Result<&mut Map> {
-        let value = self.fields()?.entry(key.to_owned()).or_default().parse_in_place();
-        if matches!(value, Value::Null) {
+        let value = self.fields()?.entry(key);
+        if value.is_null() {
             *value = Map::new().into();
         }
-        match value {
-            Value::Map(map) => Ok(map),
-            other => Err(Error::row(format!("`{key}` is {}, not an object", other.kind()))),
-        }
+        let kind = value.kind();
+        value.as_map_mut().ok_or_else(|| Error::row(format!("`{key}` is {kind}, not an object")))
     }
 }
 
@@ -121,7 +118,8 @@ pub struct Reject {
 
 impl Reject {
     pub fn new(status: Status, operator: &str, reason: String, row: &Row) -> Self {
-        let fields = row.value.as_map().into_iter().flatten();
+        let record = if row.value.type_of() == Type::Map { row.value.parsed() } else { Cow::Owned(Value::Null) };
+        let fields = record.as_map().into_iter().flatten();
         let media = fields.clone().filter_map(|(_, value)| value.first_media()?.label()).next_back();
         let source = match media {
             Some(label) if row.id.split.part == Part::Media => label,
@@ -129,8 +127,9 @@ impl Reject {
             None => row.id.place(),
         };
         let details = fields
-            .filter(|(key, value)| *key == STATS || key.starts_with("clip_") && value.first_media().is_none())
-            .map(|(key, value)| (key.clone(), value.clone()))
+            .filter(|(key, _)| key.as_str().is_some_and(|key| key == STATS || key.starts_with("clip_")))
+            .filter(|(_, value)| value.first_media().is_none())
+            .map(|(key, value)| (key.clone(), value.resolved().into_owned()))
             .collect();
         Self { status, operator: operator.to_owned(), reason, source, details }
     }
@@ -139,7 +138,7 @@ impl Reject {
         let status = if self.status == Status::Failed { "failed" } else { "dropped" };
         let head =
             [("status", status), ("operator", &self.operator), ("reason", &self.reason), ("source", &self.source)];
-        let head = head.into_iter().map(|(key, text)| (key.to_owned(), Value::from(text)));
+        let head = head.into_iter().map(|(key, text)| (Value::from(key), Value::from(text)));
         head.chain(self.details.clone()).collect::<Map>().into()
     }
 }

@@ -9,14 +9,15 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::caption::TorchRuntime;
 use crate::params::{Mistake, NoEffect};
+use crate::{Callable, Error, Flow, Function, Interpreter, Memory, NodeRef, Operator, Result, Source, Step};
 
 /// What only the embedding program can supply.
 #[derive(Clone)]
 pub struct Host {
     pub torch: Option<Arc<dyn TorchRuntime>>,
+    pub python: Option<Arc<dyn Interpreter>>,
     /// The folder of OpenVINO's shared libraries.
     pub openvino_libs: Option<PathBuf>,
     /// Shows the user a message, such as that a download has begun.
@@ -25,7 +26,7 @@ pub struct Host {
 
 impl Default for Host {
     fn default() -> Self {
-        Self { torch: None, openvino_libs: None, notify: Arc::new(|_| ()) }
+        Self { torch: None, python: None, openvino_libs: None, notify: Arc::new(|_| ()) }
     }
 }
 
@@ -55,7 +56,7 @@ pub struct Common {
     video_backend: NoEffect,
 }
 
-/// The recipe's settings that operators follow.
+/// The run's settings that operators follow.
 #[derive(Clone)]
 pub struct Settings {
     pub threads: usize,
@@ -68,6 +69,9 @@ pub struct Settings {
     pub video_token: String,
     /// Ends a chunk of text.
     pub chunk_end_token: String,
+    pub memory: Arc<Memory>,
+    /// Whether the input never ends, so that writers must publish as they go.
+    pub endless: bool,
 }
 
 /// One value of each type, shared by the operators of a plan: loaded models, frames wanted later.
@@ -81,15 +85,53 @@ impl Shared {
     }
 }
 
+/// Builds what arguments refer to. A node that is used twice is built once.
+pub trait Nodes {
+    fn flow(&self, node: &NodeRef, build: &mut Build) -> Result<Flow>;
+
+    fn source(&self, node: &NodeRef, build: &mut Build) -> Result<Arc<dyn Source>>;
+
+    fn function(&self, function: &Callable, build: &mut Build) -> Result<Function>;
+}
+
 pub struct Build<'a> {
     /// With this operator's own `text_key`, `video_key` and `skip_op_error` applied.
     pub settings: Settings,
     pub host: &'a Host,
+    pub nodes: &'a dyn Nodes,
     pub shared: &'a mut Shared,
     pub mistakes: Vec<Mistake>,
+    /// The plan's steps so far.
+    pub steps: Vec<Step>,
+    /// What the steps that are now added are called.
+    pub name: String,
 }
 
 impl Build<'_> {
+    /// Adds a step to the plan, and returns its place.
+    pub fn add(&mut self, operator: Box<dyn Operator>) -> usize {
+        self.steps.push(Step { name: self.name.clone(), operator, skip_errors: self.settings.skip_op_error });
+        self.steps.len() - 1
+    }
+
+    /// The flow of one new step.
+    pub fn step(&mut self, operator: impl Operator + 'static) -> Result<Flow> {
+        Ok(Flow::Step(self.add(Box::new(operator))))
+    }
+
+    pub fn flow(&mut self, node: &NodeRef) -> Result<Flow> {
+        self.nodes.flow(node, self)
+    }
+
+    pub fn source(&mut self, node: &NodeRef) -> Result<Arc<dyn Source>> {
+        self.nodes.source(node, self)
+    }
+
+    /// A lambda, a built-in, a filter, or a dotted name of a function of Tamis or of the user's.
+    pub fn function(&mut self, function: &Callable) -> Result<Function> {
+        self.nodes.function(function, self)
+    }
+
     pub fn refuse(&mut self, key: &str, error: Error) {
         self.mistakes.push(Mistake::new(key, error));
     }

@@ -1,0 +1,79 @@
+//! Where rows come from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Error, Result, Row, RowId};
+
+/// The unit of input. The same files always give the same splits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Split {
+    /// The file, a member below its archive's path, or the name of a loader that has no file.
+    pub path: PathBuf,
+    /// The path below the dataset's folder, so ids survive moving the dataset.
+    pub name: String,
+    pub part: Part,
+    /// For the source's own use: which of its inputs this is.
+    pub input: usize,
+    /// Its share of the whole job, for the progress bar; for a file, its bytes.
+    pub weight: u64,
+}
+
+/// What a split holds, and so what its rows' ordinals count, from 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Part {
+    /// A media file, which is itself a row.
+    Media,
+    /// A file that gives one record.
+    Whole,
+    /// A text file. The ordinal is the line on which the record starts.
+    Lines,
+    /// Records that are only counted: rows of a sheet, elements of an array, items of a generator.
+    Records,
+    /// The ordinal is the row in the whole file.
+    RowGroup(usize),
+}
+
+/// Rows in input order, with the records that could not be read.
+#[derive(Default)]
+pub struct Batch {
+    pub rows: Vec<Row>,
+    pub unreadable: Vec<(RowId, Error)>,
+}
+
+/// A piece of a split that was read but not yet parsed. Pieces are read one after another and parsed in parallel.
+pub struct Chunk {
+    pub parse: Box<dyn FnOnce() -> Result<Batch> + Send>,
+    /// Roughly the memory that it and its rows hold.
+    pub bytes: usize,
+    /// How much of the split is read with it, from 0 to 1; 0 if that is unknown.
+    pub done: f64,
+}
+
+impl From<Batch> for Chunk {
+    fn from(batch: Batch) -> Self {
+        let bytes = batch.rows.iter().map(|row| row.value.size()).sum();
+        Self { parse: Box::new(|| Ok(batch)), bytes, done: 0.0 }
+    }
+}
+
+/// An error here stops the run; what costs only records or a file goes in [`Batch::unreadable`].
+pub type Chunks = Box<dyn Iterator<Item = Result<Chunk>> + Send>;
+
+pub trait Source: Send + Sync {
+    /// Different splits are read at the same time.
+    fn splits(&self) -> Result<Vec<Split>>;
+
+    /// Reads one split, in chunks of bounded size.
+    fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks>;
+
+    /// What `tamis check` says that it reads. Reads no data, but reports an input that is missing.
+    fn describe(&self) -> Result<String>;
+
+    /// Whether it goes on until it is interrupted, so that writers must publish as they go.
+    fn is_endless(&self) -> bool {
+        false
+    }
+}

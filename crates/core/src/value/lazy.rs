@@ -1,0 +1,58 @@
+//! Values that stay in their input's form until something reads them.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use super::{Type, Value, Values};
+
+/// A writer of the same form copies it without parsing it.
+#[derive(Clone, Debug)]
+pub struct Lazy {
+    pub store: Arc<dyn LazyStore>,
+    /// Which of the store's values it is, in the store's own numbering.
+    pub place: u64,
+}
+
+impl Lazy {
+    #[inline]
+    pub fn store<T: LazyStore>(&self) -> Option<&T> {
+        (&*self.store as &dyn Any).downcast_ref()
+    }
+}
+
+/// Validated input that values are parsed from on demand. The provided methods parse the value; a store overrides
+/// those that it can answer more cheaply.
+pub trait LazyStore: Any + Debug + Send + Sync {
+    /// Never lazy itself, though what it holds may be.
+    fn value(&self, lazy: &Lazy) -> Value;
+
+    fn type_of(&self, place: u64) -> Type;
+
+    /// Roughly the bytes of memory that `place` holds.
+    fn size(&self, place: u64) -> usize;
+
+    /// `None` unless it is an object with that key.
+    fn field(&self, lazy: &Lazy, key: &str) -> Option<Value> {
+        self.value(lazy).as_map()?.get(key).cloned()
+    }
+
+    /// `None` unless it is a string.
+    fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
+        (self.type_of(lazy.place) == Type::Str).then(|| self.value(lazy).to_string().into())
+    }
+
+    fn length(&self, lazy: &Lazy) -> Option<usize> {
+        self.value(lazy).length()
+    }
+
+    fn is_truthy(&self, lazy: &Lazy) -> bool {
+        self.value(lazy).is_truthy()
+    }
+
+    /// Only asked of a list.
+    fn elements(&self, lazy: &Lazy) -> Values {
+        self.value(lazy).elements().expect("a list")
+    }
+}

@@ -1,0 +1,138 @@
+//! Values that are more than data: media references, functions and whatever else a flow can name.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::fmt::Debug;
+use std::ops::BitOr;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Str, Value, Values};
+use crate::{Context, Error, Result};
+
+/// A reference to a video, a clip or a frame. No file is made for it until it is exported.
+pub trait Media: Any + Debug + Send + Sync {
+    /// How a reject names it; `None` for what only accompanies other media.
+    fn label(&self) -> Option<String>;
+
+    /// Whether it is exported even when `export_columns` does not name it.
+    fn exported_by_default(&self) -> bool;
+
+    /// Returns its contents or its path. A new file goes in `folder`, unless its operator named another.
+    fn export(&self, folder: &Path, as_bytes: bool, cx: &Context) -> Result<Value>;
+}
+
+/// What a function or a step touches besides its record. It decides what may run at the same time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effects(u8);
+
+impl Effects {
+    pub const NONE: Self = Self(0);
+    /// State of its own, so it must see records one at a time, in order.
+    pub const STATE: Self = Self(1);
+    pub const READS_FILES: Self = Self(2);
+    pub const WRITES_FILES: Self = Self(4 | 2 | 1);
+    pub const PRINTS: Self = Self(8 | 1);
+    /// Code that runs in the interpreter may do anything.
+    pub const PYTHON: Self = Self(u8::MAX);
+
+    pub fn has(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// Whether one of two steps could notice how far the other has got.
+    pub fn meets(self, other: Self) -> bool {
+        let feeds = |a: Self, b: Self| a.has(Self::WRITES_FILES) && b.has(Self::READS_FILES);
+        feeds(self, other) || feeds(other, self) || self.has(Self::PRINTS) && other.has(Self::PRINTS)
+    }
+}
+
+impl BitOr for Effects {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// Keyword arguments, in the order in which they were written.
+pub type Keywords = Vec<(Str, Value)>;
+
+/// An object that can be called.
+pub type Function = Arc<dyn Object>;
+
+/// Errors of kind `Row` read as Python's exceptions do: `KeyError: 'a'`.
+pub trait Object: Any + Debug + Send + Sync {
+    fn type_name(&self) -> Cow<'static, str>;
+
+    fn repr(&self) -> String {
+        format!("<{}>", self.type_name())
+    }
+
+    /// Python's `str`.
+    fn text(&self) -> String {
+        self.repr()
+    }
+
+    /// What calling or reading it touches.
+    fn effects(&self) -> Effects {
+        Effects::NONE
+    }
+
+    fn is_callable(&self) -> bool {
+        false
+    }
+
+    /// Python code may edit its arguments, and then they are replaced with the edited ones. If it returns one of
+    /// them, the result [`Value::is`] that argument.
+    fn call(&self, _arguments: &mut [Value], _keywords: &[(Str, Value)]) -> Result<Value> {
+        Err(Error::row(format!("TypeError: '{}' object is not callable", self.type_name())))
+    }
+
+    /// The function with constant arguments after each call's own, if it can keep them better than a caller can:
+    /// Python code converts them once and may keep state in them.
+    fn with_constants(&self, _arguments: &[Value], _keywords: &[(Str, Value)]) -> Option<Result<Function>> {
+        None
+    }
+
+    /// `None` if it has no such method in Rust.
+    fn call_method(self: Arc<Self>, _name: &str, _: &[Value], _: &[(Str, Value)]) -> Option<Result<Value>> {
+        None
+    }
+
+    /// What a generator has left to give; `None` for anything else.
+    fn generate(self: Arc<Self>) -> Option<Values> {
+        None
+    }
+
+    /// The plain value that it stands for, such as all of a look-up table.
+    fn contents(&self) -> Option<Result<Value>> {
+        None
+    }
+
+    fn is_truthy(&self) -> bool {
+        true
+    }
+
+    fn equals(&self, _other: &Value) -> bool {
+        false
+    }
+
+    fn hashed(&self) -> u64 {
+        0
+    }
+
+    /// `None` if it has no order.
+    fn compare(&self, _other: &Value) -> Option<Result<Option<Ordering>>> {
+        None
+    }
+
+    fn contains(&self, _member: &Value) -> Result<bool> {
+        Err(Error::row(format!("TypeError: argument of type '{}' is not iterable", self.type_name())))
+    }
+
+    fn look_up(&self, _key: &Value) -> Result<Option<Value>> {
+        Err(Error::row(format!("TypeError: '{}' object is not subscriptable", self.type_name())))
+    }
+}

@@ -1,0 +1,1 @@
+//! Python expressions, evaluated natively where they can be.

@@ -1,0 +1,1 @@
+//! JSON text to lazy values and back.

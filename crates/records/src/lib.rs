@@ -1,0 +1,5 @@
+//! Operators and functions on records.
+
+use tamis_core::Registry;
+
+pub fn register(_registry: &mut Registry) {}

@@ -1,1 +1,26 @@
-//! JSON text to lazy values and back.
+//! JSON text to lazy values and back, as Python's `json` module reads and writes it.
+
+mod read;
+mod split;
+mod style;
+mod write;
+
+pub use read::{parse, parse_lines, parse_owned, parse_values, raw};
+pub use split::{Block, Layout, Splitter};
+pub use style::{BytesAs, NonFinite, Style};
+pub use write::{to_string, write, write_to};
+
+/// The most lists and objects that may lie inside one another in a text that is read.
+pub const MAX_DEPTH: usize = 256;
+/// The same for a value that is written. Operators may have wrapped what they read.
+pub const MAX_WRITTEN_DEPTH: usize = 2 * MAX_DEPTH;
+/// The most digits of an integer, as in Python. Converting one takes time that grows with their square.
+pub const MAX_DIGITS: usize = 4300;
+/// The most bytes of one value's text.
+pub const MAX_BYTES: usize = 1 << 30;
+
+const BOM: &[u8] = b"\xEF\xBB\xBF";
+
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
+}

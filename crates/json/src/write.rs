@@ -1,0 +1,188 @@
+//! Values to JSON text.
+
+use std::io;
+
+use base64::Engine;
+use tamis_core::{Error, Map, Result, Type, Value, push_float};
+
+use crate::{BytesAs, MAX_WRITTEN_DEPTH, NonFinite, Style};
+
+/// How much `write_to` gathers before it passes it on.
+const BUFFERED: usize = 1 << 16;
+
+/// Appends `value`. After an error `out` is as it was.
+pub fn write(out: &mut Vec<u8>, value: &Value, style: &Style) -> Result<()> {
+    let start = out.len();
+    Writer { out, style, sink: None }.value(value, 0).inspect_err(|_| out.truncate(start))
+}
+
+pub fn to_string(value: &Value, style: &Style) -> Result<String> {
+    let mut out = Vec::new();
+    write(&mut out, value, style)?;
+    Ok(String::from_utf8(out).expect("JSON is UTF-8"))
+}
+
+/// Like [`write`], but never holds a long list's text whole. After an error part of it may have been written. A
+/// failure of `sink` is an error of kind `Run`.
+pub fn write_to(sink: &mut impl io::Write, value: &Value, style: &Style) -> Result<()> {
+    let mut writer = Writer { out: &mut Vec::new(), style, sink: Some(sink) };
+    writer.value(value, 0)?;
+    writer.pass_on(0)
+}
+
+struct Writer<'a> {
+    out: &'a mut Vec<u8>,
+    style: &'a Style,
+    sink: Option<&'a mut dyn io::Write>,
+}
+
+impl Writer<'_> {
+    fn push(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    fn pass_on(&mut self, least: usize) -> Result<()> {
+        if let Some(sink) = &mut self.sink
+            && self.out.len() >= least
+        {
+            sink.write_all(self.out).map_err(Error::run)?;
+            self.out.clear();
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
+        match value {
+            Value::Null => self.push("null"),
+            Value::Bool(flag) => self.push(if *flag { "true" } else { "false" }),
+            Value::Int(number) => self.push(itoa::Buffer::new().format(*number)),
+            Value::BigInt(number) => self.push(&number.to_string()),
+            Value::Float(number) => self.float(*number)?,
+            Value::Str(text) => self.text(text),
+            Value::Bytes(bytes) => match self.style.bytes {
+                BytesAs::EmptyText => self.text(""),
+                BytesAs::Base64 => self.text(&base64::prelude::BASE64_STANDARD.encode(&**bytes)),
+            },
+            Value::List(items) | Value::Tuple(items) => self.listed(b"[]", items.iter(), depth, Self::value)?,
+            Value::Set(set) => self.listed(b"[]", set.keys(), depth, Self::value)?,
+            Value::Map(map) => self.map(map, depth)?,
+            Value::Media(media) => self.value(&media.label().into(), depth)?,
+            Value::Object(object) => match object.contents().transpose()? {
+                None | Some(Value::Object(_)) => self.text(&object.text()),
+                Some(contents) => self.value(&contents, depth)?,
+            },
+            Value::Lazy(lazy) => match value.type_of() {
+                Type::List => {
+                    self.listed(b"[]", lazy.store.elements(lazy), depth, |this, item, depth| this.value(&item?, depth))?
+                }
+                Type::Str => self.text(&value.text_form()),
+                _ => self.value(&value.parsed(), depth)?,
+            },
+        }
+        Ok(())
+    }
+
+    fn float(&mut self, number: f64) -> Result<()> {
+        match self.style.non_finite {
+            _ if number.is_finite() => push_float(number, |part| self.push(part)),
+            NonFinite::Named if number.is_nan() => self.push("NaN"),
+            NonFinite::Named => self.push(if number > 0.0 { "Infinity" } else { "-Infinity" }),
+            NonFinite::Null => self.push("null"),
+            NonFinite::Refused => {
+                return Err(Error::row(format!("ValueError: JSON has no form for {}", Value::Float(number))));
+            }
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, text: &str) {
+        self.out.push(b'"');
+        for letter in text.chars() {
+            match letter {
+                '"' => self.push("\\\""),
+                '\\' => self.push("\\\\"),
+                '\n' => self.push("\\n"),
+                '\r' => self.push("\\r"),
+                '\t' => self.push("\\t"),
+                '\x08' => self.push("\\b"),
+                '\x0c' => self.push("\\f"),
+                _ if letter < ' ' || self.style.ensure_ascii && letter > '~' => {
+                    letter.encode_utf16(&mut [0; 2]).iter().for_each(|unit| self.push(&format!("\\u{unit:04x}")));
+                }
+                _ => self.push(letter.encode_utf8(&mut [0; 4])),
+            }
+        }
+        self.out.push(b'"');
+    }
+
+    fn map(&mut self, map: &Map, depth: usize) -> Result<()> {
+        if !self.style.sort_keys {
+            return self.listed(b"{}", map.iter(), depth, Self::entry);
+        }
+        // Sorting may panic unless the order is total, so keys that have none are refused first.
+        let mut entries: Vec<_> = map.iter().collect();
+        for pair in entries.windows(2) {
+            check_key(&pair[0].0)?;
+            if pair[0].0.compare(&pair[1].0)?.is_none() {
+                return Err(Error::row("ValueError: keys cannot be sorted when one is NaN"));
+            }
+        }
+        entries.sort_by(|a, b| a.0.compare(&b.0).ok().flatten().unwrap_or(std::cmp::Ordering::Equal));
+        self.listed(b"{}", entries.into_iter(), depth, Self::entry)
+    }
+
+    fn entry(&mut self, (key, value): &(Value, Value), depth: usize) -> Result<()> {
+        match key {
+            Value::Str(key) => self.text(key),
+            _ => {
+                check_key(key)?;
+                self.out.push(b'"');
+                self.value(key, depth)?;
+                self.out.push(b'"');
+            }
+        }
+        self.push(&self.style.key_separator);
+        self.value(value, depth)
+    }
+
+    fn listed<T>(
+        &mut self,
+        ends: &[u8; 2],
+        items: impl Iterator<Item = T>,
+        depth: usize,
+        mut write: impl FnMut(&mut Self, T, usize) -> Result<()>,
+    ) -> Result<()> {
+        if depth >= MAX_WRITTEN_DEPTH {
+            return Err(Error::row(format!("the value is nested more than {MAX_WRITTEN_DEPTH} levels deep")));
+        }
+        self.out.push(ends[0]);
+        let mut is_empty = true;
+        for item in items {
+            if !std::mem::take(&mut is_empty) {
+                self.push(&self.style.item_separator);
+            }
+            self.new_line(depth + 1);
+            write(self, item, depth + 1)?;
+            self.pass_on(BUFFERED)?;
+        }
+        if !is_empty {
+            self.new_line(depth);
+        }
+        self.out.push(ends[1]);
+        Ok(())
+    }
+
+    fn new_line(&mut self, depth: usize) {
+        if let Some(indent) = &self.style.indent {
+            self.out.push(b'\n');
+            (0..depth).for_each(|_| self.push(indent));
+        }
+    }
+}
+
+fn check_key(key: &Value) -> Result<()> {
+    match key.type_of() {
+        Type::Str | Type::Int | Type::Float | Type::Bool | Type::Null => Ok(()),
+        _ => Err(Error::row(format!("TypeError: keys must be str, int, float, bool or None, not {}", key.type_name()))),
+    }
+}

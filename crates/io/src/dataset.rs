@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tamis_core::{Batch, Batches, Error, Map, Part, Result, Row, RowId, Source, Split, Value};
+use tamis_core::{Batch, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split, Value};
 
 use crate::listing::{self, Format, InputFile, Outputs};
 use crate::{jsonl, parquet};
@@ -49,6 +49,22 @@ impl Dataset {
         })
     }
 
+    /// The dataset of one file in a known format.
+    pub(crate) fn single(path: PathBuf, format: Format) -> Self {
+        let files = vec![InputFile { name: path.to_string_lossy().into_owned(), path, format }];
+        Self {
+            files,
+            ignored: Vec::new(),
+            video_key: String::new(),
+            text_key: String::new(),
+            footer: Default::default(),
+        }
+    }
+
+    pub fn only_videos(&self) -> bool {
+        self.files.iter().all(|file| file.format == Format::Video)
+    }
+
     pub fn count(&self, format: Format) -> usize {
         self.files.iter().filter(|file| file.format == format).count()
     }
@@ -57,7 +73,7 @@ impl Dataset {
         let (id, mut batch) = (RowId::new(split, 0), Batch::default());
         if split.path.to_str().is_some() {
             let videos = (self.video_key.clone(), Value::from_iter([split.path.as_path()]));
-            batch.rows.push(Row { id, value: Map::from([videos, (self.text_key.clone(), "".into())]).into() });
+            batch.rows.push(Row::new(id, Map::from([videos, (self.text_key.clone(), "".into())]).into()));
         } else {
             batch
                 .unreadable
@@ -70,30 +86,37 @@ impl Dataset {
 impl Source for Dataset {
     fn splits(&self) -> Result<Vec<Split>> {
         let mut splits = Vec::new();
-        for InputFile { path, name, format } in &self.files {
+        for (input, InputFile { path, name, format }) in self.files.iter().enumerate() {
             let parts = match format {
-                Format::Video => Ok(vec![(Part::Media, 0..1)]),
-                Format::Jsonl => jsonl::read::parts(path),
-                Format::Parquet => parquet::read::parts(path),
+                Format::Video => vec![Part::Media],
+                Format::Jsonl => vec![Part::Lines],
+                Format::Parquet => parquet::read::parts(path).map_err(unreadable(path))?,
             };
-            for (part, rows) in parts.map_err(unreadable(path))? {
-                let weight = match part {
-                    Part::Media => path.metadata().map_or(0, |file| file.len() >> 16) + 1,
-                    _ => rows.end - rows.start,
-                };
-                splits.push(Split { path: path.clone(), name: name.clone(), part, rows, weight });
-            }
+            let weight = path.metadata().map_or(0, |file| file.len()) / parts.len().max(1) as u64 + 1;
+            splits.extend(parts.into_iter().map(|part| Split {
+                path: path.clone(),
+                name: name.clone(),
+                part,
+                input,
+                weight,
+            }));
         }
         Ok(splits)
     }
 
-    fn read(&self, split: Arc<Split>) -> Result<Batches> {
-        let one = |batch| Box::new(std::iter::once(Ok(batch))) as Batches;
-        match &split.part {
-            Part::Media => Ok(one(self.media_row(&split))),
-            Part::Lines { bytes } => jsonl::read::batch(&split, bytes.clone()).map(one),
-            Part::RowGroup(group) => parquet::read::batches(split.clone(), *group, &self.footer),
+    fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
+        match split.part {
+            Part::Media => Ok(Box::new(std::iter::once(Ok(self.media_row(&split).into()))) as Chunks),
+            Part::RowGroup(group) => parquet::read::chunks(split.clone(), group, &self.footer),
+            _ => jsonl::read::chunks(split.clone()),
         }
         .map_err(unreadable(&split.path))
+    }
+
+    fn describe(&self) -> Result<String> {
+        let kinds = [(Format::Video, "video"), (Format::Jsonl, "JSONL file"), (Format::Parquet, "Parquet file")];
+        let found = kinds.iter().map(|(format, kind)| (self.count(*format), kind)).filter(|(count, _)| *count > 0);
+        let counted = found.map(|(count, kind)| format!("{count} {kind}{}", if count == 1 { "" } else { "s" }));
+        Ok(counted.collect::<Vec<_>>().join(", "))
     }
 }

@@ -19,7 +19,7 @@ pub enum Format {
     Parquet,
 }
 
-fn suffix(path: &Path) -> String {
+pub fn suffix(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 

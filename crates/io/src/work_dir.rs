@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tamis_core::{Error, Reject, RejectSink, Result, Status};
 
-use crate::{StagedFile, json};
+use crate::StagedFile;
+use crate::jsonl::write::write_line;
 
 const REJECTS: &str = "rejects.jsonl";
 const SUMMARY: &str = "summary.json";
@@ -67,7 +68,7 @@ impl WorkDir {
 
 impl RejectSink for WorkDir {
     fn write(&mut self, reject: Reject) -> Result<()> {
-        json::write_line(&mut self.rejects, &reject.to_value()).map_err(Error::writing(&self.folder))?;
+        write_line(&mut self.rejects, &reject.to_value()).map_err(Error::writing(&self.folder))?;
         if reject.status == Status::Failed && self.first_failures.len() < 5 {
             self.first_failures.push(reject);
         }

@@ -1,81 +1,200 @@
 //! Arrow cells as values.
 
+use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, LargeBinaryArray, LargeStringArray, StringArray, make_array};
+use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use bytes::Bytes;
-use tamis_core::{LazyStore, Value};
+use tamis_core::{BigInt, Lazy, LazyStore, Map, Type, Value};
 
-/// A column of the input. A cell that no operator reads keeps its exact type on the way to a Parquet file.
+/// A column of the input; a lazy value's place is its row. A cell that no operator reads keeps its exact type on the
+/// way to a Parquet file. A batch of rows is a column of structs.
 #[derive(Debug)]
 pub struct Column {
     pub array: ArrayRef,
+    cells: Cells,
+    nulls: Option<NullBuffer>,
     cell_bytes: usize,
 }
 
+/// The array, widened to one of few types so that reading a cell needs no downcast.
+#[derive(Debug)]
+enum Cells {
+    Bool(BooleanBuffer),
+    Int(ScalarBuffer<i64>),
+    Unsigned(ScalarBuffer<u64>),
+    Float(ScalarBuffer<f64>),
+    Text(StringArray),
+    LargeText(LargeStringArray),
+    Bytes(LargeBinaryArray),
+    List(Offsets, Arc<Column>),
+    Struct(Map, Vec<Arc<Column>>),
+    Map(Offsets, [Arc<Column>; 2]),
+    /// Times, dates and decimals, which read as their usual text.
+    Shown,
+}
+
+#[derive(Debug)]
+enum Offsets {
+    Small(OffsetBuffer<i32>),
+    Large(OffsetBuffer<i64>),
+    Every(usize),
+}
+
+impl Offsets {
+    fn of(&self, row: usize) -> Range<usize> {
+        match self {
+            Offsets::Small(offsets) => offsets[row] as usize..offsets[row + 1] as usize,
+            Offsets::Large(offsets) => offsets[row] as usize..offsets[row + 1] as usize,
+            Offsets::Every(length) => row * length..(row + 1) * length,
+        }
+    }
+}
+
+impl Cells {
+    fn of(array: &dyn Array) -> Self {
+        use DataType::*;
+        let cast = |to: DataType| Cells::of(&arrow_cast::cast(array, &to).expect("a widening cast"));
+        let list = |offsets, items: &ArrayRef| Cells::List(offsets, Column::new(items.clone()));
+        match array.data_type() {
+            Boolean => Cells::Bool(array.as_boolean().values().clone()),
+            Int64 => Cells::Int(array.as_primitive::<Int64Type>().values().clone()),
+            UInt64 => Cells::Unsigned(array.as_primitive::<UInt64Type>().values().clone()),
+            integer if integer.is_integer() => cast(Int64),
+            Float64 => Cells::Float(array.as_primitive::<Float64Type>().values().clone()),
+            Float16 | Float32 => cast(Float64),
+            Utf8 => Cells::Text(array.as_string().clone()),
+            LargeUtf8 => Cells::LargeText(array.as_string().clone()),
+            Utf8View => cast(LargeUtf8),
+            LargeBinary => Cells::Bytes(array.as_binary().clone()),
+            Binary | BinaryView | FixedSizeBinary(_) => cast(LargeBinary),
+            List(_) => list(Offsets::Small(array.as_list().offsets().clone()), array.as_list::<i32>().values()),
+            LargeList(_) => list(Offsets::Large(array.as_list().offsets().clone()), array.as_list::<i64>().values()),
+            FixedSizeList(_, length) => list(Offsets::Every(*length as usize), array.as_fixed_size_list().values()),
+            ListView(item) | LargeListView(item) => cast(LargeList(item.clone())),
+            Dictionary(_, values) => cast((**values).clone()),
+            Struct(fields) => {
+                // As in a `dict`, the last column of a name wins.
+                let places = fields.iter().enumerate().map(|(place, field)| (field.name(), Value::from(place)));
+                let places: tamis_core::Map = places.collect();
+                let column = |place: &Value| Column::new(array.as_struct().column(index(place)).clone());
+                let columns = places.values().map(column).collect();
+                Cells::Struct(places, columns)
+            }
+            Map(..) => {
+                let map = array.as_map();
+                let columns = [map.keys(), map.values()].map(|part| Column::new(part.clone()));
+                Cells::Map(Offsets::Small(map.offsets().clone()), columns)
+            }
+            _ => Cells::Shown,
+        }
+    }
+}
+
+fn index(place: &Value) -> usize {
+    if let Value::Int(place) = place { *place as usize } else { unreachable!("places are numbers") }
+}
+
 impl Column {
-    pub fn new(array: ArrayRef) -> Self {
-        Self { cell_bytes: array.get_buffer_memory_size() / array.len().max(1), array }
+    pub fn new(array: ArrayRef) -> Arc<Self> {
+        let cell_bytes = array.get_buffer_memory_size() / array.len().max(1);
+        Arc::new(Self { cells: Cells::of(&array), nulls: array.logical_nulls(), cell_bytes, array })
+    }
+
+    /// Lazy, unless it is null, a boolean or an `Int`.
+    #[inline]
+    pub fn cell(self: &Arc<Self>, row: usize) -> Value {
+        match &self.cells {
+            _ if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => Value::Null,
+            Cells::Bool(flags) => Value::Bool(flags.value(row)),
+            Cells::Int(numbers) => Value::Int(numbers[row]),
+            Cells::Unsigned(numbers) if numbers[row] <= i64::MAX as u64 => Value::Int(numbers[row] as i64),
+            _ => Value::Lazy(Lazy { store: self.clone(), place: row as u64 }),
+        }
     }
 }
 
 impl LazyStore for Column {
-    fn value(&self, place: Range<usize>) -> Value {
-        values(&self.array.slice(place.start, 1)).swap_remove(0)
+    fn value(&self, lazy: &Lazy) -> Value {
+        let row = lazy.place as usize;
+        match &self.cells {
+            Cells::Bool(_) | Cells::Int(_) => unreachable!("never lazy"),
+            Cells::Unsigned(numbers) => BigInt::from(numbers[row]).into(),
+            Cells::Float(numbers) => Value::Float(numbers[row]),
+            Cells::Text(_) | Cells::LargeText(_) | Cells::Shown => self.text(lazy).into(),
+            Cells::Bytes(cells) => Bytes::copy_from_slice(cells.value(row)).into(),
+            Cells::List(offsets, items) => offsets.of(row).map(|item| items.cell(item)).collect(),
+            Cells::Struct(names, columns) => {
+                let cells = columns.iter().map(|column| column.cell(row));
+                Map::from_distinct(names.keys().cloned().zip(cells).collect()).into()
+            }
+            Cells::Map(offsets, [keys, values]) => {
+                let entry = |entry| (keys.cell(entry).resolved().into_owned(), values.cell(entry));
+                offsets.of(row).map(entry).collect::<Map>().into()
+            }
+        }
     }
 
-    fn size(&self, _: Range<usize>) -> usize {
+    fn type_of(&self, _: u64) -> Type {
+        match self.cells {
+            Cells::Bool(_) => Type::Bool,
+            Cells::Int(_) | Cells::Unsigned(_) => Type::Int,
+            Cells::Float(_) => Type::Float,
+            Cells::Text(_) | Cells::LargeText(_) | Cells::Shown => Type::Str,
+            Cells::Bytes(_) => Type::Bytes,
+            Cells::List(..) => Type::List,
+            Cells::Struct(..) | Cells::Map(..) => Type::Map,
+        }
+    }
+
+    fn size(&self, _: u64) -> usize {
         self.cell_bytes
+    }
+
+    fn field(&self, lazy: &Lazy, key: &str) -> Option<Value> {
+        match &self.cells {
+            Cells::Struct(names, columns) => Some(columns[names.place_of(key)?].cell(lazy.place as usize)),
+            Cells::Map(..) => self.value(lazy).as_map()?.get(key).cloned(),
+            _ => None,
+        }
+    }
+
+    fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
+        let row = lazy.place as usize;
+        Some(match &self.cells {
+            Cells::Text(cells) => cells.value(row).into(),
+            Cells::LargeText(cells) => cells.value(row).into(),
+            Cells::Shown => {
+                let shown = arrow_cast::display::array_value_to_string(&self.array, row);
+                shown.unwrap_or_else(|error| error.to_string()).into()
+            }
+            _ => return None,
+        })
+    }
+
+    fn length(&self, lazy: &Lazy) -> Option<usize> {
+        match &self.cells {
+            Cells::List(offsets, _) => Some(offsets.of(lazy.place as usize).len()),
+            Cells::Struct(names, _) => Some(names.len()),
+            _ => self.text(lazy).map(|text| text.chars().count()).or_else(|| self.value(lazy).length()),
+        }
+    }
+
+    fn is_truthy(&self, lazy: &Lazy) -> bool {
+        match &self.cells {
+            Cells::List(..) | Cells::Struct(..) => self.length(lazy) != Some(0),
+            _ => self.text(lazy).map_or_else(|| self.value(lazy).is_truthy(), |text| !text.is_empty()),
+        }
     }
 }
 
-/// Every cell of `array`. Times, dates and decimals become their usual text.
+/// Every cell of `array`, with nothing lazy in it.
 pub fn values(array: &dyn Array) -> Vec<Value> {
-    use DataType::*;
-    let cast = |to: DataType| arrow_cast::cast(array, &to).expect("a widening cast");
-    let nulls = array.logical_nulls();
-    let each = |value: &dyn Fn(usize) -> Value| {
-        let valid = |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
-        (0..array.len()).map(|row| if valid(row) { value(row) } else { Value::Null }).collect()
-    };
-    let bytes = |bytes: &[u8]| Value::Bytes(Bytes::copy_from_slice(bytes));
-    match array.data_type() {
-        Null => vec![Value::Null; array.len()],
-        Boolean => each(&|row| Value::Bool(array.as_boolean().value(row))),
-        Int64 => each(&|row| Value::Int(array.as_primitive::<Int64Type>().value(row))),
-        UInt64 => each(&|row| {
-            let number = array.as_primitive::<UInt64Type>().value(row);
-            number.try_into().map_or_else(|_| Value::BigInt(number.to_string().into()), Value::Int)
-        }),
-        Float64 => each(&|row| Value::Float(array.as_primitive::<Float64Type>().value(row))),
-        integer if integer.is_integer() => values(&cast(Int64)),
-        Float16 | Float32 => values(&cast(Float64)),
-        Utf8 => each(&|row| array.as_string::<i32>().value(row).into()),
-        Binary => each(&|row| bytes(array.as_binary::<i32>().value(row))),
-        LargeBinary => each(&|row| bytes(array.as_binary::<i64>().value(row))),
-        BinaryView => each(&|row| bytes(array.as_binary_view().value(row))),
-        FixedSizeBinary(_) => each(&|row| bytes(array.as_fixed_size_binary().value(row))),
-        List(_) => each(&|row| Value::List(values(&array.as_list::<i32>().value(row)))),
-        LargeList(_) => each(&|row| Value::List(values(&array.as_list::<i64>().value(row)))),
-        FixedSizeList(..) => each(&|row| Value::List(values(&array.as_fixed_size_list().value(row)))),
-        Dictionary(_, values_type) => values(&cast((**values_type).clone())),
-        Struct(fields) => {
-            let columns: Vec<_> = array.as_struct().columns().iter().map(|column| values(column)).collect();
-            let cells = |row: usize| columns.iter().map(move |column| column[row].clone());
-            each(&|row| {
-                fields.iter().map(|field| field.name().clone()).zip(cells(row)).collect::<tamis_core::Map>().into()
-            })
-        }
-        Map(..) => each(&|row| {
-            let entries = array.as_map().value(row);
-            let keys = values(entries.column(0)).into_iter().map(|key| super::shape::text(&key).into_owned());
-            keys.zip(values(entries.column(1))).collect::<tamis_core::Map>().into()
-        }),
-        _ => each(&|row| {
-            arrow_cast::display::array_value_to_string(array, row).unwrap_or_else(|error| error.to_string()).into()
-        }),
-    }
+    let column = Column::new(make_array(array.to_data()));
+    (0..array.len()).map(|row| column.cell(row).resolved().into_owned()).collect()
 }

@@ -9,9 +9,7 @@ use arrow_array::{
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::Field;
 use indexmap::IndexMap;
-use tamis_core::Value;
-
-use crate::json;
+use tamis_core::{Map, Value};
 
 /// Objects with more different keys than this are free-form, and a column for each key would mostly hold nulls.
 const MAX_STRUCT_LEAVES: usize = 256;
@@ -35,7 +33,13 @@ pub enum Shape {
 
 /// Text as it is, and anything else as JSON.
 pub fn text(value: &Value) -> Cow<'_, str> {
-    value.as_str().map_or_else(|| json::to_string(value).into(), Cow::Borrowed)
+    let json = || tamis_json::to_string(value, &tamis_json::Style::COMPACT).unwrap_or_else(|_| value.to_string());
+    value.as_text().unwrap_or_else(|| json().into())
+}
+
+/// The field of the column `name`, whose key need not be text.
+pub fn field<'a>(map: &'a Map, name: &str) -> Option<&'a Value> {
+    map.get(name).or_else(|| map.iter().find(|(key, _)| text(key) == name).map(|(_, value)| value))
 }
 
 impl Shape {
@@ -46,7 +50,7 @@ impl Shape {
             (_, Value::Null) => {}
             (Shape::List(item), _) => value.items().iter().for_each(|value| item.admit(value)),
             // Single values among lists become lists of one.
-            (_, Value::List(_)) => {
+            (_, Value::List(_) | Value::Tuple(_)) => {
                 *self = Shape::List(Box::new(std::mem::take(self)));
                 self.admit(&value);
             }
@@ -55,7 +59,7 @@ impl Shape {
                 self.admit(&value);
             }
             (Shape::Struct(fields), Value::Map(map)) => {
-                map.iter().for_each(|(key, value)| fields.entry(key.clone()).or_default().admit(value));
+                map.iter().for_each(|(key, value)| fields.entry(text(key).into_owned()).or_default().admit(value));
                 if self.leaves() > MAX_STRUCT_LEAVES {
                     *self = Shape::Text;
                 }
@@ -96,7 +100,7 @@ impl Shape {
             Shape::Null => Arc::new(NullArray::new(values.len())),
             Shape::Bool => scalars!(BooleanArray, Value::Bool(flag) => *flag),
             Shape::Int { .. } => scalars!(Int64Array, Value::Int(number) => *number),
-            Shape::Bytes => scalars!(BinaryArray, Value::Bytes(bytes) => bytes),
+            Shape::Bytes => scalars!(BinaryArray, Value::Bytes(bytes) => &bytes[..]),
             Shape::Float => Arc::new(values.iter().map(|value| value.as_f64()).collect::<Float64Array>()),
             Shape::List(item) => {
                 let items = item.build(&values.iter().flat_map(|value| value.items()).collect::<Vec<_>>());
@@ -107,7 +111,7 @@ impl Shape {
             // Parquet has no struct without fields.
             Shape::Struct(fields) if !fields.is_empty() => {
                 let column = |(key, shape): (&String, &Shape)| {
-                    let cells = values.iter().map(|value| value.as_map().and_then(|map| map.get(key)));
+                    let cells = values.iter().map(|value| value.as_map().and_then(|map| field(map, key)));
                     let column = shape.build(&cells.map(|cell| cell.unwrap_or(&Value::Null)).collect::<Vec<_>>());
                     (Field::new(key, column.data_type().clone(), true), column)
                 };

@@ -1,8 +1,13 @@
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tamis_core::{Error, META, Map, Result, Row, STATS, Sink, Value};
 
-use crate::{StagedFile, json};
+use crate::StagedFile;
+
+pub fn write_line(out: &mut impl Write, value: &Value) -> io::Result<()> {
+    writeln!(out, "{}", tamis_json::to_string(value, &tamis_json::Style::COMPACT).map_err(io::Error::other)?)
+}
 
 /// `out.jsonl` has its statistics in `out_stats.jsonl`.
 pub fn stats_path(export: &Path) -> PathBuf {
@@ -27,16 +32,16 @@ impl JsonlSink {
 impl Sink for JsonlSink {
     fn write(&mut self, rows: Vec<Row>) -> Result<()> {
         for mut row in rows {
-            let mut stats = Map::from([(STATS.to_owned(), Map::new().into())]);
-            if let Value::Map(fields) = &mut row.value {
+            let mut stats = Map::from([(STATS, Map::new().into())]);
+            if let Some(fields) = row.value.as_map_mut() {
                 for key in [STATS, META] {
-                    let value = if self.keep_stats { fields.get(key).cloned() } else { fields.shift_remove(key) };
+                    let value = if self.keep_stats { fields.get(key).cloned() } else { fields.remove(key) };
                     self.any_stats |= value.is_some();
-                    stats.extend(value.map(|value| (key.to_owned(), value)));
+                    stats.extend(value.map(|value| (key, value)));
                 }
             }
-            json::write_line(&mut self.rows, &row.value).map_err(Error::writing(self.rows.target()))?;
-            json::write_line(&mut self.stats, &stats.into()).map_err(Error::writing(self.stats.target()))?;
+            write_line(&mut self.rows, &row.value).map_err(Error::writing(self.rows.target()))?;
+            write_line(&mut self.stats, &stats.into()).map_err(Error::writing(self.stats.target()))?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use indexmap::{IndexMap, IndexSet};
 use tamis_core::{Map, Value};
 
 use crate::arrow::cell::{self, Column};
-use crate::arrow::shape::Shape;
+use crate::arrow::shape::{self, Shape};
 
 const MAX_COLUMNS: usize = 10_000;
 
@@ -25,13 +25,15 @@ pub struct Spool {
     types: IndexMap<String, IndexSet<DataType>>,
     /// The shape of all values that were not copied from Arrow input.
     shapes: IndexMap<String, Shape>,
+    /// The types of the columns of Parquet input.
+    pub input_types: IndexMap<String, DataType>,
 }
 
 /// The cells as one array of their own type, if they all come from Arrow columns of one type.
 fn copy_cells(cells: &[Option<&Value>]) -> Option<Result<ArrayRef>> {
     let (mut arrays, mut places): (Vec<&dyn Array>, _) = (Vec::new(), Vec::new());
     for cell in cells {
-        let Some(cell) = cell else {
+        let Some(cell) = cell.filter(|cell| !cell.is_null()) else {
             places.push((0, 0));
             continue;
         };
@@ -40,12 +42,19 @@ fn copy_cells(cells: &[Option<&Value>]) -> Option<Result<ArrayRef>> {
         if arrays.last().is_none_or(|last| !std::ptr::addr_eq(*last, array)) {
             arrays.push(array);
         }
-        places.push((arrays.len(), lazy.place.start));
+        places.push((arrays.len(), lazy.place as usize));
     }
     let absent = new_null_array(arrays.first()?.data_type(), 1);
     arrays.insert(0, &absent);
     let same = arrays.iter().all(|array| array.data_type() == absent.data_type());
     same.then(|| arrow_select::interleave::interleave(&arrays, &places))
+}
+
+/// Integers and nulls are never lazy, so they get their input's type back by the column's name, if they fit it.
+fn restore(column: &ArrayRef, input: &DataType) -> Option<ArrayRef> {
+    let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
+    let alike = column.data_type().is_null() || column.data_type().is_integer() && input.is_integer();
+    alike.then(|| arrow_cast::cast_with_options(column, input, &strict).ok())?
 }
 
 fn batch(fields: Vec<Field>, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
@@ -55,7 +64,7 @@ fn batch(fields: Vec<Field>, columns: Vec<ArrayRef>, rows: usize) -> Result<Reco
 
 impl Spool {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, parts: 0, types: IndexMap::new(), shapes: IndexMap::new() }
+        Self { folder, parts: 0, types: IndexMap::new(), shapes: IndexMap::new(), input_types: IndexMap::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -68,18 +77,19 @@ impl Spool {
 
     pub fn add(&mut self, rows: &[Map]) -> Result<()> {
         let (mut fields, mut columns) = (Vec::new(), Vec::new());
-        let names: IndexSet<_> = rows.iter().flat_map(Map::keys).collect();
-        if self.types.len() + names.iter().filter(|name| !self.types.contains_key(**name)).count() > MAX_COLUMNS {
+        let names: IndexSet<_> = rows.iter().flat_map(Map::keys).map(shape::text).collect();
+        if self.types.len() + names.iter().filter(|name| !self.types.contains_key(&***name)).count() > MAX_COLUMNS {
             let fault = format!("the rows have over {MAX_COLUMNS} different keys; use `export_columns`, or JSONL");
             return Err(ArrowError::SchemaError(fault));
         }
-        for name in names {
-            let cells: Vec<_> = rows.iter().map(|row| row.get(name)).collect();
+        for name in names.into_iter().map(String::from) {
+            let cells: Vec<_> = rows.iter().map(|row| shape::field(row, &name)).collect();
             let column = copy_cells(&cells).unwrap_or_else(|| {
-                let values: Vec<_> = cells.iter().map(|cell| cell.unwrap_or(&Value::Null).parsed()).collect();
+                let values: Vec<_> = cells.iter().map(|cell| cell.unwrap_or(&Value::Null).resolved()).collect();
                 let shape = self.shapes.entry(name.clone()).or_default();
                 values.iter().for_each(|value| shape.admit(value));
-                Ok(shape.build(&values.iter().map(|value| &**value).collect::<Vec<_>>()))
+                let column = shape.build(&values.iter().map(|value| &**value).collect::<Vec<_>>());
+                Ok(self.input_types.get(&name).and_then(|input| restore(&column, input)).unwrap_or(column))
             })?;
             let types = self.types.entry(name.clone()).or_default();
             types.extend(Some(column.data_type().clone()).filter(|found| !found.is_null()));

@@ -6,7 +6,7 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
-use tamis_core::{Error, Map, Result, Row, Sink};
+use tamis_core::{Error, Map, Part, Result, Row, Sink};
 
 use super::spool::Spool;
 use crate::StagedFile;
@@ -21,6 +21,8 @@ pub struct ParquetSink {
     spool: Spool,
     rows: Vec<Map>,
     bytes: usize,
+    /// The Parquet file that the last row came from.
+    input: PathBuf,
     /// The columns of a file without rows.
     empty_columns: Vec<String>,
 }
@@ -28,7 +30,7 @@ pub struct ParquetSink {
 impl ParquetSink {
     pub fn create(path: &Path, staging: PathBuf, empty_columns: Vec<String>) -> Result<Self> {
         let (file, spool) = (StagedFile::create(path)?, Spool::new(staging));
-        Ok(Self { file, spool, rows: Vec::new(), bytes: 0, empty_columns })
+        Ok(Self { file, spool, rows: Vec::new(), bytes: 0, input: PathBuf::new(), empty_columns })
     }
 
     fn stage(&mut self) -> Result<()> {
@@ -60,6 +62,11 @@ impl ParquetSink {
 impl Sink for ParquetSink {
     fn write(&mut self, rows: Vec<Row>) -> Result<()> {
         for mut row in rows {
+            let split = &row.id.split;
+            if matches!(split.part, Part::RowGroup(_)) && split.path.as_os_str() != self.input {
+                self.input = split.path.clone();
+                self.spool.input_types.extend(super::read::column_types(&self.input));
+            }
             self.bytes += row.value.size();
             self.rows.push(std::mem::take(row.fields()?));
             if self.bytes >= PART_BYTES || self.rows.len() == PART_ROWS {

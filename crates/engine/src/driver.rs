@@ -1,28 +1,44 @@
-//! The loop that feeds the pool and the sink.
+//! Opens the steps, and keeps the threads busy until the input ends or the run breaks.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
-use tamis_core::{Batches, Error, Reject, RejectSink, Result, Row, Sink, Source, Split, Step, Value};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use rayon::Scope;
+use tamis_core::{Error, Flow, RejectSink, Result, Sink, Source, Split, Step};
 
-use crate::Summary;
+use crate::machine::Machine;
+use crate::program::Program;
 use crate::queues::{Key, Queues};
-use crate::stage::{Running, Stage, Tally, guarded};
+use crate::step::{Running, Tally, guarded};
+use crate::task::{Outlet, READING, Tasks, Work, within};
+use crate::{StepSummary, Summary};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+/// Room for deeply nested records and for the interpreter.
+const STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
     /// The finished part of the input, from 0 to 1.
     pub done: f64,
-    pub rows_total: u64,
+    pub rows_in: u64,
     pub rows_out: u64,
     pub rejects: u64,
 }
 
 pub struct Job<'a> {
     pub source: &'a dyn Source,
-    pub steps: Vec<Step>,
-    pub sink: &'a mut dyn Sink,
+    pub steps: &'a mut [Step],
+    pub flow: &'a Flow,
+    /// Whether steps share state in a way that their traits do not show, so that all must run record by record.
+    pub serial: bool,
+    /// Takes what comes out of the flow.
+    pub sink: Option<&'a mut dyn Sink>,
     pub rejects: &'a mut dyn RejectSink,
+    /// How many of each step's dropped rows go to `rejects`: the first.
+    pub drops_to_list: u64,
     pub threads: usize,
     /// Whether the run goes on after a record that cannot be read.
     pub skip_errors: bool,
@@ -31,165 +47,196 @@ pub struct Job<'a> {
     pub on_progress: &'a dyn Fn(Progress),
 }
 
-enum Input {
-    Split(Arc<Split>, Option<Batches>),
-    Rows(Vec<Row>),
+struct State<'a> {
+    queues: Queues<Work<'a>>,
+    splits: std::vec::IntoIter<Split>,
+    total_weight: f64,
+    /// The first number of the next key.
+    started: u32,
+    next_flush: Option<usize>,
+    /// Workers that were spawned on the pool and have not ended.
+    workers: usize,
+    error: Option<Error>,
 }
 
-struct Work {
-    input: Input,
-    /// Its part of the whole job.
-    share: f64,
+struct Driver<'a> {
+    tasks: Tasks<'a>,
+    state: Mutex<State<'a>>,
+    /// Wakes the thread that started the run, which starts the lanes' work and sees the end.
+    changed: Condvar,
+    /// Twice the threads, so that one that waits for its helpers inside a step finds other work.
+    most_workers: usize,
+    stop: &'a AtomicBool,
 }
 
-#[derive(Default)]
-struct Output {
-    rows: Vec<Row>,
-    rejects: Vec<Reject>,
-    share: f64,
-    /// The unread part of a split.
-    rest: Option<Work>,
-}
+impl<'a> Driver<'a> {
+    /// Queues the next split, or the next flush once nothing is left before its step.
+    fn refill(&self, state: &mut State<'a>) {
+        if state.queues.waiting(READING) > 0 {
+            return;
+        }
+        let (station, work) = match (state.splits.next(), state.next_flush) {
+            (Some(split), _) => {
+                let share = split.weight as f64 / state.total_weight;
+                (READING, Work::Read { split: Arc::new(split), chunks: None, share, done: 0.0 })
+            }
+            (None, Some(at)) if state.queues.first_busy().is_none_or(|busy| busy > within(at)) => {
+                state.next_flush = self.tasks.next_flush(at + 1);
+                (within(at), Work::Flush(None))
+            }
+            _ => return,
+        };
+        state.queues.push(station, Key::from_slice(&[state.started, 0]), work, 0);
+        state.started += 1;
+    }
 
-/// Everything that tasks share.
-struct Tasks<'a> {
-    source: &'a dyn Source,
-    reading: &'a Tally,
-    stages: Vec<Stage<'a>>,
-}
+    fn start(&self, state: &mut State<'a>, on_lane: bool) -> Option<(usize, Key, Work<'a>)> {
+        let work = state.queues.start(on_lane).filter(|_| !self.stop.load(Relaxed))?;
+        self.refill(state);
+        Some(work)
+    }
 
-impl Tasks<'_> {
-    /// Lane 0 reads; lane `n` is the `n`th stage.
-    fn run(&self, lane: usize, Work { input, share }: Work) -> Result<Output> {
-        match input {
-            Input::Split(split, batches) => self.reading.cx.timed(|| self.read(split, batches, share)),
-            Input::Rows(rows) => {
-                let mut rejects = Vec::new();
-                let rows = self.stages[lane - 1].apply(rows, &mut rejects)?;
-                Ok(Output { rows, rejects, share, rest: None })
+    /// Runs `work` and queues what it leaves.
+    fn perform(&self, (station, key, work): (usize, Key, Work<'a>)) -> MutexGuard<'_, State<'a>> {
+        let next = guarded(Error::run, || self.tasks.run(station, key.clone(), work));
+        let mut state = self.state.lock();
+        match next {
+            Ok(next) => next.into_iter().for_each(|(at, key, work, bytes)| state.queues.push(at, key, work, bytes)),
+            Err(error) => {
+                state.error.get_or_insert(error);
+                self.stop.store(true, Relaxed);
             }
         }
+        state.queues.end(station, &key);
+        state
     }
 
-    fn read(&self, split: Arc<Split>, batches: Option<Batches>, share: f64) -> Result<Output> {
-        let mut batches = batches.map_or_else(|| self.source.read(split.clone()), Ok)?;
-        let Some(batch) = batches.next().transpose()? else { return Ok(Output { share, ..Output::default() }) };
-        let count = batch.rows.len() + batch.unreadable.len();
-        self.reading.rows_in.fetch_add(count as u64, Relaxed);
-        self.reading.rows_out.fetch_add(batch.rows.len() as u64, Relaxed);
-
-        let ids = || batch.rows.iter().map(|row| &row.id).chain(batch.unreadable.iter().map(|(id, _)| id));
-        let first = ids().map(|id| id.ordinal).min().unwrap_or(split.rows.start);
-        let taken = share * (count as f64 / split.rows.end.saturating_sub(first).max(1) as f64).min(1.0);
-        let unreadable = batch.unreadable.into_iter();
-        let rejects = unreadable.map(|(id, error)| self.reading.fail(&Row { id, value: Value::Null }, error));
-        let rest = Work { input: Input::Split(split, Some(batches)), share: share - taken };
-        Ok(Output { rejects: rejects.collect::<Result<_>>()?, rows: batch.rows, share: taken, rest: Some(rest) })
+    /// Spawns workers for what is waiting. Each does one piece of work, which it chooses when it runs; a thread takes
+    /// the worker that it spawned last, and so mostly goes on with its own packet.
+    fn hire<'s>(&'s self, mut state: MutexGuard<State<'a>>, cores: &Scope<'s>) {
+        self.refill(&mut state);
+        let (for_cores, for_lanes) = state.queues.demand();
+        let count = for_cores.min(self.most_workers - state.workers);
+        state.workers += count;
+        if for_lanes > 0 || state.queues.first_busy().is_none() || state.error.is_some() {
+            self.changed.notify_one();
+        }
+        drop(state);
+        for _ in 0..count {
+            cores.spawn(|cores| {
+                let mut state = self.state.lock();
+                let Some(work) = self.start(&mut state, false) else { return state.workers -= 1 };
+                drop(state);
+                let mut state = self.perform(work);
+                state.workers -= 1;
+                self.hire(state, cores);
+            });
+        }
     }
 
-    /// Queues what a task gave, and returns the share of the job that is now finished.
-    fn route(&self, queues: &mut Queues<Work>, lane: usize, key: &Key, output: Output) -> f64 {
-        let child = |place: usize| [key.as_slice(), &[place as u32]].concat();
-        if let Some(rest) = output.rest {
-            queues.push(0, vec![key[0], key[1] + 1], rest);
-        }
-        let Some(next) = self.stages.get(lane).filter(|_| !output.rows.is_empty()) else {
-            queues.finish(child(0), output.rows, output.rejects);
-            return output.share;
-        };
-        queues.finish(child(0), Vec::new(), output.rejects);
-        let share_of_row = output.share / output.rows.len() as f64;
-        let mut rows = output.rows.into_iter();
-        for place in 1..=rows.len().div_ceil(next.packet_rows()) {
-            let packet: Vec<_> = rows.by_ref().take(next.packet_rows()).collect();
-            let share = share_of_row * packet.len() as f64;
-            queues.push(lane + 1, child(place), Work { input: Input::Rows(packet), share });
-        }
-        0.0
+    fn drive<'s>(&'s self, cores: &Scope<'s>, report: &dyn Fn()) {
+        self.hire(self.state.lock(), cores);
+        std::thread::scope(|lanes| {
+            let (mut state, mut reported) = (self.state.lock(), Instant::now());
+            while state.queues.first_busy().is_some() && !self.stop.load(Relaxed) {
+                while let Some(work) = self.start(&mut state, true) {
+                    lanes.spawn(|| self.hire(self.perform(work), cores));
+                }
+                self.changed.wait_for(&mut state, PROGRESS_EVERY);
+                if reported.elapsed() >= PROGRESS_EVERY {
+                    reported = Instant::now();
+                    // A wake-up that comes meanwhile is not needed: the loop looks at the queues again.
+                    MutexGuard::unlocked(&mut state, report);
+                }
+            }
+        });
     }
 }
 
 impl Job<'_> {
-    /// Runs to the end without publishing. The summary is that of the work done, even if the run broke.
+    /// Runs to the end and closes the steps, without publishing. The summary is that of the work done, even if the
+    /// run broke.
     pub fn run(mut self) -> (Summary, Result<()>) {
-        let reading = Tally::new("read", self.skip_errors, &self.stop);
-        let mut steps: Vec<_> = self.steps.drain(..).map(|step| Running::new(step, &self.stop)).collect();
-        let result = self.prepare_and_drive(&reading, &mut steps);
-        let operators = [reading.summary()].into_iter().chain(steps.iter().map(Running::summary)).collect();
-        (Summary::new(operators), result)
+        let program = Program::new(self.flow, self.steps, self.serial);
+        let tally = |place, name: &str, skips| Tally::new(place, name, skips, self.drops_to_list, &self.stop);
+        let tallies: Vec<_> = self.steps.iter().enumerate().map(|(at, it)| tally(at, &it.name, it.skip_errors)).collect();
+        let reading = tally(tallies.len(), "read", self.skip_errors);
+
+        let (mut load_seconds, mut rows_out) = (vec![0.0; tallies.len()], 0);
+        let result = self.source.splits().and_then(|splits| {
+            self.open(&program, &tallies, &mut load_seconds)?;
+            self.stream(&program, &reading, &tallies, splits, &mut rows_out)?;
+            program.steps.iter().rev().try_for_each(|&step| {
+                let (operator, tally) = (&mut self.steps[step].operator, &tallies[step]);
+                guarded(Error::run, || tally.cx.timed(|| operator.close(&tally.cx))).map_err(|it| tally.blame(it))
+            })
+        });
+        let summary = |&step: &usize| {
+            let traits = self.steps[step].operator.traits();
+            let (load_seconds, fans_out, output) = (load_seconds[step], traits.fans_out, traits.output);
+            (step, StepSummary { load_seconds, fans_out, output, ..tallies[step].summary() })
+        };
+        (Summary::new(reading.summary(), program.steps.iter().map(summary).collect(), self.flow, rows_out), result)
     }
 
-    fn prepare_and_drive(&mut self, reading: &Tally, steps: &mut [Running]) -> Result<()> {
-        let splits = self.source.splits()?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(16 << 20);
-        let pool = pool.thread_name(|index| format!("tamis-{index}")).build().map_err(Error::run)?;
-        // Not on the pool: steps that share a model wait for each other, and a waiting pool thread can deadlock.
-        let mut opened = Vec::new();
+    /// Not on the pool: steps that share a model wait for each other, and a waiting pool thread can deadlock.
+    fn open(&mut self, program: &Program, tallies: &[Tally], seconds: &mut [f64]) -> Result<()> {
+        let steps = self.steps.iter_mut().zip(tallies).zip(seconds).enumerate();
         std::thread::scope(|threads| {
-            let opening: Vec<_> = steps.iter_mut().map(|step| threads.spawn(|| step.open())).collect();
-            opened.extend(opening.into_iter().map(|thread| thread.join().expect("`open` catches panics")));
-        });
-        opened.into_iter().collect::<Result<()>>()?;
-
-        let tasks = Tasks { source: self.source, reading, stages: Stage::fuse(steps) };
-        let (results, received) = mpsc::channel();
-        std::thread::scope(|threads| {
-            pool.in_place_scope_fifo(|cores| {
-                let spawn = |lane: usize, key: Key, work: Work| {
-                    let (tasks, results) = (&tasks, results.clone());
-                    let task = move || drop(results.send((lane, key, guarded(Error::run, || tasks.run(lane, work)))));
-                    if lane > 0 && tasks.stages[lane - 1].concurrency().is_some() {
-                        threads.spawn(task);
-                    } else {
-                        cores.spawn_fifo(|_| task());
-                    }
-                };
-                let result = self.drive(&tasks, splits, spawn, &received);
-                self.stop.fetch_or(result.is_err(), Relaxed);
-                result
-            })
+            let opening = steps.filter(|(place, _)| program.steps.contains(place)).map(|(_, ((step, tally), seconds))| {
+                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, move || {
+                    let began = Instant::now();
+                    let opened = guarded(Error::run, || step.operator.open(&tally.cx));
+                    *seconds = began.elapsed().as_secs_f64();
+                    opened.map_err(|error| tally.blame(error))
+                })
+            });
+            let opening = opening.collect::<Result<Vec<_>, _>>().map_err(Error::run)?;
+            opening.into_iter().try_for_each(|thread| thread.join().expect("panics are caught"))
         })
     }
 
-    fn drive(
+    fn stream(
         &mut self,
-        tasks: &Tasks,
+        program: &Program,
+        reading: &Tally,
+        tallies: &[Tally],
         splits: Vec<Split>,
-        spawn: impl Fn(usize, Key, Work),
-        results: &mpsc::Receiver<(usize, Key, Result<Output>)>,
+        rows_out: &mut u64,
     ) -> Result<()> {
-        let weight = splits.iter().map(|split| split.weight).sum::<u64>().max(1) as f64;
-        let rows_total = splits.iter().map(|split| split.rows.end - split.rows.start).sum();
-        let mut progress = Progress { rows_total, ..Progress::default() };
-        // Twice the threads, so that a thread never waits for this loop.
-        let lanes = [None].into_iter().chain(tasks.stages.iter().map(Stage::concurrency));
-        let mut queues = Queues::new(lanes, 2 * self.threads);
-        let mut splits = (0..).zip(splits);
-        loop {
-            (self.on_progress)(progress);
-            tasks.reading.cx.check_stop()?;
-            loop {
-                if queues.waiting(0) == 0
-                    && let Some((index, split)) = splits.next()
-                {
-                    let share = split.weight as f64 / weight;
-                    queues.push(0, vec![index, 0], Work { input: Input::Split(Arc::new(split), None), share });
-                }
-                let Some((lane, key, work)) = queues.start() else { break };
-                spawn(lane, key, work);
-            }
-            if queues.running() == 0 {
-                return Ok(());
-            }
-            let (lane, key, output) = results.recv().map_err(Error::run)?;
-            queues.end(lane, &key);
-            progress.done += tasks.route(&mut queues, lane, &key, output?);
-            while let Some(finished) = queues.next_in_order() {
-                progress.rows_out += finished.rows.len() as u64;
-                progress.rejects += finished.rejects.len() as u64;
-                finished.rejects.into_iter().try_for_each(|reject| self.rejects.write(reject))?;
-                self.sink.write(finished.rows)?;
-            }
-        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_BYTES);
+        let pool = pool.thread_name(|index| format!("tamis-{index}")).build().map_err(Error::run)?;
+        let steps = self.steps.iter().zip(tallies);
+        let steps = steps.map(|(it, tally)| Running { operator: &*it.operator, traits: it.operator.traits(), tally });
+        let sink = self.sink.as_mut().map(|sink| &mut **sink as &mut dyn Sink);
+        let tasks = Tasks {
+            source: self.source,
+            reading,
+            machine: Machine { program, steps: steps.collect() },
+            has_sink: sink.is_some(),
+            outlet: Mutex::new(Outlet { sink, rejects: self.rejects }),
+            progress: Mutex::default(),
+        };
+        let state = State {
+            queues: Queues::new(tasks.rules(), 2 * self.threads),
+            total_weight: splits.iter().map(|split| split.weight).sum::<u64>().max(1) as f64,
+            splits: splits.into_iter(),
+            started: 0,
+            next_flush: tasks.next_flush(0),
+            workers: 0,
+            error: None,
+        };
+        let (state, most_workers) = (Mutex::new(state), 2 * self.threads);
+        let driver = Driver { tasks, state, changed: Condvar::new(), most_workers, stop: &self.stop };
+        let report = || {
+            let rejects = tallies.iter().chain([reading]).map(Tally::summary).map(|it| it.dropped + it.failed).sum();
+            let progress = *driver.tasks.progress.lock();
+            (self.on_progress)(Progress { rows_in: reading.rows_in.load(Relaxed), rejects, ..progress });
+        };
+        report();
+        pool.in_place_scope(|cores| driver.drive(cores, &report));
+        report();
+        *rows_out = driver.tasks.progress.lock().rows_out;
+        driver.state.lock().error.take().map_or_else(|| reading.cx.check_stop(), Err)
     }
 }

@@ -1,12 +1,17 @@
 //! The streaming executor.
 //!
-//! Steps are fused into stages, and rows travel between stages in packets. One thread keeps the queues, hands tasks
-//! to a pool and writes finished packets to the sink in input order.
+//! A flow becomes a straight program, and rows run through it in packets. A thread takes its packet as far as it can,
+//! while the rows are in its cache: up to a step that needs the packets in input order, or one for which the packet
+//! must be divided. The sink is the last such step.
 
 mod driver;
+mod machine;
+mod packet;
+mod program;
 mod queues;
-mod stage;
+mod step;
 mod summary;
+mod task;
 
 pub use driver::{Job, Progress};
 pub use summary::{StepSummary, Summary};

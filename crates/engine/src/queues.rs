@@ -1,102 +1,123 @@
-//! Decides what runs next, and puts finished packets back in input order.
+//! Decides what runs next.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tamis_core::{Reject, Row};
-
-use crate::stage;
-
 /// Orders packets as their rows were read: a packet's key is its parent's with one more number.
-pub type Key = Vec<u32>;
+pub type Key = smallvec::SmallVec<[u32; 4]>;
 
-/// Finished rows may hold this much while an earlier packet is still running. Past it, only earlier work starts.
-const WAITING_BYTES: usize = 128 << 20;
+/// Packets may hold this much while they wait for their turn. Past it, only earlier work starts.
+const WAITING_BYTES: usize = 32 << 20;
 
-pub struct Finished {
-    pub rows: Vec<Row>,
-    pub rejects: Vec<Reject>,
-    size: usize,
+/// When work may start.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule {
+    /// Whenever a core is free.
+    Free,
+    /// Once no earlier packet can still come.
+    InTurn,
+    /// Beside the cores, this many at once.
+    Lane(usize),
 }
 
-struct Lane<W> {
-    ready: BTreeMap<Key, W>,
-    /// Its own limit on running tasks; without one it shares the cores' limit.
-    concurrency: Option<usize>,
-    running: usize,
+/// A place in the program where work waits.
+struct Station<W> {
+    rule: Rule,
+    /// With the bytes that each holds.
+    ready: BTreeMap<Key, (W, usize)>,
+    running: BTreeSet<Key>,
 }
 
-/// One lane of waiting work for the reader and for each stage after it.
+impl<W> Station<W> {
+    fn first_ready(&self) -> Option<&Key> {
+        self.ready.first_key_value().map(|(key, _)| key)
+    }
+}
+
 pub struct Queues<W> {
-    lanes: Vec<Lane<W>>,
-    core_slots: usize,
-    /// Packets that are waiting or running.
-    unfinished: BTreeSet<Key>,
-    finished: BTreeMap<Key, Finished>,
-    finished_bytes: usize,
+    stations: Vec<Station<W>>,
+    /// The stations that hold work, so that a long program costs no more to schedule than a short one.
+    busy: BTreeSet<usize>,
+    /// A lane with this many packets before it holds the earlier stations back.
+    backlog: usize,
+    waiting_bytes: usize,
 }
 
 impl<W> Queues<W> {
-    pub fn new(concurrency: impl Iterator<Item = Option<usize>>, core_slots: usize) -> Self {
-        let lanes = concurrency.map(|concurrency| Lane { ready: BTreeMap::new(), concurrency, running: 0 }).collect();
-        Self { lanes, core_slots, unfinished: BTreeSet::new(), finished: BTreeMap::new(), finished_bytes: 0 }
+    pub fn new(rules: impl Iterator<Item = Rule>, backlog: usize) -> Self {
+        let stations = rules.map(|rule| Station { rule, ready: BTreeMap::new(), running: BTreeSet::new() }).collect();
+        Self { stations, busy: BTreeSet::new(), backlog, waiting_bytes: 0 }
     }
 
-    pub fn push(&mut self, lane: usize, key: Key, work: W) {
-        self.unfinished.insert(key.clone());
-        self.lanes[lane].ready.insert(key, work);
+    pub fn push(&mut self, station: usize, key: Key, work: W, bytes: usize) {
+        let bytes = if self.stations[station].rule == Rule::InTurn { bytes } else { 0 };
+        self.waiting_bytes += bytes;
+        self.stations[station].ready.insert(key, (work, bytes));
+        self.busy.insert(station);
     }
 
-    pub fn waiting(&self, lane: usize) -> usize {
-        self.lanes[lane].ready.len()
+    pub fn waiting(&self, station: usize) -> usize {
+        self.stations[station].ready.len()
     }
 
-    pub fn running(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.running).sum()
+    /// How much waits for the cores, and how much for lanes. Not all of it can start.
+    pub fn demand(&self) -> (usize, usize) {
+        self.in_use().fold((0, 0), |(cores, lanes), (_, station)| match station.rule {
+            Rule::Free => (cores + station.ready.len(), lanes),
+            Rule::InTurn => (cores + usize::from(!station.ready.is_empty() && station.running.is_empty()), lanes),
+            Rule::Lane(_) => (cores, lanes + station.ready.len()),
+        })
     }
 
-    /// The next task that may start. Later stages go first, which keeps few rows in flight.
-    pub fn start(&mut self) -> Option<(usize, Key, W)> {
-        let on_cores: usize = self.lanes.iter().filter(|lane| lane.concurrency.is_none()).map(|it| it.running).sum();
-        let before = self.finished.keys().next().filter(|_| self.finished_bytes > WAITING_BYTES);
-        for (index, lane) in self.lanes.iter_mut().enumerate().rev() {
-            let has_room = lane.concurrency.map_or(on_cores < self.core_slots, |limit| lane.running < limit);
-            let backlog = lane.concurrency.is_some() && lane.ready.len() >= self.core_slots;
-            let next = lane.ready.first_entry().filter(|next| before.is_none_or(|before| next.key() < before));
-            match next {
-                Some(next) if has_room => {
-                    let (key, work) = next.remove_entry();
-                    lane.running += 1;
-                    return Some((index, key, work));
-                }
-                // A backlog in front of a slow server holds the earlier stages back.
-                Some(_) if backlog => return None,
-                _ => {}
+    /// The first station with work, waiting or running.
+    pub fn first_busy(&self) -> Option<usize> {
+        self.busy.first().copied()
+    }
+
+    fn in_use(&self) -> impl DoubleEndedIterator<Item = (usize, &Station<W>)> {
+        self.busy.iter().map(|&place| (place, &self.stations[place]))
+    }
+
+    fn is_next(&self, key: &Key, station: usize) -> bool {
+        let before = self.in_use().take_while(|(place, _)| *place <= station);
+        before.flat_map(|(_, it)| [it.first_ready(), it.running.first()]).flatten().all(|other| key <= other)
+    }
+
+    /// The next work that may start, on a lane or on the cores. Later stations go first, which keeps few rows in flight.
+    pub fn start(&mut self, on_lane: bool) -> Option<(usize, Key, W)> {
+        let in_turn = self.in_use().filter(|(_, it)| it.rule == Rule::InTurn && self.waiting_bytes > WAITING_BYTES);
+        let latest = in_turn.filter_map(|(_, station)| station.first_ready()).min();
+        let mut chosen = None;
+        for (place, station) in self.in_use().rev() {
+            let Some(key) = station.first_ready().filter(|key| latest.is_none_or(|latest| *key <= latest)) else {
+                continue;
+            };
+            let may_start = match station.rule {
+                Rule::Free => !on_lane,
+                Rule::InTurn => !on_lane && self.is_next(key, place),
+                Rule::Lane(most) if station.running.len() < most => on_lane,
+                Rule::Lane(_) => false,
+            };
+            if may_start {
+                chosen = Some(place);
+                break;
+            }
+            if matches!(station.rule, Rule::Lane(most) if station.ready.len() + station.running.len() >= most + self.backlog)
+            {
+                break;
             }
         }
-        None
+        let station = &mut self.stations[chosen?];
+        let (key, (work, bytes)) = station.ready.pop_first()?;
+        station.running.insert(key.clone());
+        self.waiting_bytes -= bytes;
+        Some((chosen?, key, work))
     }
 
-    pub fn end(&mut self, lane: usize, key: &Key) {
-        self.lanes[lane].running -= 1;
-        self.unfinished.remove(key);
-    }
-
-    pub fn finish(&mut self, key: Key, rows: Vec<Row>, rejects: Vec<Reject>) {
-        let size = stage::size(&rows, &rejects);
-        if size > 0 {
-            self.finished_bytes += size;
-            self.finished.insert(key, Finished { rows, rejects, size });
+    pub fn end(&mut self, place: usize, key: &Key) {
+        let station = &mut self.stations[place];
+        station.running.remove(key);
+        if station.running.is_empty() && station.ready.is_empty() {
+            self.busy.remove(&place);
         }
-    }
-
-    /// The next finished packet, once nothing before it is outstanding.
-    pub fn next_in_order(&mut self) -> Option<Finished> {
-        let next = self.finished.first_entry()?;
-        if self.unfinished.first().is_some_and(|first| first < next.key()) {
-            return None;
-        }
-        let finished = next.remove();
-        self.finished_bytes -= finished.size;
-        Some(finished)
     }
 }

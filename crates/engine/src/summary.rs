@@ -1,8 +1,10 @@
 //! What each step kept, dropped and cost.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::Serialize;
+use tamis_core::Flow;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct StepSummary {
@@ -17,6 +19,9 @@ pub struct StepSummary {
     pub load_seconds: f64,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub counters: BTreeMap<&'static str, u64>,
+    /// The file or folder that it writes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<PathBuf>,
     #[serde(skip)]
     pub fans_out: bool,
 }
@@ -31,30 +36,47 @@ pub struct Summary {
     pub seconds: f64,
     /// In the order in which they ran, after the step that reads.
     pub operators: Vec<StepSummary>,
+    /// The share of the input that failed. A row made by splitting counts as its part of an input row, so that
+    /// many clips from the good videos cannot hide that half of the videos were lost.
+    #[serde(skip)]
+    pub failed_share: f64,
+}
+
+/// Adds the failures in `flow` to `share`, where a row that comes to it is `weight` of the input. Returns the weight of
+/// a row that leaves it. A step is taken out of `steps` once it is counted.
+fn weigh(flow: &Flow, weight: f64, steps: &mut BTreeMap<usize, &StepSummary>, share: &mut f64) -> f64 {
+    let mut weigh = |flow: &Flow, weight| weigh(flow, weight, steps, share);
+    match flow {
+        Flow::Chain(flows) => flows.iter().fold(weight, |weight, flow| weigh(flow, weight)),
+        Flow::Fork { branches, .. } => branches.iter().map(|branch| weigh(branch, weight)).fold(weight, f64::min),
+        Flow::If { test, then, otherwise } => {
+            let weight = weigh(&Flow::Step(*test), weight);
+            weigh(then, weight).min(weigh(otherwise, weight))
+        }
+        Flow::While { test, body, .. } => weigh(&Flow::Step(*test), weight).min(weigh(body, weight)),
+        Flow::Step(place) => steps.remove(place).map_or(weight, |step| {
+            *share += weight * step.failed as f64;
+            let parents = step.rows_in.saturating_sub(step.failed + step.dropped).max(1);
+            if step.fans_out && step.rows_out > 0 { weight * parents as f64 / step.rows_out as f64 } else { weight }
+        }),
+    }
 }
 
 impl Summary {
-    pub(crate) fn new(operators: Vec<StepSummary>) -> Self {
+    /// `steps` come with their places in the plan.
+    pub(crate) fn new(reading: StepSummary, steps: Vec<(usize, StepSummary)>, flow: &Flow, rows_out: u64) -> Self {
+        let (rows_in, weight) = (reading.rows_in, 1.0 / reading.rows_in.max(1) as f64);
+        let mut share = weight * reading.failed as f64;
+        weigh(flow, weight, &mut steps.iter().map(|(place, step)| (*place, step)).collect(), &mut share);
+        let operators: Vec<_> = [reading].into_iter().chain(steps.into_iter().map(|(_, step)| step)).collect();
         Self {
-            rows_in: operators.first().map_or(0, |step| step.rows_in),
-            rows_out: operators.last().map_or(0, |step| step.rows_out),
+            rows_in,
+            rows_out,
             dropped: operators.iter().map(|step| step.dropped).sum(),
             failed: operators.iter().map(|step| step.failed).sum(),
             seconds: 0.0,
             operators,
+            failed_share: share.min(1.0),
         }
-    }
-
-    /// The share of the input that failed. A row made by splitting counts as its part of an input row, so that
-    /// many clips from the good videos cannot hide that half of the videos were lost.
-    pub fn failed_share(&self) -> f64 {
-        let (mut share, mut weight) = (0.0, 1.0 / self.rows_in.max(1) as f64);
-        for step in &self.operators {
-            share += weight * step.failed as f64;
-            if step.fans_out && step.rows_out > 0 {
-                weight *= step.rows_in.saturating_sub(step.failed + step.dropped).max(1) as f64 / step.rows_out as f64;
-            }
-        }
-        share.min(1.0)
     }
 }

@@ -1,0 +1,183 @@
+//! Lays a flow out as a list of instructions, and finds the stretches that must run record by record.
+
+use std::ops::Range;
+
+use tamis_core::{Effects, Flow, Operator, Step, Traits};
+
+/// Rows in a packet, where no step is heavy.
+const LIGHT_ROWS: usize = 8192;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Instruction {
+    Step(usize),
+    /// Sets aside the rows that the step would drop.
+    If(usize),
+    /// Changes places with the rows set aside.
+    Else,
+    /// Joins both, in their order.
+    EndIf,
+    /// Sets all rows aside.
+    Fork,
+    /// Starts again from the rows set aside.
+    Branch { share_edits: bool, is_last: bool },
+    EndFork,
+    /// Loops over the next `length` instructions.
+    While { test: usize, limit: Option<u64>, length: usize },
+    /// Takes one input record at a time through the next `length` instructions.
+    Serial { length: usize },
+}
+
+pub struct Program {
+    pub code: Vec<Instruction>,
+    /// The most rows that a packet may have when it comes to each instruction.
+    pub packet_rows: Vec<usize>,
+    /// The steps that it uses, in the order of their first use.
+    pub steps: Vec<usize>,
+}
+
+/// The members of a chain, with those of the chains in it.
+fn members(flow: &Flow) -> Vec<&Flow> {
+    match flow {
+        Flow::Chain(flows) => flows.iter().flat_map(members).collect(),
+        other => vec![other],
+    }
+}
+
+fn branches(flow: &Flow) -> Vec<&Flow> {
+    match flow {
+        Flow::Step(_) => Vec::new(),
+        Flow::Chain(flows) | Flow::Fork { branches: flows, .. } => flows.iter().collect(),
+        Flow::If { then, otherwise, .. } => vec![then, otherwise],
+        Flow::While { body, .. } => vec![body],
+    }
+}
+
+/// Each use of a step, and whether it is in a loop.
+fn uses(flow: &Flow) -> Vec<(usize, bool)> {
+    let own = match *flow {
+        Flow::Step(step) | Flow::If { test: step, .. } | Flow::While { test: step, .. } => Some((step, false)),
+        _ => None,
+    };
+    let all = own.into_iter().chain(branches(flow).into_iter().flat_map(uses));
+    all.map(|(step, loops)| (step, loops || matches!(flow, Flow::While { .. }))).collect()
+}
+
+/// The ranges of `members` in which a step could notice that others have run ahead of it.
+fn serial_stretches(members: &[&Flow], steps: &[Step], traits: &[Traits]) -> Vec<Range<usize>> {
+    let has_state = |step: usize| traits[step].effects.has(Effects::STATE) || steps[step].operator.ordered().is_some();
+    let placed = members.iter().enumerate().flat_map(|(at, flow)| uses(flow).into_iter().map(move |it| (at, it)));
+    let placed: Vec<_> =
+        placed.filter(|(_, (step, _))| has_state(*step) || traits[*step].effects != Effects::NONE).collect();
+    let mut stretches: Vec<Range<usize>> = Vec::new();
+    for (number, &(at, (step, loops))) in placed.iter().enumerate() {
+        let meets = |other| other == step && has_state(step) || traits[step].effects.meets(traits[other].effects);
+        let last = placed[number + 1..].iter().rfind(|(_, (other, _))| meets(*other)).map(|(last, _)| *last);
+        let Some(last) = last.or((loops && has_state(step)).then_some(at)) else { continue };
+        match stretches.last_mut() {
+            Some(open) if at < open.end => open.end = open.end.max(last + 1),
+            _ => stretches.push(at..last + 1),
+        }
+    }
+    stretches
+}
+
+/// Shows each step those that follow it in a straight line.
+fn introduce(flow: &Flow, steps: &mut [Step], use_counts: &[usize]) {
+    struct Absent;
+    impl Operator for Absent {}
+
+    let members = members(flow);
+    let single = |flow: &&Flow| match **flow {
+        Flow::Step(step) if use_counts[step] == 1 => Some::<usize>(step),
+        _ => None,
+    };
+    for (at, member) in members.iter().enumerate() {
+        if let Some(step) = single(member) {
+            let mut operator = std::mem::replace(&mut steps[step].operator, Box::new(Absent));
+            let following = members[at + 1..].iter().map_while(single).map(|next| &*steps[next].operator);
+            operator.precedes(&following.collect::<Vec<_>>());
+            steps[step].operator = operator;
+        }
+        branches(member).into_iter().for_each(|branch| introduce(branch, steps, use_counts));
+    }
+}
+
+impl Program {
+    /// With `serial`, all of it runs record by record.
+    pub fn new(flow: &Flow, steps: &mut [Step], serial: bool) -> Self {
+        let mut program = Self { code: Vec::new(), packet_rows: Vec::new(), steps: Vec::new() };
+        let mut use_counts = vec![0; steps.len()];
+        for (step, _) in uses(flow) {
+            program.steps.extend((use_counts[step] == 0).then_some(step));
+            use_counts[step] += 1;
+        }
+        introduce(flow, steps, &use_counts);
+
+        let (members, traits): (_, Vec<_>) = (members(flow), steps.iter().map(|it| it.operator.traits()).collect());
+        let whole = || std::iter::once(0..members.len()).collect();
+        let mut stretches = if serial { whole() } else { serial_stretches(&members, steps, &traits) }.into_iter();
+        let (mut stretch, mut at) = (stretches.next(), 0);
+        while at < members.len() {
+            let start = program.code.len();
+            match stretch.take_if(|stretch| stretch.start == at) {
+                Some(range) => {
+                    let chain = Flow::Chain(members[range.clone()].iter().copied().cloned().collect());
+                    program.push(Instruction::Serial { length: 0 }, &chain, &traits);
+                    program.add(&chain, &traits);
+                    program.code[start] = Instruction::Serial { length: program.code.len() - start - 1 };
+                    (stretch, at) = (stretches.next(), range.end);
+                }
+                None => {
+                    program.add(members[at], &traits);
+                    at += 1;
+                }
+            }
+        }
+        program
+    }
+
+    /// A packet cannot be divided inside a branch, so it must be small enough for all of the flow that it `opens`.
+    fn push(&mut self, instruction: Instruction, opens: &Flow, traits: &[Traits]) {
+        self.code.push(instruction);
+        self.packet_rows.push(if uses(opens).iter().any(|(step, _)| traits[*step].heavy) { 1 } else { LIGHT_ROWS });
+    }
+
+    fn add(&mut self, flow: &Flow, traits: &[Traits]) {
+        let nothing = &Flow::Chain(Vec::new());
+        match flow {
+            Flow::Step(step) => self.push(Instruction::Step(*step), flow, traits),
+            Flow::Chain(flows) => flows.iter().for_each(|flow| self.add(flow, traits)),
+            Flow::Fork { branches, share_edits } => {
+                self.push(Instruction::Fork, flow, traits);
+                for (place, branch) in (1..).zip(branches) {
+                    let start = Instruction::Branch { share_edits: *share_edits, is_last: place == branches.len() };
+                    self.push(start, nothing, traits);
+                    self.add(branch, traits);
+                }
+                self.push(Instruction::EndFork, nothing, traits);
+            }
+            Flow::If { test, then, otherwise } => {
+                self.push(Instruction::If(*test), flow, traits);
+                self.add(then, traits);
+                self.push(Instruction::Else, nothing, traits);
+                self.add(otherwise, traits);
+                self.push(Instruction::EndIf, nothing, traits);
+            }
+            &Flow::While { test, ref body, limit } => {
+                let start = self.code.len();
+                self.push(Instruction::While { test, limit, length: 0 }, flow, traits);
+                self.add(body, traits);
+                self.code[start] = Instruction::While { test, limit, length: self.code.len() - start - 1 };
+            }
+        }
+    }
+
+    /// The end of the serial stretch that instruction `at` lies in.
+    pub fn serial_end(&self, at: usize) -> Option<usize> {
+        let end = |(start, instruction): (usize, &Instruction)| match instruction {
+            Instruction::Serial { length } => Some(start + 1 + length),
+            _ => None,
+        };
+        self.code[..at].iter().enumerate().rev().find_map(end).filter(|&end| at < end)
+    }
+}

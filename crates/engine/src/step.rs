@@ -1,0 +1,196 @@
+//! Applies one step to a packet, and keeps its counts.
+
+use std::mem::take;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use tamis_core::{
+    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Value,
+};
+
+use crate::StepSummary;
+use crate::packet::Packet;
+
+/// Turns a panic into an error of the given kind.
+pub fn guarded<T>(as_error: fn(String) -> Error, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(as_error(format!("internal error: {}", text.unwrap_or("panic"))).hint("please report it with this input"))
+    })
+}
+
+/// One step's counts.
+#[derive(Default)]
+pub struct Tally {
+    place: usize,
+    pub name: String,
+    skip_errors: bool,
+    pub cx: Context,
+    pub rows_in: AtomicU64,
+    pub rows_out: AtomicU64,
+    dropped: AtomicU64,
+    failed: AtomicU64,
+    /// How many more of its dropped rows are to be listed.
+    pub drops_to_list: AtomicU64,
+}
+
+impl Tally {
+    pub fn new(place: usize, name: &str, skip_errors: bool, drops_to_list: u64, stop: &Arc<AtomicBool>) -> Self {
+        let (name, cx, drops_to_list) = (name.to_owned(), Context::new(stop.clone()), drops_to_list.into());
+        Self { place, name, skip_errors, cx, drops_to_list, ..Self::default() }
+    }
+
+    pub fn log<'a>(&'a self, packet: &'a mut Packet) -> Log<'a> {
+        Log { tally: self, packet, dropped: 0, drops_to_list: self.drops_to_list.load(Relaxed) }
+    }
+
+    /// Names the step in an error that stops the run.
+    pub fn blame(&self, error: Error) -> Error {
+        if error.kind == ErrorKind::Interrupted { error } else { error.at(&self.name) }
+    }
+
+    pub fn summary(&self) -> StepSummary {
+        StepSummary {
+            name: self.name.clone(),
+            rows_in: self.rows_in.load(Relaxed),
+            rows_out: self.rows_out.load(Relaxed),
+            dropped: self.dropped.load(Relaxed),
+            failed: self.failed.load(Relaxed),
+            seconds: self.cx.seconds(),
+            counters: self.cx.counters(),
+            ..StepSummary::default()
+        }
+    }
+}
+
+/// Adds a step's rejects to a packet.
+pub struct Log<'a> {
+    tally: &'a Tally,
+    packet: &'a mut Packet,
+    dropped: u64,
+    drops_to_list: u64,
+}
+
+impl Rejects for Log<'_> {
+    #[inline]
+    fn drop(&mut self, row: &Row, reason: &str) {
+        self.dropped += 1;
+        if self.dropped <= self.drops_to_list {
+            let reject = Reject::new(Status::Dropped, &self.tally.name, reason.to_owned(), row);
+            self.packet.rejects.push((Some(self.tally.place), reject));
+        }
+    }
+
+    fn fail(&mut self, row: &Row, error: Error) -> Result<()> {
+        if error.kind != ErrorKind::Row {
+            return Err(error);
+        }
+        let reject = Reject::new(Status::Failed, &self.tally.name, error.to_string(), row);
+        if !self.tally.skip_errors {
+            return Err(Error::run(format!("{}: {error}", reject.source))
+                .hint("with `skip_op_error: true` the row is listed as failed and the run goes on"));
+        }
+        self.tally.failed.fetch_add(1, Relaxed);
+        self.packet.rejects.push((None, reject));
+        Ok(())
+    }
+}
+
+impl Drop for Log<'_> {
+    fn drop(&mut self) {
+        self.tally.dropped.fetch_add(self.dropped, Relaxed);
+    }
+}
+
+pub struct Running<'a> {
+    pub operator: &'a dyn Operator,
+    pub traits: Traits,
+    pub tally: &'a Tally,
+}
+
+impl<'a> Running<'a> {
+    fn timed<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.tally.cx.timed(work).map_err(|error| self.tally.blame(error))
+    }
+
+    /// Row by row. If it `is_test`, the rows that it would drop are set aside.
+    pub fn process(&self, packet: &mut Packet, is_test: bool) -> Result<()> {
+        let rows = take(&mut packet.rows);
+        self.tally.rows_in.fetch_add(rows.len() as u64, Relaxed);
+        let mut kept = Vec::with_capacity(rows.len());
+        self.timed(|| {
+            let mut log = self.tally.log(packet);
+            for mut row in rows {
+                self.tally.cx.check_stop()?;
+                let outcome = guarded(Error::row, || self.operator.process(&mut row, &self.tally.cx));
+                if row.mark.forks > 0 && !row.value.is_null() {
+                    log.packet.share_edits(&row);
+                }
+                match outcome {
+                    Ok(Outcome::Keep) if !row.value.is_null() => kept.push(row),
+                    Ok(Outcome::Drop(_)) if is_test => log.packet.set_aside(row),
+                    Ok(outcome) => settle(row, outcome, &mut kept, &mut log)?,
+                    Err(error) => log.fail(&row, error)?,
+                }
+            }
+            Ok(())
+        })?;
+        self.give(packet, kept);
+        Ok(())
+    }
+
+    pub fn prepare(&self, ordered: &'a dyn Ordered, packet: &mut Packet) -> Result<Turn<'a>> {
+        let rows = take(&mut packet.rows);
+        self.tally.rows_in.fetch_add(rows.len() as u64, Relaxed);
+        self.timed(|| ordered.prepare(rows, &mut self.tally.log(packet), &self.tally.cx))
+    }
+
+    pub fn take_turn(&self, turn: Turn, packet: &mut Packet) -> Result<()> {
+        let rows = self.timed(|| turn(&mut self.tally.log(packet)))?;
+        self.give(packet, rows);
+        Ok(())
+    }
+
+    pub fn give(&self, packet: &mut Packet, rows: Vec<Row>) {
+        self.tally.rows_out.fetch_add(rows.len() as u64, Relaxed);
+        packet.rows = rows;
+    }
+}
+
+#[inline]
+fn settle(mut row: Row, outcome: Outcome, kept: &mut Vec<Row>, log: &mut Log) -> Result<()> {
+    let child = |mut child: Row, place: usize| {
+        child.id.lineage.push(place as u32);
+        child
+    };
+    match outcome {
+        Outcome::Drop(reason) => Rejects::drop(log, &row, &reason),
+        Outcome::Keep | Outcome::Become(Value::Null) => Rejects::drop(log, &row, "the result is null"),
+        Outcome::Become(value) => {
+            (row.value, row.mark.forks) = (value, 0);
+            kept.push(row);
+        }
+        Outcome::Expand(values) => {
+            let before = kept.len();
+            let values = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
+            kept.extend(values.map(|(place, value)| child(row.gives(row.id.clone(), value), place)));
+            if kept.len() == before {
+                Rejects::drop(log, &row, "it gives no records");
+            }
+        }
+        Outcome::Replace(children) => {
+            for (place, part) in children.into_iter().enumerate() {
+                match part {
+                    Ok(part) => kept.push(child(row.gives(part.id, part.value), place)),
+                    Err(error) => log.fail(&row, error)?,
+                }
+            }
+        }
+        Outcome::Marred(error) => {
+            log.fail(&row, error)?;
+            kept.extend((!row.value.is_null()).then_some(row));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! The pieces of work that threads take, and the work that each leaves behind.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use tamis_core::{Chunk, Chunks, Flush, RejectSink, Rejects, Result, Row, Sink, Source, Split, Turn, Value};
+
+use crate::Progress;
+use crate::machine::{Machine, Pause};
+use crate::packet::Packet;
+use crate::queues::{Key, Rule};
+use crate::step::Tally;
+
+/// The station where splits are read. Each instruction has two after it: [`before`] and [`within`].
+pub const READING: usize = 0;
+
+/// Where a packet waits for a core, to go on from instruction `at`.
+fn before(at: usize) -> usize {
+    2 * at + 1
+}
+
+/// Where a packet waits for its turn in instruction `at`, or for a lane. After the last instruction, that is the sink.
+pub fn within(at: usize) -> usize {
+    2 * at + 2
+}
+
+pub enum Work<'a> {
+    /// The unread part of a split, which is `share` of the job and of which `done` is read.
+    Read { split: Arc<Split>, chunks: Option<Chunks>, share: f64, done: f64 },
+    Parse(Chunk, f64),
+    Advance(Packet),
+    Wait(Packet, Option<Turn<'a>>),
+    Flush(Option<Flush<'a>>),
+}
+
+/// Work to be queued: its station, key and bytes.
+pub type Next<'a> = Vec<(usize, Key, Work<'a>, usize)>;
+
+/// What follows the last instruction.
+pub struct Outlet<'a> {
+    pub sink: Option<&'a mut dyn Sink>,
+    pub rejects: &'a mut dyn RejectSink,
+}
+
+pub struct Tasks<'a> {
+    pub source: &'a dyn Source,
+    pub reading: &'a Tally,
+    pub machine: Machine<'a>,
+    pub has_sink: bool,
+    pub outlet: Mutex<Outlet<'a>>,
+    pub progress: Mutex<Progress>,
+}
+
+fn child(key: &Key, place: usize) -> Key {
+    key.iter().copied().chain([place as u32]).collect()
+}
+
+/// The key of what follows a chunk of a split or of a flush.
+fn following(key: &Key) -> Key {
+    Key::from_slice(&[key[0], key[1] + 1])
+}
+
+impl<'a> Tasks<'a> {
+    pub fn end(&self) -> usize {
+        self.machine.program.code.len()
+    }
+
+    pub fn rules(&self) -> impl Iterator<Item = Rule> {
+        let of = |at| [Rule::Free, self.machine.concurrency(at).map_or(Rule::InTurn, Rule::Lane)];
+        [Rule::Free].into_iter().chain((0..=self.end()).flat_map(of))
+    }
+
+    pub fn run(&self, station: usize, key: Key, work: Work<'a>) -> Result<Next<'a>> {
+        let at = station.saturating_sub(1) / 2;
+        match work {
+            Work::Read { split, chunks, share, done } => {
+                self.reading.cx.timed(|| self.read(key, split, chunks, share, done))
+            }
+            Work::Parse(chunk, share) => self.advance(0, key, self.reading.cx.timed(|| self.parse(chunk, share))?),
+            Work::Advance(packet) => self.advance(at, key, packet),
+            Work::Wait(packet, _) if at == self.end() => self.deliver(packet).map(|()| Vec::new()),
+            Work::Wait(mut packet, turn) => {
+                let next = match turn.zip(self.machine.step_at(at)) {
+                    Some((turn, step)) => step.take_turn(turn, &mut packet).map(|()| at + 1),
+                    None => self.machine.execute(at, &mut packet),
+                };
+                Ok(vec![(before(next?), key, Work::Advance(packet), 0)])
+            }
+            Work::Flush(rest) => self.flush(at, key, rest),
+        }
+    }
+
+    fn read(&self, key: Key, split: Arc<Split>, chunks: Option<Chunks>, share: f64, done: f64) -> Result<Next<'a>> {
+        let mut chunks = chunks.map_or_else(|| self.source.read(split.clone(), &self.reading.cx), Ok)?;
+        let Some(chunk) = chunks.next().transpose()? else {
+            self.progress.lock().done += share * (1.0 - done);
+            return Ok(Vec::new());
+        };
+        let now_done = chunk.done.clamp(done, 1.0);
+        let rest = Work::Read { split, chunks: Some(chunks), share, done: now_done };
+        Ok(vec![(READING, following(&key), rest, 0), (before(0), key, Work::Parse(chunk, share * (now_done - done)), 0)])
+    }
+
+    fn parse(&self, chunk: Chunk, share: f64) -> Result<Packet> {
+        let mut batch = (chunk.parse)()?;
+        self.reading.rows_in.fetch_add((batch.rows.len() + batch.unreadable.len()) as u64, Relaxed);
+        let mut packet = Packet::new(Vec::new(), share, chunk.bytes);
+        let mut log = self.reading.log(&mut packet);
+        for (id, error) in batch.unreadable {
+            log.fail(&Row::new(id, Value::Null), error).map_err(|error| self.reading.blame(error))?;
+        }
+        for null in batch.rows.extract_if(.., |row| row.value.is_null()) {
+            Rejects::drop(&mut log, &null, "the record is null");
+        }
+        drop(log);
+        self.reading.rows_out.fetch_add(batch.rows.len() as u64, Relaxed);
+        packet.rows = batch.rows;
+        Ok(packet)
+    }
+
+    fn advance(&self, at: usize, key: Key, mut packet: Packet) -> Result<Next<'a>> {
+        Ok(match self.machine.advance(at, &mut packet)? {
+            (at, Pause::Divide(most)) => {
+                let parts = (1..).zip(packet.divide(most));
+                let parts = parts.map(|(place, part)| (before(at), child(&key, place), Work::Advance(part), 0));
+                self.finish(child(&key, 0), packet).into_iter().chain(parts).collect()
+            }
+            (at, _) if at == self.end() => self.finish(key, packet),
+            (at, Pause::Wait(turn, bytes)) => vec![(within(at), key, Work::Wait(packet, turn), bytes)],
+        })
+    }
+
+    /// Queues the packet for the sink, unless it has nothing to deliver.
+    fn finish(&self, key: Key, mut packet: Packet) -> Next<'a> {
+        let mut progress = self.progress.lock();
+        progress.done += packet.share;
+        progress.rows_out += packet.rows.len() as u64;
+        drop(progress);
+        if !self.has_sink {
+            (packet.rows, packet.input_bytes) = (Vec::new(), 0);
+        }
+        if packet.rows.is_empty() && packet.rejects.is_empty() {
+            return Vec::new();
+        }
+        let bytes = packet.size();
+        vec![(within(self.end()), key, Work::Wait(packet, None), bytes)]
+    }
+
+    fn deliver(&self, packet: Packet) -> Result<()> {
+        let mut outlet = self.outlet.lock();
+        for (dropped_by, reject) in packet.rejects {
+            let tally = dropped_by.map(|step| self.machine.steps.get(step).map_or(self.reading, |step| step.tally));
+            if tally.is_none_or(|it| it.drops_to_list.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok()) {
+                outlet.rejects.write(reject)?;
+            }
+        }
+        outlet.sink.as_mut().map_or(Ok(()), |sink| sink.write(packet.rows))
+    }
+
+    /// The next instruction from `at` whose step may hold rows back.
+    pub fn next_flush(&self, at: usize) -> Option<usize> {
+        (at..self.end()).find(|&at| self.machine.step_at(at).is_some_and(|step| step.operator.ordered().is_some()))
+    }
+
+    fn flush(&self, at: usize, key: Key, rest: Option<Flush<'a>>) -> Result<Next<'a>> {
+        let step = self.machine.step_at(at).expect("found by `next_flush`");
+        let (ordered, tally) = (step.operator.ordered().expect("found by `next_flush`"), step.tally);
+        let next = tally.cx.timed(|| {
+            let mut rest = rest.map_or_else(|| ordered.flush(&tally.cx), Ok)?;
+            Ok(rest.next().transpose()?.map(|rows| (rows, rest)))
+        });
+        let Some((rows, rest)) = next.map_err(|error| tally.blame(error))? else { return Ok(Vec::new()) };
+        let mut packet = Packet::default();
+        step.give(&mut packet, rows);
+        packet.rows.iter_mut().for_each(|row| row.mark = Default::default());
+        let serial_end = self.machine.program.serial_end(at);
+        if let Some(end) = serial_end {
+            self.machine.record_by_record(at + 1..end, &mut packet)?;
+        }
+        let onward = (before(serial_end.unwrap_or(at + 1)), key.clone(), Work::Advance(packet), 0);
+        Ok(vec![(within(at), following(&key), Work::Flush(Some(rest)), 0), onward])
+    }
+}

@@ -10,6 +10,7 @@ mod loaders;
 mod parquet;
 mod staged;
 mod work_dir;
+pub mod yaml;
 
 pub use compression::Compression;
 pub use dataset::Dataset;

@@ -1,0 +1,175 @@
+//! Operators that apply a function to a record or to its fields.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+use tamis_core::{Build, Callable, Context, Effects, Error, ErrorKind, Flow, Given, Outcome, Pairs, Processor};
+use tamis_core::{Registry, Rest, Result, Str, Traits, Type, Value, parameters};
+
+use crate::call::{Call, calling, generated, lend, storable};
+use crate::path::named;
+use crate::step::{fields_of, not_an_object, on_objects, on_rows};
+
+pub fn register(registry: &mut Registry) {
+    registry.processor::<Map>("Map").also(&["MapUtil", "mapper.Map", "mapper.MapUtil"]);
+    crate::processors!(registry, ["mapper", "base"]: Function);
+    crate::processors!(registry, ["mapper"]: MapMulti);
+}
+
+parameters! {
+    /// Applies a function to each record, or to one of its fields.
+    /// If the function raises an error, the row is listed as failed and the target field becomes null.
+    struct Map {
+        /// The function.
+        mapper: Callable,
+        /// More arguments for the function.
+        args: Rest<Value>,
+        /// The field that the function is given, or a list of fields; by default the whole record. A record that lacks
+        /// one passes unchanged.
+        key: Option<Vec<Str>>,
+        /// The field that takes the result; by default `key`. With none the result is the new record: null drops it,
+        /// and a generator gives many.
+        target_key: Given<Option<Str>>,
+        /// Keyword arguments for the function.
+        kwargs: Pairs,
+    }
+
+    /// Replaces each record with what a function returns for it. Null drops it, and a generator gives many.
+    struct Function {
+        /// The function.
+        function: Callable,
+        /// More arguments for the function.
+        args: Rest<Value>,
+        /// Keyword arguments for the function.
+        kwargs: Pairs,
+    }
+
+    /// Applies one function to several fields. Fields that are absent are skipped.
+    struct MapMulti {
+        /// The function.
+        mapper: Callable,
+        /// Fields that take their own results. They are done last.
+        keys: Rest<Str>,
+        /// Pairs of the form `source='target'`.
+        kwargs: Pairs,
+    }
+}
+
+/// What a step maps, and where the result goes.
+pub struct Mapping {
+    pub keys: Vec<Str>,
+    pub target: Option<Str>,
+}
+
+impl Mapping {
+    /// Of the field `key`, or of the record.
+    pub fn in_place(key: Option<Str>) -> Self {
+        let target = named(key);
+        Self { keys: target.iter().cloned().collect(), target }
+    }
+
+    pub fn step(
+        self,
+        build: &mut Build,
+        traits: Traits,
+        function: impl Fn(&mut [Value]) -> Result<Value> + Send + Sync + 'static,
+    ) -> Result<Flow> {
+        let (effects, needs_object) = (traits.effects, self.target.is_some() || !self.keys.is_empty());
+        on_rows(build, traits, move |row, cx| {
+            let record = &mut row.value;
+            if needs_object && record.type_of() != Type::Map {
+                return not_an_object(cx);
+            }
+            let Some(result) = self.apply(record, effects, &function) else {
+                cx.count("key_missing", 1);
+                return Ok(Outcome::Keep);
+            };
+            match &self.target {
+                Some(target) => store(record, target, result.and_then(|result| storable(result, cx))),
+                None => emit(record, result?, cx),
+            }
+        })
+    }
+
+    /// `None` if a key is absent.
+    fn apply<T>(&self, record: &mut Value, effects: Effects, function: impl Fn(&mut [Value]) -> T) -> Option<T> {
+        match &self.keys[..] {
+            [] => Some(function(std::slice::from_mut(record))),
+            [key] => lend(record, key, effects, |field| field.map(|field| function(std::slice::from_mut(field)))),
+            keys => {
+                let fields = keys.iter().map(|key| record.field(key).map(Cow::into_owned));
+                let mut fields = fields.collect::<Option<SmallVec<[Value; 4]>>>()?;
+                let result = function(&mut fields);
+                if effects.has(Effects::PYTHON) {
+                    fields_of(record).extend(keys.iter().zip(fields));
+                }
+                Some(result)
+            }
+        }
+    }
+}
+
+fn store(record: &mut Value, target: &Str, result: Result<Value>) -> Result<Outcome> {
+    let (value, outcome) = match result {
+        Ok(value) => (value, Outcome::Keep),
+        Err(error) if error.kind == ErrorKind::Row => (Value::Null, Outcome::Marred(error)),
+        Err(error) => return Err(error),
+    };
+    fields_of(record).insert(target, value);
+    Ok(outcome)
+}
+
+fn emit(record: &Value, result: Value, cx: &Context) -> Result<Outcome> {
+    Ok(match generated(&result, cx) {
+        Some(records) => Outcome::Expand(records?),
+        None if result.is_null() => Outcome::Drop("the result is null".into()),
+        None if result.is(record) => Outcome::Keep,
+        None => Outcome::Become(result),
+    })
+}
+
+impl Processor for Map {
+    fn build(self, build: &mut Build) -> Result<Flow> {
+        let keys = self.key.unwrap_or_default();
+        let target = match self.target_key.0 {
+            Some(target) => target,
+            None if keys.len() <= 1 => keys.first().cloned(),
+            None => {
+                return Err(Error::usage("with several keys, `target_key` must say where the result goes")
+                    .hint("name a field, or give None to make the result the record"));
+            }
+        };
+        let call = Call::with(build, &self.mapper, self.args.0, self.kwargs.0)?;
+        let mapping = Mapping { keys, target: named(target) };
+        let traits = calling(call.effects, mapping.target.is_none());
+        mapping.step(build, traits, move |inputs| call.on_all(inputs))
+    }
+}
+
+impl Processor for Function {
+    fn build(self, build: &mut Build) -> Result<Flow> {
+        let Self { function, args, kwargs } = self;
+        Map { mapper: function, args, key: None, target_key: Given(None), kwargs }.build(build)
+    }
+}
+
+impl Processor for MapMulti {
+    fn build(self, build: &mut Build) -> Result<Flow> {
+        let (call, mut pairs) = (Call::new(build, &self.mapper)?, self.kwargs.0);
+        for key in self.keys.0 {
+            if pairs.iter().all(|(source, _)| *source != key) {
+                pairs.push((key.clone(), key.into()));
+            }
+        }
+        on_objects(build, calling(call.effects, false), move |record, cx| {
+            let fields = fields_of(record);
+            for (source, target) in &pairs {
+                if let Some(field) = fields.get_mut(source) {
+                    let result = storable(call.on(field)?, cx)?;
+                    fields.insert(target.clone(), result);
+                }
+            }
+            Ok(Outcome::Keep)
+        })
+    }
+}

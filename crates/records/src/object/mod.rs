@@ -1,0 +1,13 @@
+//! Operators on the fields of objects.
+
+pub mod derive;
+pub mod edit;
+mod reshape;
+
+use tamis_core::Registry;
+
+pub fn register(registry: &mut Registry) {
+    derive::register(registry);
+    edit::register(registry);
+    reshape::register(registry);
+}

@@ -1,65 +1,175 @@
 //! A file that appears whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
 
 use tamis_core::{Error, Result};
 
-/// Written under a hidden name beside its target, and removed unless it is published.
+/// Writes of this size or more are not copied first.
+const BUFFER_BYTES: usize = 32 << 10;
+/// The disk is set to work after each such amount, so that the last sync has little left to wait for.
+const WRITE_BACK_BYTES: u64 = 4 << 20;
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+const MAX_NAME_BYTES: usize = 255;
+
+/// Written under a hidden name beside its target, and removed unless it is published. A target that is no regular
+/// file, such as a pipe, is written directly.
 pub struct StagedFile {
     target: PathBuf,
-    staging: PathBuf,
+    /// The hidden name and the one that it gets, while the file is unpublished.
+    rename: Option<(PathBuf, PathBuf)>,
     file: BufWriter<File>,
-    published: bool,
+    written: u64,
+    written_back: u64,
+}
+
+/// `path` made absolute, with the links among its folders followed as far as they exist.
+fn in_real_folder(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        real = real.canonicalize().unwrap_or(real);
+        match part {
+            Component::ParentDir => _ = real.pop(),
+            _ => real.push(part),
+        }
+    }
+    real
+}
+
+/// The number of the open file that `path` stands for, as `/dev/stdout` does. Its link is not a way to that file.
+fn descriptor(path: &Path) -> Option<u32> {
+    let folder = path.parent()?;
+    let lists_descriptors = folder == "/dev/fd" || folder.starts_with("/proc") && folder.ends_with("fd");
+    lists_descriptors.then(|| path.file_name()?.to_str()?.parse().ok())?
+}
+
+/// Where the links from `path` end, whether or not anything is there.
+fn follow(path: &Path) -> PathBuf {
+    let mut path = in_real_folder(path);
+    for _ in 0..MAX_LINKS {
+        match path.read_link() {
+            Ok(link) if descriptor(&path).is_none() => path = in_real_folder(&path.with_file_name(link)),
+            _ => break,
+        }
+    }
+    path
+}
+
+fn open_directly(target: &Path) -> io::Result<File> {
+    // Opened again, they would not share their position with what else prints there.
+    match descriptor(&follow(target)) {
+        Some(1) => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        Some(2) => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+        _ => File::options().append(true).open(target),
+    }
+}
+
+fn hidden_name(destination: &Path) -> PathBuf {
+    let name = destination.file_name().unwrap_or_default().to_string_lossy();
+    let hidden = format!(".{name}.partial");
+    destination.with_file_name(match hidden.len() {
+        ..=MAX_NAME_BYTES => hidden,
+        _ => format!(".{:032x}.partial", xxhash_rust::xxh3::xxh3_128(name.as_bytes())),
+    })
+}
+
+fn claim(staging: &Path, destination: &Path) -> io::Result<File> {
+    loop {
+        fs::create_dir_all(staging.parent().unwrap_or(staging))?;
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(false).custom_flags(libc::O_NOFOLLOW);
+        let file = options.open(staging)?;
+        // Some network file systems have no locks.
+        let locked = file.lock().is_ok();
+        let inode = file.metadata()?.ino();
+        if !locked || staging.metadata().is_ok_and(|named| named.ino() == inode) {
+            // The next run must be able to take it over.
+            inherit_permissions(&file, destination, 0o600);
+            return file.set_len(0).map(|()| file);
+        }
+    }
+}
+
+fn inherit_permissions(file: &File, earlier: &Path, added: u32) {
+    if let Ok(earlier) = earlier.metadata() {
+        // Some file systems have none to set.
+        let _ = file.set_permissions(Permissions::from_mode(earlier.mode() & 0o777 | added));
+    }
 }
 
 impl StagedFile {
+    /// The one name of the regular file that writing to `target` makes or replaces. `None` for anything else.
+    pub fn destination(target: &Path) -> Option<PathBuf> {
+        let path = follow(target);
+        (descriptor(&path).is_none() && path.symlink_metadata().ok().is_none_or(|found| found.is_file()))
+            .then_some(path)
+    }
+
     /// The hidden name is always the same, so the next run takes over what a killed one left. While another live
     /// process writes the same file, this waits for it.
     pub fn create(target: &Path) -> Result<Self> {
-        let name = target.file_name().unwrap_or_default().to_string_lossy();
-        let staging = target.with_file_name(format!(".{name}.partial"));
-        let claim = || loop {
-            fs::create_dir_all(target.parent().unwrap_or(target))?;
-            let file = File::options().write(true).create(true).truncate(false).open(&staging)?;
-            // Some network file systems have no locks.
-            let locked = file.lock().is_ok();
-            let inode = file.metadata()?.ino();
-            if !locked || staging.metadata().is_ok_and(|named| named.ino() == inode) {
-                return file.set_len(0).map(|()| file);
-            }
+        let rename = Self::destination(target).map(|destination| (hidden_name(&destination), destination));
+        let file = match &rename {
+            Some((staging, destination)) => claim(staging, destination),
+            None => open_directly(target),
         };
-        let file = BufWriter::with_capacity(256 << 10, claim().map_err(Error::writing(target))?);
-        Ok(Self { target: target.to_owned(), staging, file, published: false })
+        let file = BufWriter::with_capacity(BUFFER_BYTES, file.map_err(Error::writing(target))?);
+        Ok(Self { target: target.to_owned(), rename, file, written: 0, written_back: 0 })
     }
 
     pub fn target(&self) -> &Path {
         &self.target
     }
 
-    /// The file under its hidden name, for a writer that must own it or seek in it.
+    /// The file under its hidden name, for a writer that must own it, read it or seek in it.
     pub fn handle(&self) -> Result<File> {
         self.file.get_ref().try_clone().map_err(Error::writing(&self.target))
     }
 
     /// Puts all of it on disk, so that `publish` has only the rename left to fail.
     pub fn sync(&mut self) -> Result<()> {
-        self.file.flush().and_then(|()| self.file.get_ref().sync_data()).map_err(Error::writing(&self.target))
+        let sync = |file: &File| if self.rename.is_some() { file.sync_data() } else { Ok(()) };
+        self.file.flush().and_then(|()| sync(self.file.get_ref())).map_err(Error::writing(&self.target))
     }
 
     pub fn publish(mut self) -> Result<()> {
         self.sync()?;
-        fs::rename(&self.staging, &self.target).map_err(Error::writing(&self.target))?;
-        self.published = true;
+        if let Some((staging, destination)) = &self.rename {
+            inherit_permissions(self.file.get_ref(), destination, 0);
+            fs::rename(staging, destination).map_err(Error::writing(&self.target))?;
+        }
+        self.rename = None;
         Ok(())
+    }
+
+    /// Does not wait, and leaves it to `sync` to report a failure.
+    fn start_write_back(&mut self) {
+        // Whole steps only: a page that is on its way to the disk may hold up the next write to it.
+        let end = self.written - self.written % WRITE_BACK_BYTES;
+        #[cfg(target_os = "linux")]
+        // SAFETY: the descriptor is open, and the call touches no memory.
+        unsafe {
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(self.file.get_ref());
+            let (start, length) = (self.written_back as _, (end - self.written_back) as _);
+            libc::sync_file_range(descriptor, start, length, libc::SYNC_FILE_RANGE_WRITE);
+        }
+        self.written_back = end;
     }
 }
 
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
+        let taken = self.file.write(bytes)?;
+        self.written += taken as u64;
+        if self.written >= self.written_back + WRITE_BACK_BYTES + BUFFER_BYTES as u64 {
+            self.start_write_back();
+        }
+        Ok(taken)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -69,8 +179,8 @@ impl Write for StagedFile {
 
 impl Drop for StagedFile {
     fn drop(&mut self) {
-        if !self.published {
-            let _ = fs::remove_file(&self.staging);
+        if let Some((staging, _)) = &self.rename {
+            let _ = fs::remove_file(staging);
         }
     }
 }

@@ -1,5 +1,25 @@
 //! Operators that write records to files.
 
+mod append;
+mod charset;
+mod compress;
+mod csv;
+mod files;
+mod output;
+mod packet;
+mod record;
+mod scroll;
+mod target;
+mod text;
+mod writer;
+
 use tamis_core::Registry;
 
-pub fn register(_registry: &mut Registry) {}
+pub fn register(registry: &mut Registry) {
+    registry.processor::<text::WriteText>("WriteText").also(&["file.WriteText"]);
+    registry.processor::<text::WriteJson>("WriteJson").also(&["file.WriteJson"]);
+    registry.processor::<csv::WriteCsv>("WriteCSV").also(&["file.WriteCSV"]);
+    registry.processor::<files::WriteFiles>("WriteFiles").also(&["file.WriteFiles"]);
+    registry.processor::<scroll::WriteJsonScroll>("WriteJsonScroll").also(&["file.WriteJsonScroll"]);
+    registry.processor::<scroll::WriteJsonIf>("WriteJsonIf").also(&["file.WriteJsonIf"]);
+}

@@ -1,0 +1,78 @@
+//! Text to bytes, in the encodings that Python names.
+
+use encoding_rs::{EncoderResult, Encoding};
+use tamis_core::{Error, Result};
+
+#[derive(Clone, Copy)]
+enum Form {
+    Utf8,
+    Utf16(fn(u16) -> [u8; 2]),
+    /// A byte for each of the code points up to this one.
+    UpTo(u8),
+    Legacy(&'static Encoding),
+}
+
+#[derive(Clone, Copy)]
+pub struct Charset {
+    form: Form,
+    /// The byte order mark that starts a file, if any.
+    pub mark: &'static [u8],
+}
+
+impl Charset {
+    pub const UTF8: Self = Self { form: Form::Utf8, mark: b"" };
+
+    pub fn named(name: &str) -> Result<Self> {
+        let plain = name.to_lowercase().replace(['-', '_', ' '], "");
+        let (form, mark): (_, &[u8]) = match plain.as_str() {
+            "utf8" | "u8" | "utf" => (Form::Utf8, b""),
+            "utf8sig" => (Form::Utf8, b"\xEF\xBB\xBF"),
+            "utf16" | "u16" => (Form::Utf16(u16::to_le_bytes), b"\xFF\xFE"),
+            "utf16le" => (Form::Utf16(u16::to_le_bytes), b""),
+            "utf16be" => (Form::Utf16(u16::to_be_bytes), b""),
+            // On the web these names mean Windows-1252.
+            "ascii" | "usascii" => (Form::UpTo(0x7F), b""),
+            "latin1" | "latin" | "l1" | "iso88591" => (Form::UpTo(0xFF), b""),
+            _ => {
+                let known = Encoding::for_label_no_replacement(name.replace('_', "-").as_bytes());
+                let known = known.filter(|encoding| encoding.is_ascii_compatible()).ok_or_else(|| {
+                    Error::usage(format!("cannot write the encoding `{name}`"))
+                        .hint("use a name such as 'utf8', 'utf-8-sig', 'utf-16' or 'gbk'")
+                })?;
+                (Form::Legacy(known), b"")
+            }
+        };
+        Ok(Self { form, mark })
+    }
+
+    pub fn is_utf8(self) -> bool {
+        matches!(self.form, Form::Utf8)
+    }
+
+    /// Appends `text`. After an error part of it may have been written.
+    pub fn encode(self, text: &str, out: &mut Vec<u8>) -> Result<()> {
+        let lacking = |letter: char| {
+            Error::row(format!("the file's encoding has no {letter:?} (U+{:04X})", u32::from(letter)))
+                .hint("write it with `encoding='utf8'`")
+        };
+        match self.form {
+            Form::Utf8 => out.extend_from_slice(text.as_bytes()),
+            Form::Utf16(bytes) => out.extend(text.encode_utf16().flat_map(bytes)),
+            Form::UpTo(last) => {
+                for letter in text.chars() {
+                    out.push(u8::try_from(letter).ok().filter(|&byte| byte <= last).ok_or_else(|| lacking(letter))?);
+                }
+            }
+            Form::Legacy(encoding) => {
+                let (mut encoder, start) = (encoding.new_encoder(), out.len());
+                let room = encoder.max_buffer_length_from_utf8_without_replacement(text.len());
+                out.resize(start + room.expect("the text is in memory"), 0);
+                match encoder.encode_from_utf8_without_replacement(text, &mut out[start..], true) {
+                    (EncoderResult::Unmappable(letter), ..) => return Err(lacking(letter)),
+                    (_, _, written) => out.truncate(start + written),
+                }
+            }
+        }
+        Ok(())
+    }
+}

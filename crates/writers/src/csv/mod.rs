@@ -1,0 +1,101 @@
+//! `WriteCSV`.
+
+mod cell;
+mod unnamed;
+
+use std::path::PathBuf;
+
+use tamis_core::{
+    Build, Context, Error, Flow, Map, Processor, Rejects, Rest, Result, Row, Turn, Type, Value, parameters,
+};
+
+use self::cell::Dialect;
+use self::unnamed::Unnamed;
+use crate::target::Target;
+use crate::writer::{self, Format, OutputFile};
+
+const ESCAPED: &str = "formulas_escaped";
+
+parameters! {
+    /// Writes each record as a row of CSV, and passes it on.
+    ///
+    /// Null and missing fields are empty, and lists and objects are written as Python's `str` gives them. The file
+    /// appears when the run has finished, and an earlier one stays until then.
+    pub struct WriteCsv {
+        /// The file. A name that ends in `.gz`, `.bz2`, `.xz` or `.zst` is compressed.
+        output_file: PathBuf,
+        /// The fields to write, which also make the header. Without them there is no header, and every field gets a
+        /// column, in the order in which they are first seen.
+        keys: Rest<Value>,
+        /// What stands between cells; a comma by default.
+        seperator: Option<String>,
+        /// The same as `seperator`.
+        separator: Option<String>,
+        /// The same as `seperator`.
+        sep: Option<String>,
+        /// Whether to put `'` before text that a spreadsheet would run as a formula, such as `=A1` or `@name`.
+        /// Numbers such as `-5` stay as they are. Turn it off if only programs read the file.
+        escape_formulas: bool = true,
+        /// Whether to add to the file instead of replacing it. With `keys`, it must have the same header.
+        append: bool = false,
+        /// Excel needs `utf-8-sig` to recognise UTF-8. A record with a character that the encoding lacks fails.
+        encoding: String = "utf8",
+        /// `gzip` compresses the file, and adds `.gz` to a name without it.
+        mode: Option<String>,
+        buffer_size: Option<Value>,
+    }
+}
+
+impl Processor for WriteCsv {
+    fn build(self, build: &mut Build) -> Result<Flow> {
+        let mut separators = [self.seperator, self.separator, self.sep].into_iter().flatten();
+        let dialect = Dialect::new(separators.next().unwrap_or_else(|| ",".to_owned()), self.escape_formulas)?;
+        if separators.next().is_some() {
+            return Err(Error::usage("give only one of `seperator`, `separator` and `sep`"));
+        }
+        let keys = match &self.keys.0[..] {
+            [list] if list.type_of() == Type::List => list.resolved().items().to_vec(),
+            keys => keys.to_vec(),
+        };
+        let mut header = Vec::new();
+        for (place, key) in keys.iter().enumerate() {
+            dialect.write(key, &mut header)?;
+            header.extend_from_slice(if place + 1 < keys.len() { dialect.separator.as_bytes() } else { b"\n" });
+        }
+        let target = Target { append: self.append, ..Target::new(self.output_file, self.mode.as_deref(), build)? };
+        let target = target.with_text(&self.encoding, &String::from_utf8_lossy(&header), "\n")?;
+        match keys.is_empty() {
+            true => writer::step(target, Unnamed::new(dialect), build),
+            false => writer::step(target, Named { dialect, keys }, build),
+        }
+    }
+}
+
+struct Named {
+    dialect: Dialect,
+    keys: Vec<Value>,
+}
+
+impl Format for Named {
+    fn prepare<'a>(
+        &'a self,
+        file: &'a OutputFile,
+        rows: Vec<Row>,
+        rejects: &mut dyn Rejects,
+        cx: &'a Context,
+    ) -> Result<Turn<'a>> {
+        let mut escaped = 0;
+        let turn = file.prepare(rows, rejects, cx, |record, packet| {
+            let value = record.value.parsed();
+            let fields: &Map = value.as_map().ok_or_else(|| {
+                Error::row(format!("the record is {}, not an object with fields", value.kind()))
+                    .hint("`WriteCSV` takes lists and single values when it is given no keys")
+            })?;
+            let cells: Vec<_> = self.keys.iter().map(|key| fields.get(key).unwrap_or(&Value::Null)).collect();
+            escaped += self.dialect.write_row(&cells, record.long, packet)?;
+            Ok(())
+        });
+        cx.count(ESCAPED, escaped);
+        turn
+    }
+}

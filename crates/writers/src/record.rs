@@ -1,0 +1,119 @@
+//! What a record needs before it can be written, and its text form.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Arc;
+
+use tamis_core::{Context, Error, Result, Type, Value};
+use tamis_json::Style;
+
+#[derive(Clone, Copy, Default)]
+struct Survey {
+    media: bool,
+    long: bool,
+}
+
+impl Survey {
+    #[inline]
+    fn visit(&mut self, value: &Value) {
+        match value {
+            Value::Map(_) | Value::List(_) | Value::Tuple(_) => self.enter(value),
+            Value::Media(_) => self.media = true,
+            Value::Lazy(_) => self.long |= is_long_list(value),
+            _ => {}
+        }
+    }
+
+    fn enter(&mut self, container: &Value) {
+        match container.as_map() {
+            Some(map) => map.values().for_each(|value| self.visit(value)),
+            None => container.items().iter().for_each(|value| self.visit(value)),
+        }
+    }
+}
+
+/// Whether it is a list that may lie on disk.
+#[inline]
+fn is_long_list(lazy: &Value) -> bool {
+    lazy.type_of() == Type::List && tamis_json::raw(lazy).is_none() && lazy.length() > Some(1)
+}
+
+/// A value as it is written.
+pub struct Record<'a> {
+    pub value: Cow<'a, Value>,
+    /// Whether its text may be too long for memory.
+    pub long: bool,
+}
+
+impl<'a> Record<'a> {
+    /// Clips and frames become files in `output` with `.clips` added, and are named by their paths.
+    #[inline]
+    pub fn new(value: &'a Value, output: &Path, cx: &Context) -> Result<Self> {
+        let mut survey = Survey::default();
+        survey.visit(value);
+        let mut value = Cow::Borrowed(value);
+        if survey.media {
+            let output = std::path::absolute(output).map_err(Error::writing(output))?;
+            export_media(value.to_mut(), &output.with_added_extension("clips"), cx)?;
+        }
+        Ok(Self { value, long: survey.long })
+    }
+
+    /// Python's `str`.
+    pub fn write_text(&self, out: &mut impl Write) -> Result<()> {
+        if self.long { write_repr(&self.value, out) } else { write_text(&self.value, out) }
+    }
+
+    pub fn write_json(&self, out: &mut impl Write) -> Result<()> {
+        tamis_json::write_to(out, &self.value, &Style::PYTHON)
+    }
+}
+
+fn export_media(value: &mut Value, folder: &Path, cx: &Context) -> Result<()> {
+    match value {
+        Value::Media(media) => *value = media.export(folder, false, cx)?,
+        Value::List(items) | Value::Tuple(items) => {
+            Arc::make_mut(items).iter_mut().try_for_each(|item| export_media(item, folder, cx))?;
+        }
+        Value::Map(map) => {
+            let map = Arc::make_mut(map);
+            map.retain(|_, value| value.first_media().is_none_or(|media| media.exported_by_default()));
+            map.values_mut().try_for_each(|value| export_media(value, folder, cx))?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+#[inline]
+pub fn write_text(value: &Value, out: &mut impl Write) -> Result<()> {
+    match value.as_text() {
+        Some(text) => out.write_all(text.as_bytes()),
+        None => write!(out, "{value}"),
+    }
+    .map_err(Error::run)
+}
+
+/// Python's `repr`, without holding a list whole.
+pub fn write_repr(value: &Value, out: &mut impl Write) -> Result<()> {
+    let comma = |place: usize| if place == 0 { "" } else { ", " };
+    let end = if let Some(map) = value.as_map() {
+        write!(out, "{{").map_err(Error::run)?;
+        for (place, (key, value)) in map.iter().enumerate() {
+            write!(out, "{}{}: ", comma(place), key.repr()).map_err(Error::run)?;
+            write_repr(value, out)?;
+        }
+        write!(out, "}}")
+    } else if value.type_of() == Type::List {
+        write!(out, "[").map_err(Error::run)?;
+        for (place, item) in value.elements().into_iter().flatten().enumerate() {
+            write!(out, "{}", comma(place)).map_err(Error::run)?;
+            write_repr(&item?, out)?;
+        }
+        write!(out, "]")
+    } else {
+        write!(out, "{}", value.repr())
+    };
+    end.map_err(Error::run)
+}

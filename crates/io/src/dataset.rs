@@ -1,32 +1,45 @@
 //! Local files as a source of rows.
 
 use std::collections::HashSet;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tamis_core::{Batch, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split, Value};
+use indexmap::IndexMap;
+use tamis_core::{
+    Batch, Chunks, Context, Error, ErrorKind, Map, Part, Result, Row, RowId, Source, Split, Value, Values,
+};
 
-use crate::listing::{self, Format, InputFile, Outputs};
-use crate::{jsonl, parquet};
+use crate::listing::{self, InputFile, Outputs};
+use crate::read::input::Input;
+use crate::read::{self, Reading};
+use crate::{Compression, Format, ReadOptions, parquet};
 
 pub struct Dataset {
     files: Vec<InputFile>,
     /// Files beside the dataset's that are not read.
     pub ignored: Vec<PathBuf>,
     video_key: String,
-    text_key: String,
+    reading: Arc<Reading>,
     footer: parquet::read::LastFooter,
 }
 
-fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::run(format!("cannot read {}: {cause}", path.display()))
+/// `count` and `noun`, in the plural where it must be.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Dataset {
     /// Lists files, folders and globs without opening a file. `outputs` are never read.
-    /// A video file becomes the row `{video_key: [path], text_key: ""}`.
-    pub fn find(paths: &[PathBuf], outputs: &Outputs, video_key: &str, text_key: &str) -> Result<Self> {
+    /// A video file becomes the row `{video_key: [path], text_key: ""}`, and a line of text `{text_key: line}`.
+    pub fn find(
+        paths: &[PathBuf],
+        outputs: &Outputs,
+        video_key: &str,
+        text_key: &str,
+        options: ReadOptions,
+    ) -> Result<Self> {
+        let mut reading = Reading::new(options)?;
+        reading.text_key = Some(text_key.into());
         let (mut files, mut ignored) = (Vec::new(), Vec::new());
         for path in paths {
             let listing = listing::list(path, outputs)?;
@@ -40,25 +53,18 @@ impl Dataset {
                 file.name = format!("{}#{index}", file.name);
             }
         }
-        Ok(Self {
-            files,
-            ignored,
-            video_key: video_key.to_owned(),
-            text_key: text_key.to_owned(),
-            footer: Default::default(),
-        })
+        Ok(Self { files, ignored, video_key: video_key.to_owned(), ..Self::of(Vec::new(), Format::Video, reading) })
     }
 
-    /// The dataset of one file in a known format.
-    pub(crate) fn single(path: PathBuf, format: Format) -> Self {
-        let files = vec![InputFile { name: path.to_string_lossy().into_owned(), path, format }];
-        Self {
-            files,
-            ignored: Vec::new(),
-            video_key: String::new(),
-            text_key: String::new(),
-            footer: Default::default(),
-        }
+    /// Files in a known format, which need not exist yet.
+    pub(crate) fn of(paths: Vec<PathBuf>, format: Format, reading: Reading) -> Self {
+        let is_alone = paths.len() == 1;
+        let file = |path: PathBuf| {
+            let name = path.file_name().filter(|_| is_alone).unwrap_or(path.as_os_str());
+            InputFile { name: name.to_string_lossy().into_owned(), path, format }
+        };
+        let (files, reading) = (paths.into_iter().map(file).collect(), Arc::new(reading));
+        Self { files, ignored: Vec::new(), video_key: String::new(), reading, footer: Default::default() }
     }
 
     pub fn only_videos(&self) -> bool {
@@ -72,8 +78,9 @@ impl Dataset {
     fn media_row(&self, split: &Arc<Split>) -> Batch {
         let (id, mut batch) = (RowId::new(split, 0), Batch::default());
         if split.path.to_str().is_some() {
-            let videos = (self.video_key.clone(), Value::from_iter([split.path.as_path()]));
-            batch.rows.push(Row::new(id, Map::from([videos, (self.text_key.clone(), "".into())]).into()));
+            let videos = (self.video_key.as_str(), Value::from_iter([split.path.as_path()]));
+            let text = (self.reading.text_key.as_deref().unwrap_or_default(), "".into());
+            batch.rows.push(Row::new(id, Map::from([videos, text]).into()));
         } else {
             batch
                 .unreadable
@@ -81,42 +88,105 @@ impl Dataset {
         }
         batch
     }
+
+    /// Of several files, one that is missing only fails as a row.
+    fn check(&self) -> Result<()> {
+        let [InputFile { path, .. }] = &self.files[..] else { return Ok(()) };
+        listing::must_exist(path)?;
+        if path.is_dir() {
+            return Err(Error::usage(format!("`{}` is a folder", path.display())).hint("read it with `Directory`"));
+        }
+        Ok(())
+    }
+
+    fn open(&self, split: &Arc<Split>, cx: &Context) -> Result<Chunks> {
+        match split.part {
+            Part::Media => Ok(read::only(Ok(self.media_row(split).into()))),
+            Part::RowGroup(group) => self.footer.row_group(split, group),
+            _ => {
+                let input = Input::open(split.path.clone(), split.name.clone(), &cx.stop_flag())?;
+                read::chunks(self.files[split.input].format, input, &self.reading)
+            }
+        }
+    }
 }
 
 impl Source for Dataset {
     fn splits(&self) -> Result<Vec<Split>> {
+        self.check()?;
+        self.footer.forget();
         let mut splits = Vec::new();
         for (input, InputFile { path, name, format }) in self.files.iter().enumerate() {
+            let size = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
             let parts = match format {
-                Format::Video => vec![Part::Media],
-                Format::Jsonl => vec![Part::Lines],
-                Format::Parquet => parquet::read::parts(path).map_err(unreadable(path))?,
+                Format::Video => Some(vec![Part::Media]),
+                // A fault in the footer is met again when the file is read.
+                Format::Parquet if size.is_some() && Compression::of(path).is_none() => parquet::read::parts(path).ok(),
+                _ => None,
             };
-            let weight = path.metadata().map_or(0, |file| file.len()) / parts.len().max(1) as u64 + 1;
-            splits.extend(parts.into_iter().map(|part| Split {
-                path: path.clone(),
-                name: name.clone(),
-                part,
-                input,
-                weight,
-            }));
+            let parts = parts.unwrap_or_else(|| vec![Part::Lines]);
+            let weight = size.unwrap_or(0) / parts.len().max(1) as u64 + 1;
+            let split = |part| Split { path: path.clone(), name: name.clone(), part, input, weight };
+            splits.extend(parts.into_iter().map(split));
         }
         Ok(splits)
     }
 
-    fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
-        match split.part {
-            Part::Media => Ok(Box::new(std::iter::once(Ok(self.media_row(&split).into()))) as Chunks),
-            Part::RowGroup(group) => parquet::read::chunks(split.clone(), group, &self.footer),
-            _ => jsonl::read::chunks(split.clone()),
+    fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks> {
+        let chunks = self.open(&split, cx);
+        if self.files.len() > 1 {
+            return Ok(read::failing_alone(chunks, (*split).clone()));
         }
-        .map_err(unreadable(&split.path))
+        // If nothing can be read of the only file, there is no run.
+        let path = split.path.clone();
+        let fatal = move |error: Error| match error.kind {
+            ErrorKind::Row => Error { kind: ErrorKind::Run, ..error }.at(format!("cannot read {}", path.display())),
+            _ => error,
+        };
+        let mut chunks = Some(chunks.map_err(&fatal)?);
+        let start = move || {
+            let mut chunks = chunks.take().expect("started once").fuse();
+            let first = chunks.next().transpose().map_err(&fatal)?;
+            Ok(read::failing_alone(Ok(Box::new(first.map(Ok).into_iter().chain(chunks))), (*split).clone()))
+        };
+        Ok(read::in_turn(std::iter::once_with(start)))
     }
 
     fn describe(&self) -> Result<String> {
-        let kinds = [(Format::Video, "video"), (Format::Jsonl, "JSONL file"), (Format::Parquet, "Parquet file")];
-        let found = kinds.iter().map(|(format, kind)| (self.count(*format), kind)).filter(|(count, _)| *count > 0);
-        let counted = found.map(|(count, kind)| format!("{count} {kind}{}", if count == 1 { "" } else { "s" }));
-        Ok(counted.collect::<Vec<_>>().join(", "))
+        self.check()?;
+        if let ([file], "") = (&self.files[..], self.video_key.as_str()) {
+            return Ok(format!("the {} {}", file.format.noun(), file.path.display()));
+        }
+        let mut counts = IndexMap::<_, usize>::new();
+        self.files.iter().for_each(|file| *counts.entry(file.format.noun()).or_default() += 1);
+        Ok(counts.into_iter().map(|(noun, count)| counted(count, noun)).collect::<Vec<_>>().join(", "))
     }
+}
+
+/// All chunks of a source, one split after another.
+pub fn all_chunks(source: Arc<dyn Source>, cx: &Context) -> Result<Chunks> {
+    let (splits, cx) = (source.splits()?, Context::new(cx.stop_flag()));
+    Ok(read::in_turn(splits.into_iter().map(move |split| source.read(Arc::new(split), &cx))))
+}
+
+/// The records of one file in order, as the loader of `format` gives them; they may be lazy. A record that cannot be
+/// read is an error of kind `Row` that names its file and line, and the others follow it.
+pub fn records(path: &Path, format: Format, options: ReadOptions) -> Result<Values> {
+    let file = Dataset::of(vec![path.to_owned()], format, Reading::new(options)?);
+    let mut has_stopped = false;
+    let batches = all_chunks(Arc::new(file), &Context::default())?.map(|chunk| (chunk?.parse)());
+    let batches = batches.take_while(move |batch| !std::mem::replace(&mut has_stopped, batch.is_err()));
+    Ok(Box::new(batches.flat_map(|batch| {
+        let Batch { rows, unreadable } = match batch {
+            Ok(batch) => batch,
+            Err(error) => return vec![Err(error)],
+        };
+        let failures = unreadable.into_iter().map(|(id, error)| (id.ordinal, Err(error.at(id.place()))));
+        let mut records: Vec<_> = rows.into_iter().map(|row| (row.id.ordinal, Ok(row.value))).collect();
+        if failures.len() > 0 {
+            records.extend(failures);
+            records.sort_by_key(|(ordinal, _)| *ordinal);
+        }
+        records.into_iter().map(|(_, record)| record).collect()
+    })))
 }

@@ -5,33 +5,9 @@ use std::path::{Path, PathBuf};
 use tamis_core::{Error, Result, did_you_mean};
 use walkdir::WalkDir;
 
-const VIDEO_SUFFIXES: &[&str] = &[
-    "264", "265", "3g2", "3gp", "asf", "avi", "divx", "dv", "f4v", "flv", "gif", "h264", "h265", "hevc", "ivf", "m2t",
-    "m2ts", "m2v", "m4v", "mjpeg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "nut", "ogv", "qt", "rm", "rmvb",
-    "ts", "vob", "webm", "wmv", "wtv", "y4m",
-];
-const UNREAD_TABLE_SUFFIXES: &[&str] = &["bz2", "csv", "gz", "json", "tsv", "txt", "xls", "xlsx", "xz", "zip", "zst"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Video,
-    Jsonl,
-    Parquet,
-}
-
-pub fn suffix(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-impl Format {
-    pub fn of(path: &Path) -> Option<Self> {
-        match suffix(path).as_str() {
-            "jsonl" | "ndjson" => Some(Format::Jsonl),
-            "parquet" => Some(Format::Parquet),
-            other => VIDEO_SUFFIXES.contains(&other).then_some(Format::Video),
-        }
-    }
-}
+use crate::format::suffix;
+use crate::read::selection::{FORMATS, is_refused};
+use crate::{Compression, Format};
 
 #[derive(Debug)]
 pub struct InputFile {
@@ -64,13 +40,14 @@ fn real(path: &Path) -> PathBuf {
     })
 }
 
-fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+/// Whether it is hidden, or is what macOS adds to an archive.
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX")
 }
 
 /// Whether `path` is some run's export, which is known by the work folder beside it.
 fn is_export(path: &Path) -> bool {
-    Format::of(path).is_some_and(|format| format != Format::Video) && path.with_added_extension("run").is_dir()
+    matches!(Format::of(path), Some(Format::Jsonl | Format::Parquet)) && path.with_added_extension("run").is_dir()
 }
 
 /// Whether `path` goes with some run's export: its statistics, clips or work folder.
@@ -98,9 +75,11 @@ fn expand(pattern: &Path, root: &Path, skip: impl Fn(&Path) -> bool) -> Result<V
     Ok(found)
 }
 
-fn walk(folder: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+/// The files in `folder`, down to `depth` levels.
+pub fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true).min_depth(1).into_iter().filter_entry(|it| !skip(it.path())) {
+    let entries = WalkDir::new(folder).follow_links(true).min_depth(1).max_depth(depth);
+    for entry in entries.into_iter().filter_entry(|it| !skip(it.path())) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
             Ok(entry) => found.push(entry.into_path()),
@@ -136,48 +115,74 @@ pub fn list(given: &Path, outputs: &Outputs) -> Result<Listing> {
 
     let in_place = |error: Error| error.at(format!("`{}`", given.display()));
     let skip = |found: &Path| is_hidden(found) || is_by_product(found) || is_output(found) && found.is_dir();
-    let mut found = if is_glob { expand(&path, root, skip) } else { walk(root, skip) }.map_err(in_place)?;
+    let mut found = if is_glob { expand(&path, root, skip) } else { walk(root, usize::MAX, skip) }.map_err(in_place)?;
     found.sort();
     let (own, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_output(path));
     // Other runs' exports are the dataset only where there is no other.
     let (exports, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_export(path));
-    let has_other = others.iter().any(|path| Format::of(path).is_some());
-    let (candidates, left) = if has_other { (others, exports) } else { (exports, others) };
+    let has_other = others.iter().any(|path| is_prime(path) || table_rank(path).is_some_and(|rank| rank < 2));
+    let (candidates, left) = if has_other || exports.is_empty() { (others, exports) } else { (exports, others) };
 
     let listing = choose(candidates, root);
     let reads_videos = listing.as_ref().is_ok_and(|listing| listing.files[0].format == Format::Video);
-    match own.iter().find(|path| Format::of(path).is_some()) {
+    match own.iter().find(|path| is_prime(path)) {
         Some(table) if !reads_videos && !outputs.export_is_ours => Err(clash(table)),
         _ => listing.map(|listing| Listing { ignored: [listing.ignored, left].concat(), ..listing }).map_err(in_place),
     }
 }
 
+/// Reports a path at which nothing is.
+pub fn must_exist(path: &Path) -> Result<()> {
+    local_only(path)?;
+    match path.try_exists() {
+        Ok(true) => return Ok(()),
+        Ok(false) => {}
+        Err(cause) => return Err(Error::usage(format!("cannot read {}: {cause}", path.display()))),
+    }
+    let whole = std::path::absolute(path).map_err(Error::usage)?;
+    let missing = whole.ancestors().take_while(|part| !part.exists()).last().unwrap_or(&whole);
+    let siblings = missing.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let siblings: Vec<_> = siblings.take(10_000).filter_map(|it| it.file_name().into_string().ok()).collect();
+    let name = missing.file_name().unwrap_or_default().to_string_lossy();
+    let hint = did_you_mean(&name, siblings.iter().map(String::as_str));
+    Err(Error::usage(format!("`{}` does not exist", path.display()))
+        .hint(hint.as_deref().unwrap_or("a relative path starts at the current folder")))
+}
+
 fn single_file(path: PathBuf) -> Result<Listing> {
+    must_exist(&path)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    if !path.exists() {
-        let siblings = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-        let siblings: Vec<_> = siblings.take(10_000).filter_map(|it| it.file_name().into_string().ok()).collect();
-        let hint = did_you_mean(&name, siblings.iter().map(String::as_str));
-        return Err(Error::usage(format!("`{}` does not exist", path.display()))
-            .hint(hint.as_deref().unwrap_or("a relative path starts at the current folder")));
-    }
-    if UNREAD_TABLE_SUFFIXES.contains(&suffix(&path).as_str()) {
-        return Err(Error::usage(format!("`.{}` datasets are not supported", suffix(&path)))
-            .hint("give a `.jsonl` or `.parquet` file, or a folder of videos"));
-    }
-    let format = Format::of(&path).unwrap_or(Format::Video);
+    let format = match Format::inside(&path).filter(|format| *format != Format::Raw) {
+        Some(format) => format,
+        None if Compression::of(&path).is_none() && !is_refused(&suffix(&path)) => Format::Video,
+        None => return Err(Error::usage(format!("cannot tell how to read `{}`", path.display())).hint(FORMATS)),
+    };
     Ok(Listing { files: vec![InputFile { path, name, format }], ignored: Vec::new() })
 }
 
-/// A folder holds a dataset of tables or one of videos: whichever stands nearer its top.
+/// Whether `path` makes a dataset even where there are others: a video, or a JSONL or Parquet file.
+fn is_prime(path: &Path) -> bool {
+    matches!(Format::of(path), Some(Format::Video | Format::Jsonl | Format::Parquet))
+}
+
+/// How surely a file in a folder or an archive is one of its tables, 0 being surest.
+pub fn table_rank(path: &Path) -> Option<u8> {
+    let stem = path.file_stem()?.to_string_lossy().to_lowercase();
+    Format::inside(path)?.table_rank().filter(|_| !matches!(stem.as_str(), "readme" | "license" | "licence"))
+}
+
+/// A folder holds videos, or JSONL and Parquet files, whichever stand nearer its top. Other tables often only
+/// accompany a dataset, so they are read where there is nothing surer.
 fn choose(found: Vec<PathBuf>, root: &Path) -> Result<Listing> {
+    let is_video = |path: &Path| Format::of(path) == Some(Format::Video);
     let top = |videos: bool| {
-        let kind = found.iter().filter(|path| Format::of(path).is_some_and(|it| (it == Format::Video) == videos));
+        let kind = found.iter().filter(|path| is_prime(path) && is_video(path) == videos);
         kind.min_by_key(|path| path.components().count()).map(|path| (path.components().count(), path))
     };
+    let rank = found.iter().filter_map(|path| table_rank(path)).min();
     let videos = match (top(true), top(false)) {
-        (None, None) => {
-            return Err(Error::usage("no video, `.jsonl` or `.parquet` file is there").hint("check `dataset_path`"));
+        (None, _) if rank.is_none() => {
+            return Err(Error::usage("no video or table is there").hint("check `dataset_path`"));
         }
         (Some((depth, video)), Some((table_depth, table))) if depth == table_depth => {
             let pattern = video.with_file_name(format!("*.{}", suffix(video)));
@@ -189,8 +194,8 @@ fn choose(found: Vec<PathBuf>, root: &Path) -> Result<Listing> {
     };
     let mut listing = Listing::default();
     for path in found {
-        match Format::of(&path) {
-            Some(format) if (format == Format::Video) == videos => {
+        match Format::inside(&path) {
+            Some(format) if if videos { is_video(&path) } else { table_rank(&path) == rank } => {
                 let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
                 listing.files.push(InputFile { path, name, format });
             }

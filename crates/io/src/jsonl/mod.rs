@@ -1,4 +1,3 @@
 //! One JSON record per line.
 
-pub mod read;
 pub mod write;

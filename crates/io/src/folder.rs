@@ -1,0 +1,113 @@
+//! The files of folders as a source, each read in the format of its suffix.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tamis_core::{Batch, Chunk, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split};
+
+use crate::dataset::counted;
+use crate::listing::{is_hidden, must_exist, walk};
+use crate::read::feed::Stop;
+use crate::read::input::Input;
+use crate::read::selection::Selection;
+use crate::read::{self, Note, Reading};
+
+/// Small files share a split, up to so many of them or of their bytes.
+const SPLIT_FILES: usize = 512;
+const SPLIT_BYTES: u64 = 1 << 20;
+
+pub struct Folder {
+    paths: Vec<PathBuf>,
+    recursive: bool,
+    opener: Arc<Opener>,
+    /// The files of each split, as they were last listed.
+    groups: Mutex<Vec<Arc<[Split]>>>,
+}
+
+struct Opener {
+    selection: Selection,
+    names_only: bool,
+    reading: Arc<Reading>,
+}
+
+impl Folder {
+    pub fn new(paths: Vec<PathBuf>, selection: Selection, recursive: bool, names_only: bool, reading: Reading) -> Self {
+        let opener = Arc::new(Opener { selection, names_only, reading: Arc::new(reading) });
+        Self { paths, recursive, opener, groups: Mutex::default() }
+    }
+
+    /// The files below one of the paths.
+    fn list(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        must_exist(root)?;
+        let depth = if self.recursive { usize::MAX } else { 1 };
+        let mut found = if root.is_dir() { walk(root, depth, is_hidden)? } else { vec![root.to_owned()] };
+        found.retain(|path| self.opener.selection.matches(&path.to_string_lossy()));
+        // The order of paths, without parsing each into its parts for every comparison.
+        let key = |path: &PathBuf| -> Vec<u8> {
+            path.as_os_str().as_encoded_bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).collect()
+        };
+        found.sort_by_cached_key(key);
+        Ok(found)
+    }
+}
+
+impl Opener {
+    fn open(&self, file: &Split, stop: &Stop) -> Result<Chunks> {
+        let path = file.path.to_str().ok_or_else(|| Error::row("the path is not UTF-8").hint("rename it"))?;
+        let filename = path.rsplit('/').next().unwrap_or(path).into();
+        if self.names_only {
+            let record = Map::from([("filename", filename), ("filepath", path.into())]);
+            let row = Row::new(RowId::new(&Arc::new(file.clone()), 0), record.into());
+            return Ok(read::only(Ok(Batch { rows: vec![row], unreadable: Vec::new() }.into())));
+        }
+        let format = self.selection.format(&file.path)?;
+        let input = Input::open(file.path.clone(), file.name.clone(), stop)?;
+        Ok(read::labelled(read::chunks(format, input, &self.reading)?, filename))
+    }
+}
+
+impl Source for Folder {
+    fn splits(&self) -> Result<Vec<Split>> {
+        let (mut splits, mut groups) = (Vec::<Split>::new(), Vec::<Vec<Split>>::new());
+        for (input, root) in self.paths.iter().enumerate() {
+            let found = self.list(root)?;
+            if found.is_empty() {
+                self.opener.reading.note(Note::Ignored, root.display(), self.opener.selection.mismatch());
+            }
+            for path in found {
+                let size = if self.opener.names_only { 0 } else { path.metadata().map_or(0, |file| file.len()) };
+                let name = format!("{input}/{}", path.strip_prefix(root).unwrap_or(&path).display());
+                let file = Split { path, name, part: Part::Whole, input: groups.len(), weight: size + 1 };
+                match (splits.last_mut(), groups.last_mut()) {
+                    (Some(split), Some(group)) if group.len() < SPLIT_FILES && split.weight + size < SPLIT_BYTES => {
+                        split.weight += file.weight;
+                        group.push(file);
+                    }
+                    _ => {
+                        splits.push(file.clone());
+                        groups.push(vec![file]);
+                    }
+                }
+            }
+        }
+        *self.groups.lock() = groups.into_iter().map(Into::into).collect();
+        Ok(splits)
+    }
+
+    fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks> {
+        let files = self.groups.lock().get(split.input).cloned().unwrap_or_default();
+        let (opener, stop, count) = (self.opener.clone(), cx.stop_flag(), files.len());
+        Ok(read::gathered(read::in_turn((0..count).map(move |place| {
+            let chunks = read::failing_alone(opener.open(&files[place], &stop), files[place].clone());
+            let share = move |chunk: Chunk| Chunk { done: (place as f64 + chunk.done) / count as f64, ..chunk };
+            Ok(Box::new(chunks.map(move |chunk| chunk.map(share))) as Chunks)
+        }))))
+    }
+
+    fn describe(&self) -> Result<String> {
+        let count = self.paths.iter().map(|root| Ok(self.list(root)?.len())).sum::<Result<usize>>()?;
+        let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
+        Ok(format!("{} in {}", counted(count, "file"), paths.join(", ")))
+    }
+}

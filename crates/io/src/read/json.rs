@@ -1,0 +1,93 @@
+//! JSON in its four forms.
+
+use std::sync::Arc;
+
+use tamis_core::{Batch, Chunk, Chunks, Error, Part, Result, Row, RowId};
+use tamis_json::{Layout, Splitter};
+
+use super::blocks::{Block, Blocks, cut_lines};
+use super::encoding::Encoding;
+use super::input::Input;
+use super::text::{add, at_once};
+use super::{BLOCK_BYTES, Reading};
+
+/// Roughly what the parser keeps for a record besides its text.
+const RECORD_BYTES: usize = 128;
+
+/// The parser knows nothing of the encoding that its text came from.
+#[cold]
+fn explained(error: Error, encoding: Encoding) -> Error {
+    if error.message.contains("not UTF-8") { encoding.misfit() } else { error }
+}
+
+pub fn whole(mut input: Input, reading: &Reading) -> Result<Chunks> {
+    let encoding = reading.encoding.apply(&mut input)?;
+    at_once(input, Part::Whole, move |text, split, batch| {
+        add(batch, RowId::new(split, 0), tamis_json::parse_owned(text).map_err(|error| explained(error, encoding)));
+    })
+}
+
+pub fn lines(mut input: Input, reading: &Reading) -> Result<Chunks> {
+    let encoding = reading.encoding.apply(&mut input)?;
+    Ok(decoded_lines(input, encoding))
+}
+
+fn decoded_lines(input: Input, encoding: Encoding) -> Chunks {
+    let parse = move |Block { text, split, first_line, .. }, batch: &mut Batch| {
+        tamis_json::parse_lines(text, |line, value| {
+            let id = RowId::new(&split, first_line + u64::from(line));
+            add(batch, id, value.map_err(|error| explained(error, encoding)));
+        });
+    };
+    let mut blocks = Blocks::new(input);
+    Box::new(std::iter::from_fn(move || blocks.next(cut_lines, |block| Ok(block.chunk(RECORD_BYTES, parse)))))
+}
+
+pub fn values(mut input: Input, layout: Layout, reading: &Reading) -> Result<Chunks> {
+    let encoding = reading.encoding.apply(&mut input)?;
+    Ok(decoded_values(input, layout, encoding))
+}
+
+fn decoded_values(mut input: Input, layout: Layout, encoding: Encoding) -> Chunks {
+    let (mut splitter, mut text, progress) = (Some(Splitter::new(layout)), Vec::new(), input.progress());
+    // How the input ended, once it has.
+    let mut end: Option<Result<()>> = None;
+    Box::new(std::iter::from_fn(move || {
+        let block = loop {
+            let Some(unfinished) = &mut splitter else { return end.take()?.err().map(Err) };
+            if end.is_some() {
+                break splitter.take()?.finish();
+            }
+            text.clear();
+            end = input.fill(&mut text, BLOCK_BYTES).map(|ended| ended.then_some(())).transpose();
+            match unfinished.feed(&text) {
+                Ok(Some(block)) => break block,
+                Ok(None) => {}
+                Err(error) => (splitter, end) = (None, Some(Err(error))),
+            }
+        };
+        let (split, count) = (Arc::new(input.split(Part::Lines)), block.count());
+        let bytes = block.size() + count * (size_of::<Row>() + RECORD_BYTES);
+        let parse = move || {
+            let mut batch = Batch { rows: Vec::with_capacity(count), unreadable: Vec::new() };
+            tamis_json::parse_values(block, |line, value| {
+                add(&mut batch, RowId::new(&split, line - 1), value.map_err(|error| explained(error, encoding)));
+            });
+            Ok(batch)
+        };
+        Some(Ok(Chunk { parse: Box::new(parse), bytes, done: progress() }))
+    }))
+}
+
+/// A `.json` file as a table: an array, a value on each line, or values that take several lines.
+pub fn table(mut input: Input, reading: &Reading) -> Result<Chunks> {
+    let encoding = reading.encoding.apply(&mut input)?;
+    let head = input.peek(BLOCK_BYTES)?;
+    let is_whole = |line: &[u8]| line.starts_with(b"{") && line.trim_ascii_end().ends_with(b"}");
+    let mut lines = head.trim_ascii_start().split(|&byte| byte == b'\n');
+    Ok(match lines.next().unwrap_or_default() {
+        [b'[', ..] => decoded_values(input, Layout::Array, encoding),
+        first if is_whole(first) && tamis_json::parse(first).is_ok() => decoded_lines(input, encoding),
+        _ => decoded_values(input, Layout::Free, encoding),
+    })
+}

@@ -1,0 +1,43 @@
+//! Fields that are named by a key or by a dotted path.
+
+use std::borrow::Cow;
+
+use tamis_core::{Error, Result, Str, Type, Value};
+
+pub static NULL: Value = Value::Null;
+
+pub struct Field {
+    pub name: Str,
+    /// Empty unless the name has dots.
+    path: Vec<Str>,
+}
+
+impl Field {
+    pub fn new(name: Str) -> Self {
+        let path = name.split('.').filter(|_| name.contains('.')).map(Str::from).collect();
+        Self { name, path }
+    }
+
+    /// The field of that very name, or else what the path leads to, or else null.
+    #[inline]
+    pub fn of<'a>(&self, record: &'a Value) -> Result<Cow<'a, Value>> {
+        match record.field(&self.name) {
+            Some(field) => Ok(field),
+            None if self.path.is_empty() => missing(record, &self.name),
+            None => record.at(&self.path).map_or_else(|| missing(record, &self.name), Ok),
+        }
+    }
+}
+
+/// The field `key`, or null. Dots mean nothing here.
+#[inline]
+pub fn literal<'a>(record: &'a Value, key: &str) -> Result<Cow<'a, Value>> {
+    record.field(key).map_or_else(|| missing(record, key), Ok)
+}
+
+fn missing(record: &Value, key: &str) -> Result<Cow<'static, Value>> {
+    if record.type_of() == Type::Map {
+        return Ok(Cow::Borrowed(&NULL));
+    }
+    Err(Error::row(format!("the record is {}, not an object with the field `{key}`", record.kind())))
+}

@@ -1,8 +1,19 @@
 //! JSON text to lazy values and back, as Python's `json` module reads and writes it.
+//!
+//! A block of text is validated in two passes over bit masks, which branch little. `scan` lists its tokens, and
+//! `grammar` checks their order and pairs the brackets. The result is a `Tape`, which lazy values point into.
 
+mod explain;
+mod grammar;
+mod keys;
 mod read;
+mod scalar;
+mod scan;
+mod simd;
 mod split;
+mod strings;
 mod style;
+mod tape;
 mod write;
 
 pub use read::{parse, parse_lines, parse_owned, parse_values, raw};
@@ -21,6 +32,7 @@ pub const MAX_BYTES: usize = 1 << 30;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
+#[inline]
 fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
 }

@@ -1,111 +1,129 @@
 //! JSON text to values.
 
-use tamis_core::{BigInt, Error, Map, Result, Value};
+use std::sync::Arc;
 
-use crate::{BOM, Block, MAX_DEPTH, MAX_DIGITS, is_space};
+use tamis_core::{Error, Result, Value};
+
+use crate::explain::{self, Origin};
+use crate::grammar::{Fault, Validate};
+use crate::simd::dispatch;
+use crate::tape::Tape;
+use crate::{BOM, Block, MAX_BYTES, is_space};
+
+/// Ends a record where a line feed does not. JSON has no place for it.
+pub const END: u8 = 0;
 
 /// One JSON text, as Python's `json.loads` reads it. The value may be lazy.
 pub fn parse(text: &[u8]) -> Result<Value> {
-    let text = str::from_utf8(text).map_err(|_| Error::row("the text is not UTF-8"))?;
-    let mut parser = Parser { text, at: usize::from(text.as_bytes().starts_with(BOM)) * BOM.len() };
-    let value = parser.value(0).filter(|_| parser.peek().is_none());
-    value.ok_or_else(|| Error::row(format!("not valid JSON at column {}", parser.at + 1)))
+    parse_owned(text.to_vec())
 }
 
 pub fn parse_owned(text: Vec<u8>) -> Result<Value> {
-    parse(&text)
+    parse_one(text, Origin::Text)
+}
+
+pub fn parse_one(mut text: Vec<u8>, origin: Origin) -> Result<Value> {
+    if text.len() > MAX_BYTES {
+        return Err(too_long());
+    }
+    strip_bom(&mut text);
+    if let Some(error) = explain::not_utf8(&text, origin) {
+        return Err(error);
+    }
+    let (tape, faults) = validate(text, END);
+    let last = tape.index.kinds.len() - 1;
+    let wrong = match faults.first() {
+        Some(fault) if fault.first == 0 => fault.wrong,
+        _ if tape.kind(0) == END => 0,
+        _ if tape.after(0) != last => tape.after(0),
+        _ => return Ok(tape.value_at(0, || tape.clone())),
+    };
+    Err(explain::not_json(&tape, 0, Fault { first: 0, wrong, separator: last }, origin))
+}
+
+pub fn too_long() -> Error {
+    Error::row(format!("the JSON value takes more than {} GiB", MAX_BYTES >> 30)).hint("split it into several records")
 }
 
 /// Calls `each` for every line of `block` that is not blank, with its number in the block, from 0. Returns the
 /// number of line feeds in the block.
-pub fn parse_lines(block: Vec<u8>, mut each: impl FnMut(u32, Result<Value>)) -> u32 {
-    for (number, line) in (0..).zip(block.split(|&byte| byte == b'\n')) {
-        if !line.strip_prefix(BOM).unwrap_or(line).iter().all(|&byte| is_space(byte)) {
-            each(number, parse(line));
-        }
-    }
-    memchr::memchr_iter(b'\n', &block).count() as u32
+pub fn parse_lines(mut block: Vec<u8>, mut each: impl FnMut(u32, Result<Value>)) -> u32 {
+    strip_bom(&mut block);
+    parse_records(block, b'\n', |_| Origin::Line, |number, value| each(number as u32, value)) as u32
 }
 
 /// Calls `each` for every value of `block`, with the line of the file on which it starts, from 1.
 pub fn parse_values(block: Block, mut each: impl FnMut(u64, Result<Value>)) {
-    for piece in block.pieces {
-        each(piece.line, piece.place.map_err(|error| *error).and_then(|place| parse(&block.text[place])));
+    let pieces = block.pieces;
+    let origin = |number: usize| Origin::Part(pieces[number].place);
+    parse_records(block.text, END, origin, |number, value| {
+        each(pieces[number].place.line, pieces[number].fault.as_deref().cloned().map_or(value, Err));
+    });
+}
+
+/// The text that a lazy JSON value was read from. It may hold line ends if its file had a value on several lines.
+#[inline]
+pub fn raw(value: &Value) -> Option<&[u8]> {
+    let Value::Lazy(lazy) = value else { return None };
+    let (tape, token) = (lazy.store::<Tape>()?, lazy.place as usize);
+    Some(tape.between(token, tape.after(token)))
+}
+
+fn strip_bom(text: &mut Vec<u8>) {
+    if text.starts_with(BOM) {
+        text.drain(..BOM.len());
     }
 }
 
-/// The text that a lazy JSON value was read from.
-pub fn raw(_value: &Value) -> Option<&[u8]> {
-    None
+fn validate(text: Vec<u8>, separator: u8) -> (Arc<Tape>, Vec<Fault>) {
+    let (index, faults) = dispatch(Validate { text: &text, separator });
+    (Arc::new(Tape { text, index, wide: Default::default() }), faults)
 }
 
-struct Parser<'a> {
-    text: &'a str,
-    at: usize,
-}
-
-impl Parser<'_> {
-    fn peek(&mut self) -> Option<u8> {
-        self.at += self.text[self.at..].bytes().take_while(|&byte| is_space(byte)).count();
-        self.text.as_bytes().get(self.at).copied()
+/// Gives each record that is not blank with its number, and returns the number of separators.
+fn parse_records(
+    text: Vec<u8>,
+    separator: u8,
+    origin: impl Fn(usize) -> Origin,
+    mut each: impl FnMut(usize, Result<Value>),
+) -> usize {
+    // A tape counts bytes in 32 bits.
+    if text.len() > 2 * MAX_BYTES {
+        let records = text.split(|&byte| byte == separator).enumerate();
+        records
+            .filter(|(_, it)| !is_blank(it))
+            .for_each(|(number, it)| each(number, parse_one(it.into(), origin(number))));
+        return memchr::memchr_iter(separator, &text).count();
     }
-
-    fn eat(&mut self, byte: u8) -> Option<()> {
-        (self.peek()? == byte).then(|| self.at += 1)
-    }
-
-    fn listed(&mut self, end: u8, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
-        self.at += 1;
-        let mut first = true;
-        while self.eat(end).is_none() {
-            if !std::mem::take(&mut first) {
-                self.eat(b',')?;
-            }
-            item(self)?;
+    let is_utf8 = simdutf8::basic::from_utf8(&text).is_ok();
+    let (tape, faults) = validate(text, separator);
+    let mut faults = faults.into_iter().peekable();
+    let (mut first, mut begin, mut number) = (0, 0, 0);
+    loop {
+        let fault = faults.next_if(|fault| fault.first == first);
+        let last = match fault {
+            Some(fault) => fault.separator,
+            None if tape.kind(first) == separator => first,
+            None => tape.after(first),
+        };
+        let record = &tape.text[begin..tape.start(last)];
+        let miscoded = if is_utf8 || first == last { None } else { explain::not_utf8(record, origin(number)) };
+        match (miscoded, fault) {
+            (None, None) if first == last => {}
+            (None, None) => each(number, Ok(tape.value_at(first, || tape.clone()))),
+            (Some(error), _) => each(number, Err(error)),
+            _ if is_blank(record) => {}
+            // Files that each began with one were joined.
+            _ if record.starts_with(BOM) => each(number, parse_one(record.into(), origin(number))),
+            (_, Some(fault)) => each(number, Err(explain::not_json(&tape, begin, fault, origin(number)))),
         }
-        Some(())
-    }
-
-    fn string(&mut self) -> Option<Value> {
-        self.peek()?;
-        let mut strings = serde_json::Deserializer::from_str(&self.text[self.at..]).into_iter::<String>();
-        let text = strings.next()?.ok()?;
-        self.at += strings.byte_offset();
-        Some(text.into())
-    }
-
-    fn value(&mut self, depth: usize) -> Option<Value> {
-        match self.peek()? {
-            b'[' | b'{' if depth == MAX_DEPTH => None,
-            b'[' => {
-                let mut items = Vec::new();
-                self.listed(b']', |this| this.value(depth + 1).map(|item| items.push(item)))?;
-                Some(items.into())
-            }
-            b'{' => {
-                let mut map = Map::new();
-                self.listed(b'}', |this| {
-                    let key = this.string()?;
-                    this.eat(b':')?;
-                    this.value(depth + 1).map(|item| map.insert(key, item))
-                })?;
-                Some(map.into())
-            }
-            b'"' => self.string(),
-            _ => {
-                let ends = |it: char| !it.is_ascii_alphanumeric() && !"+-.".contains(it);
-                let word = self.text[self.at..].split(ends).next()?;
-                self.at += word.len();
-                match word {
-                    "null" => Some(Value::Null),
-                    "true" | "false" => Some((word == "true").into()),
-                    "NaN" | "Infinity" | "-Infinity" => word.parse().ok().map(Value::Float),
-                    _ if word.parse::<serde_json::Number>().is_err() => None,
-                    _ if word.contains(['.', 'e', 'E']) => word.parse().ok().map(Value::Float),
-                    _ if word.len() > MAX_DIGITS => None,
-                    _ => word.parse::<BigInt>().ok().map(Value::from),
-                }
-            }
+        if last + 1 == tape.index.kinds.len() {
+            return number;
         }
+        (first, begin, number) = (last + 1, tape.start(last) + 1, number + 1);
     }
+}
+
+fn is_blank(record: &[u8]) -> bool {
+    record.strip_prefix(BOM).unwrap_or(record).iter().all(|&byte| is_space(byte))
 }

@@ -1,11 +1,15 @@
 //! Values to JSON text.
 
+mod copy;
+mod text;
+
 use std::io;
 
 use base64::Engine;
-use tamis_core::{Error, Map, Result, Type, Value, push_float};
+use tamis_core::{Error, Lazy, Map, Result, Type, Value, push_float};
 
-use crate::{BytesAs, MAX_WRITTEN_DEPTH, NonFinite, Style};
+use crate::tape::Tape;
+use crate::{BytesAs, MAX_DEPTH, MAX_WRITTEN_DEPTH, NonFinite, Style};
 
 /// How much `write_to` gathers before it passes it on.
 const BUFFERED: usize = 1 << 16;
@@ -13,7 +17,7 @@ const BUFFERED: usize = 1 << 16;
 /// Appends `value`. After an error `out` is as it was.
 pub fn write(out: &mut Vec<u8>, value: &Value, style: &Style) -> Result<()> {
     let start = out.len();
-    Writer { out, style, sink: None }.value(value, 0).inspect_err(|_| out.truncate(start))
+    Writer::new(out, style, None).value(value, 0).inspect_err(|_| out.truncate(start))
 }
 
 pub fn to_string(value: &Value, style: &Style) -> Result<String> {
@@ -25,7 +29,8 @@ pub fn to_string(value: &Value, style: &Style) -> Result<String> {
 /// Like [`write`], but never holds a long list's text whole. After an error part of it may have been written. A
 /// failure of `sink` is an error of kind `Run`.
 pub fn write_to(sink: &mut impl io::Write, value: &Value, style: &Style) -> Result<()> {
-    let mut writer = Writer { out: &mut Vec::new(), style, sink: Some(sink) };
+    let mut out = Vec::new();
+    let mut writer = Writer::new(&mut out, style, Some(sink));
     writer.value(value, 0)?;
     writer.pass_on(0)
 }
@@ -33,14 +38,45 @@ pub fn write_to(sink: &mut impl io::Write, value: &Value, style: &Style) -> Resu
 struct Writer<'a> {
     out: &'a mut Vec<u8>,
     style: &'a Style,
+    spacing: Option<Spacing>,
     sink: Option<&'a mut dyn io::Write>,
 }
 
-impl Writer<'_> {
+/// Whether a space follows a comma and a colon, in a style that has no other white space and keeps keys in order.
+#[derive(Clone, Copy)]
+struct Spacing {
+    comma: bool,
+    colon: bool,
+}
+
+impl<'a> Writer<'a> {
+    #[inline]
+    fn new(out: &'a mut Vec<u8>, style: &'a Style, sink: Option<&'a mut dyn io::Write>) -> Self {
+        let spacing = match (style.item_separator.as_bytes(), style.key_separator.as_bytes()) {
+            (comma @ (b"," | b", "), colon @ (b":" | b": ")) if style.indent.is_none() && !style.sort_keys => {
+                Some(Spacing { comma: comma.len() == 2, colon: colon.len() == 2 })
+            }
+            _ => None,
+        };
+        Self { out, style, spacing, sink }
+    }
+
+    /// A copy of a fixed length is much quicker than one of any length.
+    #[inline(always)]
+    fn separate(&mut self, separator: &str) {
+        match *separator.as_bytes() {
+            [one] => self.out.push(one),
+            [one, two] => self.out.extend_from_slice(&[one, two]),
+            _ => self.push(separator),
+        }
+    }
+
+    #[inline(always)]
     fn push(&mut self, text: &str) {
         self.out.extend_from_slice(text.as_bytes());
     }
 
+    #[inline]
     fn pass_on(&mut self, least: usize) -> Result<()> {
         if let Some(sink) = &mut self.sink
             && self.out.len() >= least
@@ -71,15 +107,28 @@ impl Writer<'_> {
                 None | Some(Value::Object(_)) => self.text(&object.text()),
                 Some(contents) => self.value(&contents, depth)?,
             },
-            Value::Lazy(lazy) => match value.type_of() {
-                Type::List => {
-                    self.listed(b"[]", lazy.store.elements(lazy), depth, |this, item, depth| this.value(&item?, depth))?
+            Value::Lazy(lazy) => match (lazy.store::<Tape>(), self.spacing) {
+                // Nothing on a tape is deeper than `MAX_DEPTH`, so the copy need not count levels.
+                (Some(tape), Some(spacing)) if depth + MAX_DEPTH <= MAX_WRITTEN_DEPTH => {
+                    self.copy(tape, lazy, spacing, depth)?;
                 }
-                Type::Str => self.text(&value.text_form()),
-                _ => self.value(&value.parsed(), depth)?,
+                _ => self.lazy(lazy, depth)?,
             },
         }
         Ok(())
+    }
+
+    fn lazy(&mut self, lazy: &Lazy, depth: usize) -> Result<()> {
+        if let Some(text) = lazy.store.text(lazy) {
+            self.text(&text);
+            return Ok(());
+        }
+        match lazy.store.type_of(lazy.place) {
+            Type::List => {
+                self.listed(b"[]", lazy.store.elements(lazy), depth, |this, item, depth| this.value(&item?, depth))
+            }
+            _ => self.value(&lazy.store.value(lazy), depth),
+        }
     }
 
     fn float(&mut self, number: f64) -> Result<()> {
@@ -93,26 +142,6 @@ impl Writer<'_> {
             }
         }
         Ok(())
-    }
-
-    fn text(&mut self, text: &str) {
-        self.out.push(b'"');
-        for letter in text.chars() {
-            match letter {
-                '"' => self.push("\\\""),
-                '\\' => self.push("\\\\"),
-                '\n' => self.push("\\n"),
-                '\r' => self.push("\\r"),
-                '\t' => self.push("\\t"),
-                '\x08' => self.push("\\b"),
-                '\x0c' => self.push("\\f"),
-                _ if letter < ' ' || self.style.ensure_ascii && letter > '~' => {
-                    letter.encode_utf16(&mut [0; 2]).iter().for_each(|unit| self.push(&format!("\\u{unit:04x}")));
-                }
-                _ => self.push(letter.encode_utf8(&mut [0; 4])),
-            }
-        }
-        self.out.push(b'"');
     }
 
     fn map(&mut self, map: &Map, depth: usize) -> Result<()> {
@@ -131,6 +160,7 @@ impl Writer<'_> {
         self.listed(b"{}", entries.into_iter(), depth, Self::entry)
     }
 
+    #[inline]
     fn entry(&mut self, (key, value): &(Value, Value), depth: usize) -> Result<()> {
         match key {
             Value::Str(key) => self.text(key),
@@ -141,7 +171,7 @@ impl Writer<'_> {
                 self.out.push(b'"');
             }
         }
-        self.push(&self.style.key_separator);
+        self.separate(&self.style.key_separator);
         self.value(value, depth)
     }
 
@@ -159,7 +189,7 @@ impl Writer<'_> {
         let mut is_empty = true;
         for item in items {
             if !std::mem::take(&mut is_empty) {
-                self.push(&self.style.item_separator);
+                self.separate(&self.style.item_separator);
             }
             self.new_line(depth + 1);
             write(self, item, depth + 1)?;
@@ -172,6 +202,7 @@ impl Writer<'_> {
         Ok(())
     }
 
+    #[inline]
     fn new_line(&mut self, depth: usize) {
         if let Some(indent) = &self.style.indent {
             self.out.push(b'\n');

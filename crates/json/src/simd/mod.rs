@@ -1,0 +1,147 @@
+//! Sixty-four bytes at a time, on the instructions that the processor turns out to have.
+//!
+//! A test of the bytes gives a mask with one bit for each, the first byte in the lowest bit.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod portable;
+
+use std::mem::MaybeUninit;
+
+pub use portable::Portable;
+
+pub const WIDTH: usize = 64;
+
+/// Work that is written once for every kind of [`Chunk`].
+pub trait Job {
+    type Output;
+
+    /// Must be `#[inline(always)]`, like all that it passes a chunk to, so that it is compiled for the chunk's
+    /// instructions.
+    fn run<C: Chunk>(self) -> Self::Output;
+}
+
+pub fn dispatch<J: Job>(job: J) -> J::Output {
+    #[cfg(target_arch = "x86_64")]
+    let job = match avx2::run(job) {
+        Ok(output) => return output,
+        Err(job) => job,
+    };
+    job.run::<Portable>()
+}
+
+pub trait Chunk: Copy {
+    fn load(bytes: &[u8; WIDTH]) -> Self;
+
+    fn equal(self, byte: u8) -> u64;
+
+    /// Both ends are included, and are less than 127 apart.
+    fn between(self, low: u8, high: u8) -> u64;
+
+    /// The ASCII bytes that, with the bits of `ignored` set, are in a [`set`].
+    fn among(self, set: &[u8; 16], ignored: u8) -> u64;
+
+    /// Each bit becomes the parity of the bits up to and including it.
+    fn running_parity(mask: u64) -> u64;
+
+    /// Writes each of the `bytes` that `mask` selects to `kept`, and its offset plus `base` to `places`. At least
+    /// `mask.count_ones()` items of both are then initialised.
+    fn gather(bytes: &[u8; WIDTH], mask: u64, base: u32, kept: &mut Room<u8>, places: &mut Room<u32>);
+
+    /// The bytes from `at` on, with spaces in place of those past the end.
+    #[inline(always)]
+    fn load_at(bytes: &[u8], at: usize) -> Self {
+        match bytes[at..].first_chunk() {
+            Some(whole) => Self::load(whole),
+            None => Self::load(&padded(&bytes[at..])),
+        }
+    }
+
+    #[inline(always)]
+    fn spaces(self) -> u64 {
+        self.among(&const { set(b" \t\n\r") }, 0)
+    }
+
+    /// `[` and `{`, which differ in one bit.
+    #[inline(always)]
+    fn openers(self) -> u64 {
+        self.among(&const { set(b"{") }, 0x20)
+    }
+
+    #[inline(always)]
+    fn closers(self) -> u64 {
+        self.among(&const { set(b"}") }, 0x20)
+    }
+}
+
+pub type Room<T> = [MaybeUninit<T>; WIDTH];
+
+/// A table of bytes by their low four bits, which must differ.
+pub const fn set(mut members: &[u8]) -> [u8; 16] {
+    let mut table = [0x80; 16];
+    while let [member, rest @ ..] = members {
+        assert!(table[*member as usize % 16] == 0x80);
+        (table[*member as usize % 16], members) = (*member, rest);
+    }
+    table
+}
+
+#[cold]
+pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    let mut whole = [b' '; N];
+    whole[..bytes.len()].copy_from_slice(bytes);
+    whole
+}
+
+/// The offsets of the set bits, lowest first.
+#[inline(always)]
+pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// The bit at `offset` and all above it.
+#[inline(always)]
+pub fn from_bit(offset: usize) -> u64 {
+    u64::MAX << offset
+}
+
+/// Moves masks on by one bit, from each chunk into the next.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Carry(pub u64);
+
+impl Carry {
+    /// The bits that follow those of `mask`.
+    #[inline(always)]
+    pub fn after(&mut self, mask: u64) -> u64 {
+        mask << 1 | std::mem::replace(&mut self.0, mask >> 63)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Job, Portable, dispatch};
+    use crate::grammar::Validate;
+
+    #[test]
+    fn the_portable_path_finds_the_same_structure() {
+        let parts: Vec<_> =
+            r#"{"a": |[1, -2.50, true, null], |"\u00e9\\\n", |{"b":{}}, |"c": |}|]|"|\|é|0|,"#.split('|').collect();
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut text = Vec::new();
+            for _ in 0..rng.usize(..200) {
+                match rng.u8(..16) {
+                    0 => text.push(rng.u8(..)),
+                    1..4 => text.extend(b"\n["),
+                    _ => text.extend(parts[rng.usize(..parts.len())].bytes()),
+                }
+            }
+            let job = Validate { text: &text, separator: b'\n' };
+            assert_eq!(dispatch(job), job.run::<Portable>());
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Chunks for any processor. The compiler vectorises most of these loops.
+
+use super::{Chunk, Room, WIDTH, bits};
+
+#[derive(Clone, Copy)]
+pub struct Portable([u8; WIDTH]);
+
+impl Portable {
+    #[inline(always)]
+    fn mask(self, test: impl Fn(u8) -> bool) -> u64 {
+        let mut flags = self.0;
+        flags.iter_mut().for_each(|byte| *byte = test(*byte).into());
+        // The product has the low bit of each of eight bytes in its top byte.
+        let packed = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        flags.as_chunks().0.iter().rfold(0, |mask, flags| mask << 8 | packed(flags))
+    }
+}
+
+impl Chunk for Portable {
+    #[inline(always)]
+    fn load(bytes: &[u8; WIDTH]) -> Self {
+        Self(*bytes)
+    }
+
+    #[inline(always)]
+    fn equal(self, byte: u8) -> u64 {
+        self.mask(|it| it == byte)
+    }
+
+    #[inline(always)]
+    fn between(self, low: u8, high: u8) -> u64 {
+        self.mask(|it| (low..=high).contains(&it))
+    }
+
+    #[inline(always)]
+    fn among(self, set: &[u8; 16], ignored: u8) -> u64 {
+        let mut found = [0; WIDTH];
+        for member in set.iter().filter(|member| member.is_ascii()) {
+            found.iter_mut().zip(&self.0).for_each(|(found, byte)| *found |= u8::from(byte | ignored == *member));
+        }
+        Self(found).equal(1)
+    }
+
+    #[inline(always)]
+    fn running_parity(mask: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, step| mask ^ mask << step)
+    }
+
+    #[inline(always)]
+    fn gather(bytes: &[u8; WIDTH], mask: u64, base: u32, kept: &mut Room<u8>, places: &mut Room<u32>) {
+        for ((offset, byte), place) in bits(mask).zip(kept).zip(places) {
+            byte.write(bytes[offset]);
+            place.write(base + offset as u32);
+        }
+    }
+}

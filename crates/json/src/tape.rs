@@ -1,0 +1,205 @@
+//! A validated block of text, which answers for the lazy values that point into it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use tamis_core::{Lazy, LazyStore, Map, Str, Type, Value, Values};
+
+use crate::grammar::Index;
+use crate::keys::WideObjects;
+use crate::scan::{ESCAPED, ODDLY_ESCAPED};
+use crate::{scalar, strings};
+
+/// Room for the fields that operators add to a record.
+const SPARE_FIELDS: usize = 4;
+
+/// A value's place is the number of its first token. Only containers and long strings are left lazy.
+pub struct Tape {
+    pub text: Vec<u8>,
+    pub index: Index,
+    pub wide: WideObjects,
+}
+
+impl fmt::Debug for Tape {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} bytes of JSON", self.text.len())
+    }
+}
+
+impl Tape {
+    #[inline(always)]
+    pub fn kind(&self, token: usize) -> u8 {
+        self.index.kinds[token]
+    }
+
+    #[inline(always)]
+    pub fn start(&self, token: usize) -> usize {
+        self.index.starts[token] as usize
+    }
+
+    #[inline(always)]
+    pub fn span(&self, token: usize) -> usize {
+        self.index.spans[token] as usize
+    }
+
+    /// The token after the value that starts at `token`.
+    #[inline(always)]
+    pub fn after(&self, token: usize) -> usize {
+        token + self.span(token) + 1
+    }
+
+    /// The text from the token `first` up to the token `next`, without the space before that.
+    #[inline(always)]
+    pub fn between(&self, first: usize, next: usize) -> &[u8] {
+        scalar::without_trailing_space(&self.text[self.start(first)..self.start(next)])
+    }
+
+    /// The inside of a string as it is spelled, or a scalar. The token must be in a record that was found valid.
+    #[inline(always)]
+    fn spelling(&self, token: usize, quote: usize) -> &str {
+        let bytes = self.between(token, token + 1);
+        let bytes = &bytes[quote..bytes.len() - quote];
+        debug_assert!(str::from_utf8(bytes).is_ok());
+        // SAFETY: a record is valid only if it is UTF-8, and a token begins and ends with ASCII.
+        unsafe { str::from_utf8_unchecked(bytes) }
+    }
+
+    #[inline(always)]
+    pub fn spelled_string(&self, token: usize) -> &str {
+        self.spelling(token, 1)
+    }
+
+    #[inline(always)]
+    pub fn string(&self, token: usize) -> Cow<'_, str> {
+        let spelled = self.spelled_string(token);
+        if self.kind(token) == b'"' { spelled.into() } else { unescaped(spelled).into() }
+    }
+
+    #[inline(always)]
+    pub fn scalar(&self, token: usize) -> Value {
+        scalar::value(self.spelling(token, 0))
+    }
+
+    /// The value that starts at `token`. `store` gives this tape.
+    #[inline(always)]
+    pub fn value_at(&self, token: usize, store: impl FnOnce() -> Arc<dyn LazyStore>) -> Value {
+        match self.kind(token) {
+            // Text that fits in a `Str` costs less than a share of the block.
+            b'"' if self.start(token + 1) - self.start(token) <= size_of::<Str>() + 2 => {
+                self.spelled_string(token).into()
+            }
+            b'"' | b'[' | b'{' | ESCAPED | ODDLY_ESCAPED => Value::Lazy(Lazy { store: store(), place: token as u64 }),
+            _ => self.scalar(token),
+        }
+    }
+
+    /// The first tokens of a list's elements, or the keys of an object. A key's value is two tokens on.
+    #[inline(always)]
+    pub fn members(&self, opener: usize) -> impl Iterator<Item = usize> {
+        let (mut rest, lead) = (self.inside(opener), if self.kind(opener) == b'{' { 2 } else { 0 });
+        std::iter::from_fn(move || self.take_member(&mut rest, lead))
+    }
+
+    #[inline(always)]
+    fn inside(&self, opener: usize) -> Range<usize> {
+        opener + 1..opener + self.span(opener)
+    }
+
+    #[inline(always)]
+    fn take_member(&self, rest: &mut Range<usize>, lead: usize) -> Option<usize> {
+        let member = rest.next()?;
+        rest.start = self.after(member + lead) + 1;
+        Some(member)
+    }
+}
+
+fn unescaped(spelled: &str) -> String {
+    let mut text = String::with_capacity(spelled.len());
+    strings::unescape(spelled, |plain, letter| {
+        if !plain.is_empty() {
+            text.push_str(plain);
+        }
+        letter.into_iter().for_each(|letter| text.push(letter));
+    });
+    text
+}
+
+impl LazyStore for Tape {
+    fn value(&self, lazy: &Lazy) -> Value {
+        let (token, value) = (lazy.place as usize, |token| self.value_at(token, || lazy.store.clone()));
+        match self.kind(token) {
+            b'[' => {
+                let mut items = Vec::with_capacity(self.members(token).count());
+                items.extend(self.members(token).map(value));
+                items.into()
+            }
+            b'{' => {
+                let distinct = self.distinct_keys(token);
+                let entries = self.members(token).map(|key| (self.string(key).into(), value(key + 2)));
+                let Some(count) = distinct else { return entries.collect::<Map>().into() };
+                let mut all = Vec::with_capacity(count + SPARE_FIELDS);
+                all.extend(entries);
+                Map::from_distinct(all).into()
+            }
+            _ => self.string(token).into(),
+        }
+    }
+
+    fn type_of(&self, place: u64) -> Type {
+        match self.kind(place as usize) {
+            b'[' => Type::List,
+            b'{' => Type::Map,
+            _ => Type::Str,
+        }
+    }
+
+    fn size(&self, place: u64) -> usize {
+        const TOKEN_BYTES: usize = size_of::<u8>() + 2 * size_of::<u32>();
+        let (first, next) = (place as usize, self.after(place as usize));
+        self.start(next) - self.start(first) + (next - first) * TOKEN_BYTES
+    }
+
+    fn field(&self, lazy: &Lazy, key: &str) -> Option<Value> {
+        let opener = lazy.place as usize;
+        if self.kind(opener) != b'{' {
+            return None;
+        }
+        Some(self.value_at(self.find_key(opener, key)? + 2, || lazy.store.clone()))
+    }
+
+    fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
+        (self.type_of(lazy.place) == Type::Str).then(|| self.string(lazy.place as usize))
+    }
+
+    fn length(&self, lazy: &Lazy) -> Option<usize> {
+        let token = lazy.place as usize;
+        match self.kind(token) {
+            b'[' => Some(self.members(token).count()),
+            b'{' => self.distinct_keys(token).or_else(|| self.value(lazy).length()),
+            _ => {
+                let mut count = 0;
+                strings::unescape(self.spelled_string(token), |plain, letter| {
+                    count += plain.chars().count() + usize::from(letter.is_some());
+                });
+                Some(count)
+            }
+        }
+    }
+
+    fn is_truthy(&self, lazy: &Lazy) -> bool {
+        match self.span(lazy.place as usize) {
+            0 => !self.spelled_string(lazy.place as usize).is_empty(),
+            span => span > 1,
+        }
+    }
+
+    fn elements(&self, lazy: &Lazy) -> Values {
+        let (mut rest, list) = (self.inside(lazy.place as usize), lazy.clone());
+        Box::new(std::iter::from_fn(move || {
+            let tape = list.store::<Tape>().expect("the store that was asked");
+            Some(Ok(tape.value_at(tape.take_member(&mut rest, 0)?, || list.store.clone())))
+        }))
+    }
+}

@@ -123,7 +123,7 @@ impl Flattening {
             }
             (None, _) => return Ok(Outcome::Drop("there is no list or object to take apart".into())),
         };
-        Ok(expand(records))
+        Ok(Outcome::Expand(records))
     }
 }
 
@@ -142,10 +142,6 @@ fn copies(parent: &Map, target: &Value, elements: Values) -> Result<Vec<Value>> 
         records.push(Map::from_distinct(entries).into());
     }
     Ok(records)
-}
-
-fn expand(records: Vec<Value>) -> Outcome {
-    if records.is_empty() { Outcome::Drop("it gives no records".into()) } else { Outcome::Expand(records) }
 }
 
 fn fanning_out() -> Traits {
@@ -192,7 +188,7 @@ impl Processor for FlatProperty {
             if self.inherit_props {
                 records.iter_mut().for_each(|record| inherit(record, &row.value, &except, cx));
             }
-            Ok(expand(records))
+            Ok(Outcome::Expand(records))
         })
     }
 }
@@ -203,6 +199,6 @@ impl Processor for Repeat {
             return Err(Error::usage("`num_of_repeats` must be at most 10,000,000"));
         }
         let times = self.num_of_repeats.max(0) as usize;
-        on_rows(build, fanning_out(), move |row, _| Ok(expand(vec![row.value.clone(); times])))
+        on_rows(build, fanning_out(), move |row, _| Ok(Outcome::Expand(vec![row.value.clone(); times])))
     }
 }

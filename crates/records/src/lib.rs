@@ -1,13 +1,17 @@
 //! Operators and functions on records.
 
 mod call;
+mod console;
 mod control;
 mod filter;
 mod flat;
+mod jsonpath;
 mod map;
 mod object;
 mod path;
+mod pause;
 mod step;
+mod util;
 
 use tamis_core::Registry;
 
@@ -21,9 +25,12 @@ macro_rules! processors {
 use processors;
 
 pub fn register(registry: &mut Registry) {
+    console::register(registry);
     control::register(registry);
     filter::register(registry);
     flat::register(registry);
     map::register(registry);
     object::register(registry);
+    pause::register(registry);
+    util::register(registry);
 }

@@ -57,15 +57,15 @@ parameters! {
 
 /// What a step maps, and where the result goes.
 pub struct Mapping {
-    pub keys: Vec<Str>,
-    pub target: Option<Str>,
+    keys: Vec<Str>,
+    target: Option<Str>,
 }
 
 impl Mapping {
-    /// Of the field `key`, or of the record.
-    pub fn in_place(key: Option<Str>) -> Self {
-        let target = named(key);
-        Self { keys: target.iter().cloned().collect(), target }
+    /// Of the field `key`, or of the record; in place unless there is a `target`.
+    pub fn of(key: Option<Str>, target: Option<Str>) -> Self {
+        let key = named(key);
+        Self { keys: key.iter().cloned().collect(), target: named(target).or(key) }
     }
 
     pub fn step(

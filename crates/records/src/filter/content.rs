@@ -4,8 +4,10 @@ use aho_corasick::AhoCorasick;
 use tamis_core::{Build, Error, Flow, Map, Pairs, Processor, Registry, Rest, Result, Str, Type, Value, parameters};
 
 use super::Test;
-use crate::object::{derive::timestamp, edit::pairs};
+use crate::jsonpath::JsonPath;
+use crate::object::edit::pairs;
 use crate::path::{Path, Table};
+use crate::util::{text_of, timestamp};
 
 const DAY_MILLIS: f64 = 86_400_000.0;
 
@@ -13,6 +15,7 @@ pub fn register(registry: &mut Registry) {
     crate::processors!(registry, ["filter"]: WhiteList, BlackList, FieldsExist, FieldsNonEmpty);
     crate::processors!(registry, ["filter"]: KeywordFilter, KeywordFilterV2, LengthFilter, FilterByTime);
     registry.processor::<SimpleMatch>("matcher.SimpleMatch").also(&["matcher.base.SimpleMatch"]);
+    registry.processor::<JsonPathMatch>("matcher.JsonPathMatch").also(&["matcher.base.JsonPathMatch"]);
 }
 
 parameters! {
@@ -89,6 +92,14 @@ parameters! {
         /// More of them, as `field=value`.
         kwargs: Pairs,
     }
+
+    /// Keeps the records in which a JSONPath finds something, even a null.
+    struct JsonPathMatch {
+        /// A path as `jsonpath2` reads it, such as `$.items[*][?(@.price > 10 and @.kind = "book")]`. A test in
+        /// `[?(…)]` is of the value itself, not of its elements. Only numbers have an order, and `or` binds more
+        /// tightly than `and`. At most 200 parts.
+        pattern: Str,
+    }
 }
 
 fn listed(build: &mut Build, cache: Value, key: Option<Str>, wanted: bool, reason: &'static str) -> Result<Flow> {
@@ -139,11 +150,11 @@ fn by_keywords(keywords: &[Str], action: &str, any_case: bool) -> Result<Test> {
         other => return Err(Error::usage(format!("`action` takes 'drop' or 'keep', not '{other}'"))),
     };
     // An empty keyword, such as a blank line in a file of them, would be found in every text.
-    let keywords = keywords.iter().map(|word| word.trim()).filter(|word| !word.is_empty());
+    let keywords = keywords.iter().map(|word| tamis_expr::strip(word)).filter(|word| !word.is_empty());
     let keywords = AhoCorasick::new(keywords.map(|word| if any_case { word.to_lowercase() } else { word.to_owned() }))
         .map_err(|error| Error::usage(format!("there are too many keywords: {error}")))?;
     Ok(Test::reading(reason, move |value| {
-        let text = value.as_text().ok_or_else(|| Error::row(format!("the value is {}, not text", value.kind())))?;
+        let text = text_of(value)?;
         Ok(keep == if any_case { keywords.is_match(&text.to_lowercase()) } else { keywords.is_match(&*text) })
     }))
 }
@@ -193,5 +204,12 @@ impl Processor for SimpleMatch {
                 path.find(record).or_else(|| record.field(key)).is_some_and(|field| *field == *wanted)
             }))
         }))
+    }
+}
+
+impl Processor for JsonPathMatch {
+    fn build(self, build: &mut Build) -> Result<Flow> {
+        let path = JsonPath::parse(&self.pattern)?;
+        build.step(Test::reading("the path finds nothing", move |record| Ok(path.finds_in(record))))
     }
 }

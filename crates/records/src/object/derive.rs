@@ -1,7 +1,6 @@
 //! Operators that work out a new field.
 
 use std::cmp::Ordering;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use tamis_core::{Build, Error, Flow, Outcome, Processor, Registry, Rest, Result, Str, Traits, Value, parameters};
 use uuid::Uuid;
@@ -9,6 +8,7 @@ use uuid::Uuid;
 use crate::map::Mapping;
 use crate::path::{Path, Table, named};
 use crate::step::{fields_of, on_fields, on_objects};
+use crate::util::timestamp;
 
 pub fn register(registry: &mut Registry) {
     crate::processors!(registry, ["edit", "field_based"]: ConcatFields, InjectField);
@@ -151,15 +151,9 @@ impl Processor for MapFill {
     fn build(self, build: &mut Build) -> Result<Flow> {
         let source = named(self.source_key).unwrap_or_else(|| self.target_key.clone());
         let traits = Traits { effects: self.cache.effects(), ..Traits::default() };
-        Mapping { keys: vec![source], target: Some(self.target_key) }
+        Mapping::of(Some(source), Some(self.target_key))
             .step(build, traits, move |key| Ok(self.cache.get(&key[0])?.unwrap_or_else(|| key[0].clone())))
     }
-}
-
-/// The time since 1970.
-pub fn timestamp(millis: bool) -> i64 {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    if millis { now.as_millis() as i64 } else { now.as_secs() as i64 }
 }
 
 fn stamp(build: &mut Build, key: Str, upsert: bool, make: impl Fn() -> Value + Send + Sync + 'static) -> Result<Flow> {

@@ -1,6 +1,6 @@
 //! Operators on the fields of objects.
 
-pub mod derive;
+mod derive;
 pub mod edit;
 mod reshape;
 

@@ -67,7 +67,8 @@ impl Expression {
 /// A built-in function such as `len`, or a method of a built-in type such as `str.strip`.
 pub fn builtin(name: &str, python: Option<&Arc<dyn Interpreter>>) -> Option<Value> {
     let runtime = Runtime::new(python);
-    library::Function::named(name, &runtime).or_else(|| runtime.builtin(name))
+    let is_function = |value: &Value| matches!(value, Value::Object(object) if object.is_callable());
+    library::Function::named(name, &runtime).or_else(|| runtime.builtin(name).filter(is_function))
 }
 
 /// Python's `str.format`; `None` when it needs the interpreter.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tamis_core::{Error, Result, Sink};
 
 use crate::jsonl::write::{JsonlSink, stats_path};
-use crate::parquet::write::ParquetSink;
+use crate::parquet::write::{Codec, ParquetSink};
 use crate::{Format, WorkDir};
 
 pub struct Export {
@@ -47,7 +47,12 @@ impl Export {
 
     pub fn sink(&self, work: &WorkDir) -> Result<Box<dyn Sink>> {
         Ok(match self.format {
-            Format::Parquet => Box::new(ParquetSink::create(&self.path, work.staging(), self.empty_columns.clone())?),
+            Format::Parquet => Box::new(ParquetSink::create(
+                &self.path,
+                &work.staging(),
+                Codec::default(),
+                self.empty_columns.clone(),
+            )?),
             _ => Box::new(JsonlSink::create(&self.path, self.keep_stats)?),
         })
     }

@@ -1,4 +1,5 @@
 //! Between Arrow columns and values.
 
+pub mod build;
 pub mod cell;
 pub mod shape;

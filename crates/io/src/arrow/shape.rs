@@ -1,21 +1,24 @@
-//! Finds one column type that holds all of a column's values, and builds such a column.
+//! The one column type that holds all of a column's values, and the conversion of arrays to it.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow_array::{
-    ArrayRef, BinaryArray, BooleanArray, Float64Array, Int64Array, ListArray, NullArray, StringArray, StructArray,
-};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::Field;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int64Type, UInt64Type};
+use arrow_array::{Array, ArrayRef, ListArray, StringArray, StructArray, new_null_array};
+use arrow_buffer::OffsetBuffer;
+use arrow_cast::cast;
+use arrow_schema::{ArrowError, DataType, Field, Fields};
 use indexmap::IndexMap;
-use tamis_core::{Map, Value};
+use tamis_core::Value;
+
+use super::cell;
 
 /// Objects with more different keys than this are free-form, and a column for each key would mostly hold nulls.
-const MAX_STRUCT_LEAVES: usize = 256;
+pub const MAX_STRUCT_LEAVES: usize = 256;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Shape {
+#[derive(Clone, Debug, Default)]
+pub enum Kind {
     #[default]
     Null,
     Bool,
@@ -31,98 +34,173 @@ pub enum Shape {
     Struct(IndexMap<String, Shape>),
 }
 
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub kind: Kind,
+    /// The usual type for `kind`, or the type that all cells had in their input.
+    pub data_type: DataType,
+}
+
 /// Text as it is, and anything else as JSON.
 pub fn text(value: &Value) -> Cow<'_, str> {
     let json = || tamis_json::to_string(value, &tamis_json::Style::COMPACT).unwrap_or_else(|_| value.to_string());
     value.as_text().unwrap_or_else(|| json().into())
 }
 
-/// The field of the column `name`, whose key need not be text.
-pub fn field<'a>(map: &'a Map, name: &str) -> Option<&'a Value> {
-    map.get(name).or_else(|| map.iter().find(|(key, _)| text(key) == name).map(|(_, value)| value))
+pub fn fits_float(number: i64) -> bool {
+    number.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS
+}
+
+impl From<Kind> for Shape {
+    fn from(kind: Kind) -> Self {
+        let field = |(name, shape): (&String, &Shape)| Field::new(name, shape.data_type.clone(), true);
+        let data_type = match &kind {
+            Kind::Null => DataType::Null,
+            Kind::Bool => DataType::Boolean,
+            Kind::Int { .. } => DataType::Int64,
+            Kind::Float => DataType::Float64,
+            Kind::Bytes => DataType::Binary,
+            Kind::List(item) => DataType::new_list(item.data_type.clone(), true),
+            // Parquet has no struct without fields, so those are `{}` as text.
+            Kind::Struct(fields) if !fields.is_empty() => DataType::Struct(fields.iter().map(field).collect()),
+            Kind::Text | Kind::Struct(_) => DataType::Utf8,
+        };
+        Self { kind, data_type }
+    }
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Kind::Null.into()
+    }
+}
+
+/// The same cells without a dictionary, and as a plain list if they are lists.
+fn plain(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    use DataType::*;
+    match array.data_type() {
+        Dictionary(_, values) => plain(&cast(array, values)?),
+        LargeList(item) | FixedSizeList(item, _) | ListView(item) | LargeListView(item) => {
+            cast(array, &List(item.clone()))
+        }
+        _ => Ok(array.clone()),
+    }
 }
 
 impl Shape {
-    /// Widens the shape to hold `value` too.
-    pub fn admit(&mut self, value: &Value) {
-        let value = value.parsed();
-        match (&mut *self, &*value) {
-            (_, Value::Null) => {}
-            (Shape::List(item), _) => value.items().iter().for_each(|value| item.admit(value)),
-            // Single values among lists become lists of one.
-            (_, Value::List(_) | Value::Tuple(_)) => {
-                *self = Shape::List(Box::new(std::mem::take(self)));
-                self.admit(&value);
+    /// The shape of an array from Arrow input.
+    pub fn of(array: &ArrayRef) -> Result<Self, ArrowError> {
+        use DataType::*;
+        let (data_type, array) = (array.data_type().clone(), plain(array)?);
+        let is_huge = |number: u64| number > i64::MAX as u64;
+        let kind = match array.data_type() {
+            Null => Kind::Null,
+            Boolean => Kind::Bool,
+            UInt64 if array.as_primitive::<UInt64Type>().iter().flatten().any(is_huge) => Kind::Text,
+            integer if integer.is_integer() => {
+                let numbers = cast(&array, &Int64)?;
+                Kind::Int { fits_float: numbers.as_primitive::<Int64Type>().iter().flatten().all(fits_float) }
             }
-            (Shape::Null, Value::Map(_)) => {
-                *self = Shape::Struct(IndexMap::new());
-                self.admit(&value);
+            Float16 | Float32 | Float64 => Kind::Float,
+            Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Kind::Bytes,
+            List(_) => Kind::List(Self::of(array.as_list::<i32>().values())?.into()),
+            Struct(fields) => {
+                let columns = fields.iter().zip(array.as_struct().columns());
+                let shapes = columns.map(|(field, column)| Ok((field.name().clone(), Self::of(column)?)));
+                Kind::Struct(shapes.collect::<Result<_, ArrowError>>()?)
             }
-            (Shape::Struct(fields), Value::Map(map)) => {
-                map.iter().for_each(|(key, value)| fields.entry(text(key).into_owned()).or_default().admit(value));
-                if self.leaves() > MAX_STRUCT_LEAVES {
-                    *self = Shape::Text;
-                }
-            }
-            (Shape::Null | Shape::Bool, Value::Bool(_)) => *self = Shape::Bool,
-            (Shape::Null | Shape::Bytes, Value::Bytes(_)) => *self = Shape::Bytes,
-            (Shape::Null, &Value::Int(number)) => *self = Shape::Int { fits_float: fits_float(number) },
-            (Shape::Int { fits_float: all }, &Value::Int(number)) => *all &= fits_float(number),
-            (Shape::Null | Shape::Float | Shape::Int { fits_float: true }, Value::Float(_)) => *self = Shape::Float,
-            (Shape::Float, &Value::Int(number)) if fits_float(number) => {}
-            _ => *self = Shape::Text,
-        }
+            _ => Kind::Text,
+        };
+        Ok(Self { kind, data_type })
     }
 
-    fn leaves(&self) -> usize {
-        match self {
-            Shape::List(item) => item.leaves(),
-            Shape::Struct(fields) => fields.values().map(Shape::leaves).sum(),
+    pub fn leaves(&self) -> usize {
+        match &self.kind {
+            Kind::List(item) => item.leaves(),
+            Kind::Struct(fields) => fields.values().map(Shape::leaves).sum(),
             _ => 1,
         }
     }
 
-    /// A column of `values`, all of which were admitted and none of which is lazy.
-    pub fn build(&self, values: &[&Value]) -> ArrayRef {
-        let present = || values.iter().map(|value| (!matches!(value, Value::Null)).then_some(*value));
-        let nulls = || Some(NullBuffer::from_iter(present().map(|value| value.is_some())));
-        macro_rules! scalars {
-            ($array:ty, $pattern:pat => $cell:expr) => {
-                Arc::new(
-                    values
-                        .iter()
-                        .map(|value| if let $pattern = value { Some($cell) } else { None })
-                        .collect::<$array>(),
-                )
-            };
-        }
-        match self {
-            Shape::Null => Arc::new(NullArray::new(values.len())),
-            Shape::Bool => scalars!(BooleanArray, Value::Bool(flag) => *flag),
-            Shape::Int { .. } => scalars!(Int64Array, Value::Int(number) => *number),
-            Shape::Bytes => scalars!(BinaryArray, Value::Bytes(bytes) => &bytes[..]),
-            Shape::Float => Arc::new(values.iter().map(|value| value.as_f64()).collect::<Float64Array>()),
-            Shape::List(item) => {
-                let items = item.build(&values.iter().flat_map(|value| value.items()).collect::<Vec<_>>());
-                let offsets = OffsetBuffer::from_lengths(values.iter().map(|value| value.items().len()));
-                let field = Field::new_list_field(items.data_type().clone(), true);
-                Arc::new(ListArray::new(field.into(), offsets, items, nulls()))
+    /// Widens the shape to hold the values of `other` too.
+    pub fn admit(&mut self, other: Shape) {
+        let Shape { kind, data_type } = std::mem::take(self);
+        let common = (data_type == other.data_type).then(|| data_type.clone());
+        let list = |mut item: Shape, other| {
+            item.admit(other);
+            Kind::List(item.into())
+        };
+        let kind = match (kind, other.kind) {
+            (Kind::Null, kind) => return *self = Shape { kind, ..other },
+            (kind, Kind::Null) => return *self = Shape { kind, data_type },
+            (Kind::List(item), Kind::List(other)) => list(*item, *other),
+            // Single values among lists become lists of one.
+            (Kind::List(item), kind) => list(*item, Shape { kind, ..other }),
+            (kind, Kind::List(other)) => list(Shape { kind, data_type }, *other),
+            (Kind::Struct(mut fields), Kind::Struct(others)) => {
+                others.into_iter().for_each(|(name, other)| fields.entry(name).or_default().admit(other));
+                let leaves: usize = fields.values().map(Shape::leaves).sum();
+                if leaves > MAX_STRUCT_LEAVES && common.is_none() { Kind::Text } else { Kind::Struct(fields) }
             }
-            // Parquet has no struct without fields.
-            Shape::Struct(fields) if !fields.is_empty() => {
-                let column = |(key, shape): (&String, &Shape)| {
-                    let cells = values.iter().map(|value| value.as_map().and_then(|map| field(map, key)));
-                    let column = shape.build(&cells.map(|cell| cell.unwrap_or(&Value::Null)).collect::<Vec<_>>());
-                    (Field::new(key, column.data_type().clone(), true), column)
+            (Kind::Bool, Kind::Bool) => Kind::Bool,
+            (Kind::Bytes, Kind::Bytes) => Kind::Bytes,
+            (Kind::Int { fits_float: one }, Kind::Int { fits_float: other }) => Kind::Int { fits_float: one && other },
+            (Kind::Float | Kind::Int { fits_float: true }, Kind::Float | Kind::Int { fits_float: true }) => Kind::Float,
+            _ => Kind::Text,
+        };
+        *self = match common {
+            Some(data_type) => Shape { kind, data_type },
+            None => kind.into(),
+        };
+    }
+
+    /// `array`, whose shape was admitted, in this shape's type.
+    pub fn convert(&self, array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+        if *array.data_type() == self.data_type {
+            return Ok(array.clone());
+        }
+        let (array, nulls) = (plain(array)?, array.logical_nulls());
+        if nulls.as_ref().map_or(0, |nulls| nulls.null_count()) == array.len() {
+            return Ok(new_null_array(&self.data_type, array.len()));
+        }
+        Ok(match (&self.kind, &self.data_type) {
+            (Kind::List(item), DataType::List(field)) => {
+                let (offsets, items) = match array.as_list_opt() {
+                    Some(list) => (list.offsets().clone(), list.values()),
+                    None => (OffsetBuffer::from_repeated_length(1, array.len()), &array),
                 };
-                let (fields, columns): (Vec<_>, Vec<_>) = fields.iter().map(column).unzip();
-                Arc::new(StructArray::new(fields.into(), columns, nulls()))
+                Arc::new(ListArray::try_new(field.clone(), offsets, item.convert(items)?, nulls)?)
             }
-            Shape::Text | Shape::Struct(_) => Arc::new(present().map(|value| value.map(text)).collect::<StringArray>()),
-        }
+            (Kind::Struct(shapes), DataType::Struct(fields)) => {
+                let column = |(name, shape): (&String, &Shape)| match array
+                    .as_struct_opt()
+                    .and_then(|array| array.column_by_name(name))
+                {
+                    Some(column) => shape.convert(column),
+                    None => Ok(new_null_array(&shape.data_type, array.len())),
+                };
+                let columns = shapes.iter().map(column).collect::<Result<_, _>>()?;
+                Arc::new(StructArray::try_new(Fields::clone(fields), columns, nulls)?)
+            }
+            (Kind::Text, _) => {
+                let is_struct = array.as_struct_opt().is_some();
+                let cells = cell::values(&array).into_iter().map(|cell| Some(cell).filter(|cell| !cell.is_null()));
+                let cells = cells.map(|cell| cell.map(|cell| if is_struct { without_nulls(&cell) } else { cell }));
+                Arc::new(cells.map(|cell| Some(text(&cell?).into_owned())).collect::<StringArray>())
+            }
+            _ => cast(&array, &self.data_type)?,
+        })
     }
 }
 
-fn fits_float(number: i64) -> bool {
-    number.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS
+/// Most nulls in a struct stand for the keys of other rows.
+fn without_nulls(value: &Value) -> Value {
+    match value.parsed().into_owned() {
+        Value::Map(map) => {
+            let present = map.iter().filter(|(_, value)| !value.is_null());
+            present.map(|(key, value)| (key.clone(), without_nulls(value))).collect::<tamis_core::Map>().into()
+        }
+        Value::List(items) => items.iter().map(without_nulls).collect(),
+        scalar => scalar,
+    }
 }

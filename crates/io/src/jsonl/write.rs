@@ -6,7 +6,8 @@ use tamis_core::{Error, META, Map, Result, Row, STATS, Sink, Value};
 use crate::StagedFile;
 
 pub fn write_line(out: &mut impl Write, value: &Value) -> io::Result<()> {
-    writeln!(out, "{}", tamis_json::to_string(value, &tamis_json::Style::COMPACT).map_err(io::Error::other)?)
+    tamis_json::write_to(out, value, &tamis_json::Style::COMPACT).map_err(io::Error::other)?;
+    out.write_all(b"\n")
 }
 
 /// `out.jsonl` has its statistics in `out_stats.jsonl`.
@@ -32,16 +33,23 @@ impl JsonlSink {
 impl Sink for JsonlSink {
     fn write(&mut self, rows: Vec<Row>) -> Result<()> {
         for mut row in rows {
-            let mut stats = Map::from([(STATS, Map::new().into())]);
-            if let Some(fields) = row.value.as_map_mut() {
-                for key in [STATS, META] {
-                    let value = if self.keep_stats { fields.get(key).cloned() } else { fields.remove(key) };
-                    self.any_stats |= value.is_some();
-                    stats.extend(value.map(|value| (key, value)));
-                }
+            // Looking first leaves a lazy record without them as it is.
+            let mut stats = Map::new();
+            for key in [STATS, META] {
+                stats.extend(row.value.field(key).map(|value| (key, value.into_owned())));
+            }
+            self.any_stats |= !stats.is_empty();
+            if !self.keep_stats && !stats.is_empty() {
+                row.fields()?.retain(|key, _| !stats.contains_key(key));
             }
             write_line(&mut self.rows, &row.value).map_err(Error::writing(self.rows.target()))?;
-            write_line(&mut self.stats, &stats.into()).map_err(Error::writing(self.stats.target()))?;
+            let written = if stats.is_empty() {
+                writeln!(self.stats, "{{\"{STATS}\":{{}}}}")
+            } else {
+                let none = [(Value::from(STATS), Map::new().into())];
+                write_line(&mut self.stats, &none.into_iter().chain(stats).collect::<Map>().into())
+            };
+            written.map_err(Error::writing(self.stats.target()))?;
         }
         Ok(())
     }

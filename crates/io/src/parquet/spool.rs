@@ -1,154 +1,205 @@
-//! Holds rows on disk as Arrow parts until every column's type is known.
+//! Row groups on disk, while the schema may still widen.
+//!
+//! Groups of one schema make a whole Parquet file, and a wider schema starts another right behind it. Mostly there is
+//! one, which is the result. Otherwise they are merged, and only the columns that changed are encoded again.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, BufReader, Write};
+use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, new_null_array};
-use arrow_ipc::reader::StreamReader;
-use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
-use indexmap::{IndexMap, IndexSet};
-use tamis_core::{Map, Value};
+use arrow_schema::SchemaRef;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_writer::ArrowColumnChunk;
+use parquet::arrow::{ArrowWriter, ProjectionMask};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::Result;
+use parquet::file::metadata::ParquetMetaData;
+use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::writer::SerializedFileWriter;
+use tamis_core::Error;
 
-use crate::arrow::cell::{self, Column};
-use crate::arrow::shape::{self, Shape};
+use super::group::Cells;
+use crate::StagedFile;
+use crate::arrow::shape::Shape;
 
-const MAX_COLUMNS: usize = 10_000;
+pub struct Encoded {
+    pub schema: SchemaRef,
+    pub rows: usize,
+    pub chunks: Vec<ArrowColumnChunk>,
+}
 
-type Result<T> = std::result::Result<T, ArrowError>;
+/// Groups of one schema.
+struct Stretch {
+    schema: SchemaRef,
+    /// Where it starts in the spool.
+    start: u64,
+    /// Parquet forgets how many rows a group without columns has.
+    rows: Vec<usize>,
+}
+
+/// Lets each stretch's writer own the file in turn.
+#[derive(Clone)]
+struct Lent(Arc<Mutex<StagedFile>>);
+
+impl Write for Lent {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.lock().flush()
+    }
+}
 
 pub struct Spool {
-    folder: PathBuf,
-    parts: usize,
-    /// The types that each column has had in some part.
-    types: IndexMap<String, IndexSet<DataType>>,
-    /// The shape of all values that were not copied from Arrow input.
-    shapes: IndexMap<String, Shape>,
-    /// The types of the columns of Parquet input.
-    pub input_types: IndexMap<String, DataType>,
+    properties: WriterPropertiesPtr,
+    file: Lent,
+    open: Option<(Stretch, SerializedFileWriter<Lent>)>,
+    closed: Vec<(Stretch, ParquetMetaData)>,
+    length: u64,
 }
 
-/// The cells as one array of their own type, if they all come from Arrow columns of one type.
-fn copy_cells(cells: &[Option<&Value>]) -> Option<Result<ArrayRef>> {
-    let (mut arrays, mut places): (Vec<&dyn Array>, _) = (Vec::new(), Vec::new());
-    for cell in cells {
-        let Some(cell) = cell.filter(|cell| !cell.is_null()) else {
-            places.push((0, 0));
-            continue;
-        };
-        let Value::Lazy(lazy) = cell else { return None };
-        let array = &*lazy.store::<Column>()?.array;
-        if arrays.last().is_none_or(|last| !std::ptr::addr_eq(*last, array)) {
-            arrays.push(array);
-        }
-        places.push((arrays.len(), lazy.place as usize));
+fn file_writer<W: Write + Send>(
+    file: W,
+    schema: &SchemaRef,
+    properties: &WriterProperties,
+) -> Result<SerializedFileWriter<W>> {
+    Ok(ArrowWriter::try_new(file, schema.clone(), Some(properties.clone()))?.into_serialized_writer()?.0)
+}
+
+/// A file from some place on.
+#[derive(Clone)]
+struct Tail(Arc<File>, u64);
+
+impl Length for Tail {
+    fn len(&self) -> u64 {
+        self.0.len() - self.1
     }
-    let absent = new_null_array(arrays.first()?.data_type(), 1);
-    arrays.insert(0, &absent);
-    let same = arrays.iter().all(|array| array.data_type() == absent.data_type());
-    same.then(|| arrow_select::interleave::interleave(&arrays, &places))
 }
 
-/// Integers and nulls are never lazy, so they get their input's type back by the column's name, if they fit it.
-fn restore(column: &ArrayRef, input: &DataType) -> Option<ArrayRef> {
-    let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
-    let alike = column.data_type().is_null() || column.data_type().is_integer() && input.is_integer();
-    alike.then(|| arrow_cast::cast_with_options(column, input, &strict).ok())?
-}
+impl ChunkReader for Tail {
+    type T = BufReader<File>;
 
-fn batch(fields: Vec<Field>, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)
+    fn get_read(&self, start: u64) -> Result<Self::T> {
+        Ok(BufReader::with_capacity(1 << 16, self.0.get_read(self.1 + start)?.into_inner()))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        self.0.get_bytes(self.1 + start, length)
+    }
 }
 
 impl Spool {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder, parts: 0, types: IndexMap::new(), shapes: IndexMap::new(), input_types: IndexMap::new() }
+    pub fn new(file: StagedFile, properties: WriterPropertiesPtr) -> Self {
+        Self { properties, file: Lent(Arc::new(file.into())), open: None, closed: Vec::new(), length: 0 }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.parts == 0
-    }
-
-    fn path(&self, part: usize) -> PathBuf {
-        self.folder.join(format!("{part}.arrow"))
-    }
-
-    pub fn add(&mut self, rows: &[Map]) -> Result<()> {
-        let (mut fields, mut columns) = (Vec::new(), Vec::new());
-        let names: IndexSet<_> = rows.iter().flat_map(Map::keys).map(shape::text).collect();
-        if self.types.len() + names.iter().filter(|name| !self.types.contains_key(&***name)).count() > MAX_COLUMNS {
-            let fault = format!("the rows have over {MAX_COLUMNS} different keys; use `export_columns`, or JSONL");
-            return Err(ArrowError::SchemaError(fault));
+    pub fn add(&mut self, Encoded { schema, rows, chunks }: Encoded) -> Result<()> {
+        if self.open.as_ref().is_some_and(|(stretch, _)| stretch.schema != schema) {
+            self.close()?;
         }
-        for name in names.into_iter().map(String::from) {
-            let cells: Vec<_> = rows.iter().map(|row| shape::field(row, &name)).collect();
-            let column = copy_cells(&cells).unwrap_or_else(|| {
-                let values: Vec<_> = cells.iter().map(|cell| cell.unwrap_or(&Value::Null).resolved()).collect();
-                let shape = self.shapes.entry(name.clone()).or_default();
-                values.iter().for_each(|value| shape.admit(value));
-                let column = shape.build(&values.iter().map(|value| &**value).collect::<Vec<_>>());
-                Ok(self.input_types.get(&name).and_then(|input| restore(&column, input)).unwrap_or(column))
-            })?;
-            let types = self.types.entry(name.clone()).or_default();
-            types.extend(Some(column.data_type().clone()).filter(|found| !found.is_null()));
-            fields.push(Field::new(name, column.data_type().clone(), true));
-            columns.push(column);
+        let (stretch, writer) = match &mut self.open {
+            Some(open) => open,
+            none => {
+                let writer = file_writer(self.file.clone(), &schema, &self.properties)?;
+                none.insert((Stretch { schema, start: self.length, rows: Vec::new() }, writer))
+            }
+        };
+        if rows > 0 {
+            stretch.rows.push(rows);
+            let mut group = writer.next_row_group()?;
+            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+            group.close()?;
         }
-        let part = batch(fields, columns, rows.len())?;
-        fs::create_dir_all(&self.folder)?;
-        let mut writer = StreamWriter::try_new_buffered(File::create(self.path(self.parts))?, part.schema_ref())?;
-        self.parts += 1;
-        writer.write(&part)?;
-        writer.finish()?;
-        writer.flush()
+        Ok(())
     }
 
-    fn part(&self, part: usize) -> Result<RecordBatch> {
-        let mut reader = StreamReader::try_new_buffered(File::open(self.path(part))?, None)?;
-        reader.next().unwrap_or_else(|| Err(ArrowError::IpcError("a staged part is empty".to_owned())))
+    fn close(&mut self) -> Result<()> {
+        if let Some((stretch, mut writer)) = self.open.take() {
+            self.closed.push((stretch, writer.finish()?));
+            self.length += writer.bytes_written() as u64;
+        }
+        Ok(())
     }
 
-    /// Settles each column's type. A column whose parts differ gets the shape that holds all of its values.
-    pub fn schema(&mut self) -> Result<SchemaRef> {
-        let mixed: Vec<_> = self.types.iter().filter(|(_, types)| types.len() > 1).map(|(name, _)| name).collect();
-        for part in (0..self.parts).filter(|_| !mixed.is_empty()) {
-            let part = self.part(part)?;
-            for (name, column) in mixed.iter().filter_map(|name| Some((name, part.column_by_name(name)?))) {
-                let shape = self.shapes.entry(name.to_string()).or_default();
-                // A part that was built for the shape so far says nothing new.
-                if column.data_type() != shape.build(&[]).data_type() {
-                    cell::values(column).iter().for_each(|value| shape.admit(value));
+    /// The whole table for `target`, with the schema of the last group, whose columns have `shapes`.
+    pub fn finish(mut self, target: &Path, shapes: &[&Shape]) -> tamis_core::Result<StagedFile> {
+        self.close().map_err(Error::writing(target))?;
+        let mut file = Arc::into_inner(self.file.0).expect("no stretch is open").into_inner();
+        if self.closed.len() == 1 && file.target() == target {
+            return Ok(file);
+        }
+        file.flush().map_err(Error::writing(target))?;
+        // It gives up its name, and can still be read.
+        let spooled = file.handle()?;
+        drop(file);
+        let mut file = StagedFile::create(target)?;
+        Self::merge(self.closed, spooled, shapes, &self.properties, &mut file).map_err(Error::writing(target))?;
+        Ok(file)
+    }
+
+    fn merge(
+        stretches: Vec<(Stretch, ParquetMetaData)>,
+        spooled: File,
+        shapes: &[&Shape],
+        properties: &WriterPropertiesPtr,
+        out: &mut StagedFile,
+    ) -> Result<()> {
+        let (spooled, schema) = (Arc::new(spooled), stretches.last().expect("a group was added").0.schema.clone());
+        let mut writer = file_writer(out, &schema, properties)?;
+        for (stretch, footer) in stretches {
+            let (file, leaves) = (Tail(spooled.clone(), stretch.start), footer.file_metadata().schema_descr_ptr());
+            let options = ArrowReaderOptions::new().with_schema(stretch.schema.clone());
+            let footer = ArrowReaderMetadata::try_new(footer.into(), options)?;
+            for (number, &rows) in stretch.rows.iter().enumerate() {
+                let mut group = writer.next_row_group()?;
+                let mut chunks = footer.metadata().row_group(number).columns().iter().enumerate().peekable();
+                // Columns are only ever added at the end.
+                for (place, (field, shape)) in schema.fields().iter().zip(shapes).enumerate() {
+                    let earlier = stretch.schema.fields().get(place);
+                    while let Some((_, chunk)) = chunks.next_if(|&(leaf, _)| leaves.get_column_root_idx(leaf) == place)
+                    {
+                        if earlier == Some(field) {
+                            let (bytes_written, rows_written) = (chunk.compressed_size() as u64, rows as u64);
+                            let copied = ColumnCloseResult {
+                                bytes_written,
+                                rows_written,
+                                metadata: chunk.clone(),
+                                bloom_filter: None,
+                                column_index: None,
+                                offset_index: None,
+                            };
+                            group.append_column(&file, copied)?;
+                        }
+                    }
+                    let cells = match earlier {
+                        Some(earlier) if earlier == field => continue,
+                        Some(_) => read_column(&file, &footer, number, place)?,
+                        None => Cells::default(),
+                    };
+                    for chunk in cells.encode(rows, field, shape, properties)? {
+                        chunk.append_to_row_group(&mut group)?;
+                    }
                 }
+                group.close()?;
             }
         }
-        let field = |(name, types): (&String, &IndexSet<DataType>)| match types.len() {
-            0 | 1 => Field::new(name, types.first().cloned().unwrap_or(DataType::Null), true),
-            _ => Field::new(name, self.shapes[name].build(&[]).data_type().clone(), true),
-        };
-        Ok(Arc::new(Schema::new(self.types.iter().map(field).collect::<Vec<_>>())))
-    }
-
-    /// The parts, each converted to `schema`.
-    pub fn batches(&self, schema: &Schema) -> impl Iterator<Item = Result<RecordBatch>> {
-        (0..self.parts).map(move |part| {
-            let part = self.part(part)?;
-            let column = |field: &Arc<Field>| match part.column_by_name(field.name()) {
-                Some(column) if column.data_type() == field.data_type() => column.clone(),
-                Some(column) if !column.data_type().is_null() => {
-                    self.shapes[field.name()].build(&cell::values(column).iter().collect::<Vec<_>>())
-                }
-                _ => new_null_array(field.data_type(), part.num_rows()),
-            };
-            let fields = schema.fields().iter().map(|field| (**field).clone()).collect();
-            batch(fields, schema.fields().iter().map(column).collect(), part.num_rows())
-        })
+        writer.close().map(drop)
     }
 }
 
-impl Drop for Spool {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.folder);
+fn read_column(file: &Tail, footer: &ArrowReaderMetadata, group: usize, place: usize) -> Result<Cells> {
+    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), footer.clone());
+    let column = ProjectionMask::roots(footer.parquet_schema(), [place]);
+    let (mut cells, mut row) = (Cells::default(), 0);
+    for batch in reader.with_row_groups(vec![group]).with_projection(column).build()? {
+        let batch = batch?;
+        cells.0.push((row, batch.column(0).clone()));
+        row += batch.num_rows();
     }
+    Ok(cells)
 }

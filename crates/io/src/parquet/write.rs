@@ -1,84 +1,174 @@
+//! Writes one Parquet file whose schema fits every row, however late a column or a type first appears.
+
+use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, Schema};
-use parquet::arrow::ArrowWriter;
+use indexmap::IndexMap;
+use parking_lot::Mutex;
 use parquet::basic::Compression;
-use parquet::errors::ParquetError;
-use parquet::file::properties::WriterProperties;
-use tamis_core::{Error, Map, Part, Result, Row, Sink};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
+use tamis_core::{Error, Result, Row, Sink};
 
-use super::spool::Spool;
+use super::group::Cells;
+use super::piece::Piece;
+use super::spool::{Encoded, Spool};
 use crate::StagedFile;
+use crate::arrow::build::Built;
+use crate::arrow::shape::Shape;
 
-const PART_BYTES: usize = 32 << 20;
-const PART_ROWS: usize = 4096;
-const ROW_GROUP_BYTES: usize = 64 << 20;
+const MAX_COLUMNS: usize = 10_000;
+/// In memory, before it is encoded.
+const GROUP_BYTES: usize = 24 << 20;
+const GROUP_ROWS: usize = 1 << 20;
+/// How many groups other threads may be encoding while the next is gathered.
+const MAX_ENCODING: usize = 2;
 
-/// Writes one Parquet file whose schema fits every row, however late a column or a type first appears.
+/// A group that is encoded by the first thread to ask for it.
+type Encoding = LazyLock<Outcome, Box<dyn FnOnce() -> Outcome + Send>>;
+type Outcome = Mutex<Option<parquet::errors::Result<Encoded>>>;
+
+/// How the pages of a Parquet file are compressed.
+#[derive(Clone, Copy, Default)]
+pub enum Codec {
+    #[default]
+    Snappy,
+    Zstd,
+    Gzip,
+    None,
+}
+
 pub struct ParquetSink {
-    file: StagedFile,
+    path: PathBuf,
+    properties: WriterPropertiesPtr,
     spool: Spool,
-    rows: Vec<Map>,
+    /// Each column's shape over all rows, and its cells in the group that is being gathered.
+    columns: IndexMap<String, (Shape, Cells)>,
+    rows: usize,
     bytes: usize,
-    /// The Parquet file that the last row came from.
-    input: PathBuf,
+    encoding: VecDeque<Arc<Encoding>>,
+    /// The Parquet file that the last rows came from, and the types of the columns of all such files.
+    input: (PathBuf, HashMap<String, DataType>),
     /// The columns of a file without rows.
     empty_columns: Vec<String>,
 }
 
+/// Integers and nulls are never lazy, so they get their input's type back by the column's name, if they fit it.
+fn restore(column: &ArrayRef, input: &DataType) -> Option<Built> {
+    let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
+    let restored = match column.data_type() {
+        DataType::Null => arrow_array::new_null_array(input, column.len()),
+        DataType::Int64 if input.is_integer() => arrow_cast::cast_with_options(column, input, &strict).ok()?,
+        _ => return None,
+    };
+    Built::of_input(restored)
+}
+
 impl ParquetSink {
-    pub fn create(path: &Path, staging: PathBuf, empty_columns: Vec<String>) -> Result<Self> {
-        let (file, spool) = (StagedFile::create(path)?, Spool::new(staging));
-        Ok(Self { file, spool, rows: Vec::new(), bytes: 0, input: PathBuf::new(), empty_columns })
+    /// `scratch` is a folder that holds the table for a time, if `path` is a pipe.
+    pub fn create(path: &Path, scratch: &Path, codec: Codec, empty_columns: Vec<String>) -> Result<Self> {
+        let compression = match codec {
+            Codec::Snappy => Compression::SNAPPY,
+            Codec::Zstd => Compression::ZSTD(Default::default()),
+            Codec::Gzip => Compression::GZIP(Default::default()),
+            Codec::None => Compression::UNCOMPRESSED,
+        };
+        // Without indexes of pages, a chunk can be copied from one file to another as it is.
+        let properties = WriterProperties::builder().set_statistics_enabled(EnabledStatistics::Chunk);
+        let properties = Arc::new(properties.set_offset_index_disabled(true).set_compression(compression).build());
+        let aside = || scratch.join(format!("{:016x}.parquet", fastrand::u64(..)));
+        let file = StagedFile::create(&StagedFile::destination(path).map_or_else(aside, |_| path.to_owned()))?;
+        Ok(Self {
+            path: path.to_owned(),
+            spool: Spool::new(file, properties.clone()),
+            properties,
+            columns: IndexMap::new(),
+            rows: 0,
+            bytes: 0,
+            encoding: VecDeque::new(),
+            input: Default::default(),
+            empty_columns,
+        })
     }
 
-    fn stage(&mut self) -> Result<()> {
-        if !self.rows.is_empty() {
-            self.spool.add(&std::mem::take(&mut self.rows)).map_err(Error::writing(self.file.target()))?;
+    pub fn add(&mut self, piece: Piece) -> Result<()> {
+        if let Some(split) = piece.input.filter(|split| split.path != self.input.0) {
+            self.input.0 = split.path.clone();
+            self.input.1.extend(super::read::column_types(&split.path));
         }
-        self.bytes = 0;
+        for (name, built) in piece.columns {
+            let built = self.input.1.get(&name).and_then(|input| restore(&built.array, input)).unwrap_or(built);
+            let (shape, cells) = self.columns.entry(name).or_default();
+            shape.admit(built.shape);
+            self.bytes += cells.push(self.rows, built.array, shape);
+        }
+        if self.columns.len() > MAX_COLUMNS {
+            let path = self.path.display();
+            return Err(Error::run(format!("cannot write {path}: the rows have over {MAX_COLUMNS} different keys"))
+                .hint("choose the columns to write, or write JSONL"));
+        }
+        self.rows += piece.rows;
+        if self.bytes >= GROUP_BYTES || self.rows >= GROUP_ROWS {
+            let helpers = if rayon::current_num_threads() > 1 { MAX_ENCODING } else { 0 };
+            let group = self.end_group();
+            if helpers > 0 {
+                rayon::spawn(move || _ = LazyLock::force(&group));
+            }
+            self.spool_all_but(helpers)?;
+        }
         Ok(())
     }
 
-    fn encode(&mut self) -> Result<(), ParquetError> {
-        let mut schema = self.spool.schema()?;
-        if self.spool.is_empty() {
-            let fields = self.empty_columns.iter().map(|name| Field::new(name, DataType::Null, true));
-            schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        }
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        let mut writer = ArrowWriter::try_new(&mut self.file, schema.clone(), Some(properties))?;
-        for batch in self.spool.batches(&schema) {
-            writer.write(&batch?)?;
-            if writer.in_progress_size() >= ROW_GROUP_BYTES {
-                writer.flush()?;
+    fn end_group(&mut self) -> Arc<Encoding> {
+        let field = |(name, (shape, _)): (&String, &(Shape, _))| Field::new(name, shape.data_type.clone(), true);
+        let schema = Arc::new(Schema::new(self.columns.iter().map(field).collect::<Vec<_>>()));
+        let columns = self.columns.values_mut().map(|(shape, cells)| (shape.clone(), std::mem::take(cells)));
+        let (columns, rows, properties) = (columns.collect::<Vec<_>>(), self.rows, self.properties.clone());
+        (self.rows, self.bytes) = (0, 0);
+        let encode = move || {
+            let mut chunks = Vec::new();
+            for (field, (shape, cells)) in schema.fields().iter().zip(columns) {
+                chunks.extend(cells.encode(rows, field, &shape, &properties)?);
             }
+            Ok(Encoded { schema, rows, chunks })
+        };
+        let group = Arc::new(Encoding::new(Box::new(move || Some(encode()).into())));
+        self.encoding.push_back(group.clone());
+        group
+    }
+
+    fn spool_all_but(&mut self, kept: usize) -> Result<()> {
+        while self.encoding.len() > kept
+            && let Some(group) = self.encoding.pop_front()
+        {
+            let encoded = group.lock().take().expect("taken once");
+            encoded.and_then(|encoded| self.spool.add(encoded)).map_err(Error::writing(&self.path))?;
         }
-        writer.close().map(drop)
+        Ok(())
+    }
+
+    /// The complete file, still unpublished.
+    pub fn finish(mut self) -> Result<StagedFile> {
+        if self.columns.is_empty() {
+            self.columns.extend(self.empty_columns.drain(..).map(|name| (name, Default::default())));
+        }
+        LazyLock::force(&self.end_group());
+        self.spool_all_but(0)?;
+        let shapes: Vec<_> = self.columns.values().map(|(shape, _)| shape).collect();
+        let mut file = self.spool.finish(&self.path, &shapes)?;
+        file.sync().map(|()| file)
     }
 }
 
 impl Sink for ParquetSink {
     fn write(&mut self, rows: Vec<Row>) -> Result<()> {
-        for mut row in rows {
-            let split = &row.id.split;
-            if matches!(split.part, Part::RowGroup(_)) && split.path.as_os_str() != self.input {
-                self.input = split.path.clone();
-                self.spool.input_types.extend(super::read::column_types(&self.input));
-            }
-            self.bytes += row.value.size();
-            self.rows.push(std::mem::take(row.fields()?));
-            if self.bytes >= PART_BYTES || self.rows.len() == PART_ROWS {
-                self.stage()?;
-            }
-        }
-        Ok(())
+        rows.iter().try_for_each(|row| Piece::check(&row.value).map_err(|error| error.at(row.id.place())))?;
+        Piece::of(&rows)?.into_iter().try_for_each(|piece| self.add(piece))
     }
 
-    fn publish(mut self: Box<Self>) -> Result<()> {
-        self.stage()?;
-        self.encode().map_err(Error::writing(self.file.target()))?;
-        self.file.publish()
+    fn publish(self: Box<Self>) -> Result<()> {
+        self.finish()?.publish()
     }
 }

@@ -1,0 +1,62 @@
+//! Rows as columns, made on any thread before they join a file.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use tamis_core::{Error, Part, Result, Row, Split, Type, Value};
+
+use crate::arrow::build::{Built, Spread};
+use crate::arrow::shape::text;
+
+/// Arrow and Parquet count the bytes of a column's cells in 31 bits, and JSON text may be longer than its value.
+const MAX_ROW_BYTES: usize = 1 << 30;
+const PIECE_BYTES: usize = 8 << 20;
+/// A piece ends where it has this many absent cells for each present one, so rows with few keys in common cost little.
+const MAX_SPARSENESS: usize = 16;
+
+pub struct Piece {
+    pub(super) rows: usize,
+    pub(super) columns: Vec<(String, Built)>,
+    /// The Parquet file that its first row came from.
+    pub(super) input: Option<Arc<Split>>,
+}
+
+impl Piece {
+    /// Whether `record` can be a row of a table.
+    pub fn check(record: &Value) -> Result<()> {
+        if record.type_of() != Type::Map {
+            return Err(Error::row(format!("the record is {}, and a table needs an object", record.kind())));
+        }
+        if record.size() > MAX_ROW_BYTES {
+            return Err(Error::row("the record is over 1 GB, which is too large for Parquet"));
+        }
+        let Some(map) = record.as_map().filter(|map| map.keys().any(|key| key.as_str().is_none())) else {
+            return Ok(());
+        };
+        let mut names = HashSet::new();
+        match map.keys().map(text).find(|name| !names.insert(name.clone())) {
+            Some(name) => Err(Error::row(format!("two of the record's keys would both be the column `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The pieces of rows that passed [`Piece::check`].
+    pub fn of(rows: &[Row]) -> Result<Vec<Self>> {
+        let records: Vec<_> = rows.iter().map(|row| row.value.parsed()).collect();
+        let (mut pieces, mut start) = (Vec::new(), 0);
+        while let Some(first) = rows.get(start) {
+            let (mut spread, mut cells, mut bytes) = (Spread::default(), 256, 0);
+            for (row, record) in rows[start..].iter().zip(&records[start..]) {
+                spread.add(record);
+                (cells, bytes) = (cells + record.length().unwrap_or(0), bytes + row.value.size());
+                if bytes > PIECE_BYTES || spread.rows * spread.width() > MAX_SPARSENESS * cells {
+                    break;
+                }
+            }
+            start += spread.rows;
+            let input = matches!(first.id.split.part, Part::RowGroup(_)).then(|| first.id.split.clone());
+            pieces.push(Self { rows: spread.rows, columns: spread.build(0).collect::<Result<_>>()?, input });
+        }
+        Ok(pieces)
+    }
+}

@@ -7,6 +7,7 @@ mod csv;
 mod files;
 mod output;
 mod packet;
+mod parquet;
 mod record;
 mod scroll;
 mod target;
@@ -19,6 +20,7 @@ pub fn register(registry: &mut Registry) {
     registry.processor::<text::WriteText>("WriteText").also(&["file.WriteText"]);
     registry.processor::<text::WriteJson>("WriteJson").also(&["file.WriteJson"]);
     registry.processor::<csv::WriteCsv>("WriteCSV").also(&["file.WriteCSV"]);
+    registry.processor::<parquet::WriteParquet>("WriteParquet").also(&["file.WriteParquet"]);
     registry.processor::<files::WriteFiles>("WriteFiles").also(&["file.WriteFiles"]);
     registry.processor::<scroll::WriteJsonScroll>("WriteJsonScroll").also(&["file.WriteJsonScroll"]);
     registry.processor::<scroll::WriteJsonIf>("WriteJsonIf").also(&["file.WriteJsonIf"]);

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use tamis_core::{Context, Error, Result, Type, Value};
+use tamis_core::{Context, Error, Rest, Result, Type, Value};
 use tamis_json::Style;
 
 #[derive(Clone, Copy, Default)]
@@ -60,6 +60,15 @@ impl<'a> Record<'a> {
         Ok(Self { value, long: survey.long })
     }
 
+    /// Roughly the memory that its long lists would need. Counting stops past `limit`.
+    pub fn long_bytes(&self, limit: usize) -> Result<usize> {
+        let mut bytes = 0;
+        if self.long {
+            count_long(&self.value, &mut bytes, limit)?;
+        }
+        Ok(bytes)
+    }
+
     /// Python's `str`.
     pub fn write_text(&self, out: &mut impl Write) -> Result<()> {
         if self.long { write_repr(&self.value, out) } else { write_text(&self.value, out) }
@@ -67,6 +76,31 @@ impl<'a> Record<'a> {
 
     pub fn write_json(&self, out: &mut impl Write) -> Result<()> {
         tamis_json::write_to(out, &self.value, &Style::PYTHON)
+    }
+}
+
+fn count_long(value: &Value, bytes: &mut usize, limit: usize) -> Result<()> {
+    match value {
+        Value::Map(map) => map.values().try_for_each(|value| count_long(value, bytes, limit))?,
+        Value::List(items) | Value::Tuple(items) => items.iter().try_for_each(|item| count_long(item, bytes, limit))?,
+        Value::Lazy(lazy) if is_long_list(value) => {
+            let mut items = lazy.store.elements(lazy);
+            while *bytes <= limit
+                && let Some(item) = items.next()
+            {
+                *bytes += item?.size();
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The fields that a writer is told to write: one by one, or as one list.
+pub fn keys(given: Rest<Value>) -> Vec<Value> {
+    match &given.0[..] {
+        [list] if matches!(list.type_of(), Type::List | Type::Tuple) => list.resolved().items().to_vec(),
+        _ => given.0,
     }
 }
 

@@ -5,12 +5,11 @@ mod unnamed;
 
 use std::path::PathBuf;
 
-use tamis_core::{
-    Build, Context, Error, Flow, Map, Processor, Rejects, Rest, Result, Row, Turn, Type, Value, parameters,
-};
+use tamis_core::{Build, Context, Error, Flow, Map, Processor, Rejects, Rest, Result, Row, Turn, Value, parameters};
 
 use self::cell::Dialect;
 use self::unnamed::Unnamed;
+use crate::record::keys;
 use crate::target::Target;
 use crate::writer::{self, Format, OutputFile};
 
@@ -53,10 +52,7 @@ impl Processor for WriteCsv {
         if separators.next().is_some() {
             return Err(Error::usage("give only one of `seperator`, `separator` and `sep`"));
         }
-        let keys = match &self.keys.0[..] {
-            [list] if list.type_of() == Type::List => list.resolved().items().to_vec(),
-            keys => keys.to_vec(),
-        };
+        let keys = keys(self.keys);
         let mut header = Vec::new();
         for (place, key) in keys.iter().enumerate() {
             dialect.write(key, &mut header)?;

@@ -23,6 +23,6 @@ pub use listing::Outputs;
 pub use loaders::register;
 pub use parquet::piece::Piece;
 pub use parquet::write::{Codec, ParquetSink};
-pub use read::ReadOptions;
+pub use read::{Encoding, ReadOptions};
 pub use staged::StagedFile;
 pub use work_dir::WorkDir;

@@ -1,7 +1,8 @@
 //! Text to bytes, in the encodings that Python names.
 
-use encoding_rs::{EncoderResult, Encoding};
+use encoding_rs::{EncoderResult, GBK, UTF_8, UTF_16BE, UTF_16LE};
 use tamis_core::{Error, Result};
+use tamis_io::Encoding;
 
 #[derive(Clone, Copy)]
 enum Form {
@@ -9,7 +10,7 @@ enum Form {
     Utf16(fn(u16) -> [u8; 2]),
     /// A byte for each of the code points up to this one.
     UpTo(u8),
-    Legacy(&'static Encoding),
+    Legacy(&'static encoding_rs::Encoding),
 }
 
 #[derive(Clone, Copy)]
@@ -23,24 +24,18 @@ impl Charset {
     pub const UTF8: Self = Self { form: Form::Utf8, mark: b"" };
 
     pub fn named(name: &str) -> Result<Self> {
-        let plain = name.to_lowercase().replace(['-', '_', ' '], "");
-        let (form, mark): (_, &[u8]) = match plain.as_str() {
-            "utf8" | "u8" | "utf" => (Form::Utf8, b""),
-            "utf8sig" => (Form::Utf8, b"\xEF\xBB\xBF"),
-            "utf16" | "u16" => (Form::Utf16(u16::to_le_bytes), b"\xFF\xFE"),
-            "utf16le" => (Form::Utf16(u16::to_le_bytes), b""),
-            "utf16be" => (Form::Utf16(u16::to_be_bytes), b""),
-            // On the web these names mean Windows-1252.
-            "ascii" | "usascii" => (Form::UpTo(0x7F), b""),
-            "latin1" | "latin" | "l1" | "iso88591" => (Form::UpTo(0xFF), b""),
-            _ => {
-                let known = Encoding::for_label_no_replacement(name.replace('_', "-").as_bytes());
-                let known = known.filter(|encoding| encoding.is_ascii_compatible()).ok_or_else(|| {
-                    Error::usage(format!("cannot write the encoding `{name}`"))
-                        .hint("use a name such as 'utf8', 'utf-8-sig', 'utf-16' or 'gbk'")
-                })?;
-                (Form::Legacy(known), b"")
-            }
+        // A reader may take these names for the same encoding, but a writer may not.
+        let plain = name.trim().to_lowercase().replace(['-', '_', ' '], "");
+        let (form, mark): (_, &[u8]) = match (plain.as_str(), Encoding::named(name)?) {
+            ("ascii" | "usascii", _) => (Form::UpTo(0x7F), b""),
+            ("utf8sig", _) => (Form::Utf8, b"\xEF\xBB\xBF"),
+            ("utf16" | "u16", _) => (Form::Utf16(u16::to_le_bytes), b"\xFF\xFE"),
+            (_, Encoding::Latin1) => (Form::UpTo(0xFF), b""),
+            (_, Encoding::Standard(it)) if it == UTF_8 => (Form::Utf8, b""),
+            (_, Encoding::Standard(it)) if it == UTF_16LE => (Form::Utf16(u16::to_le_bytes), b""),
+            (_, Encoding::Standard(it)) if it == UTF_16BE => (Form::Utf16(u16::to_be_bytes), b""),
+            (_, Encoding::Standard(it)) if it.is_ascii_compatible() => (Form::Legacy(it), b""),
+            _ => return Err(Error::usage(format!("`{name}` can be read but not written")).hint("write `utf8`")),
         };
         Ok(Self { form, mark })
     }
@@ -63,6 +58,8 @@ impl Charset {
                     out.push(u8::try_from(letter).ok().filter(|&byte| byte <= last).ok_or_else(|| lacking(letter))?);
                 }
             }
+            // The web gives it a byte that Python and iconv refuse to read.
+            Form::Legacy(encoding) if encoding == GBK && text.contains('€') => return Err(lacking('€')),
             Form::Legacy(encoding) => {
                 let (mut encoder, start) = (encoding.new_encoder(), out.len());
                 let room = encoder.max_buffer_length_from_utf8_without_replacement(text.len());

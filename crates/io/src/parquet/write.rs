@@ -1,6 +1,7 @@
 //! Writes one Parquet file whose schema fits every row, however late a column or a type first appears.
 
 use std::collections::{HashMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -9,6 +10,7 @@ use arrow_schema::{DataType, Field, Schema};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use parquet::basic::Compression;
+use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
 use tamis_core::{Error, Result, Row, Sink};
 
@@ -28,7 +30,7 @@ const MAX_ENCODING: usize = 2;
 
 /// A group that is encoded by the first thread to ask for it.
 type Encoding = LazyLock<Outcome, Box<dyn FnOnce() -> Outcome + Send>>;
-type Outcome = Mutex<Option<parquet::errors::Result<Encoded>>>;
+type Outcome = Mutex<Option<Result<Encoded, ParquetError>>>;
 
 /// How the pages of a Parquet file are compressed.
 #[derive(Clone, Copy, Default)]
@@ -134,7 +136,10 @@ impl ParquetSink {
             }
             Ok(Encoded { schema, rows, chunks })
         };
-        let group = Arc::new(Encoding::new(Box::new(move || Some(encode()).into())));
+        // A panic in a spawned task would end the process without a word.
+        let panicked = |_| Err(ParquetError::General("internal error".to_owned()));
+        let guarded = move || Some(catch_unwind(AssertUnwindSafe(encode)).unwrap_or_else(panicked)).into();
+        let group = Arc::new(Encoding::new(Box::new(guarded)));
         self.encoding.push_back(group.clone());
         group
     }

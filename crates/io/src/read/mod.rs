@@ -19,6 +19,7 @@ mod text;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+pub use encoding::Encoding;
 use input::Input;
 pub use options::{Note, ReadOptions, Reading};
 use tamis_core::{Batch, Chunk, Chunks, Error, ErrorKind, Map, Part, Result, RowId, Split, Value};

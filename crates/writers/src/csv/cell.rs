@@ -12,17 +12,17 @@ pub struct Dialect {
     escape_formulas: bool,
 }
 
-/// Whether a spreadsheet would compute `text` instead of showing it. Text that only looks like what escaping gives
-/// counts too, so that the escape can be undone.
+/// Whether a spreadsheet would compute `text` instead of showing it. Text that looks escaped already counts too, so
+/// that the escape can be undone.
+#[inline]
 fn is_formula(text: &str) -> bool {
-    let text = text.trim_start_matches('\'').trim_start();
-    let Some(rest) = text.strip_prefix(['=', '+', '-', '@']) else { return false };
-    let is_number = || {
-        let digits = rest.strip_suffix('%').unwrap_or(rest).replace(',', "");
+    let is_number = |digits: &str| {
+        let digits = digits.strip_suffix('%').unwrap_or(digits).replace(',', "");
         digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') && digits.parse::<f64>().is_ok()
     };
-    let is_dashes = text.bytes().all(|byte| byte == b'-');
-    !(rest.is_empty() || is_dashes || text.starts_with(['+', '-']) && is_number())
+    text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
+        && !text.bytes().all(|byte| byte == b'-')
+        && !text.strip_prefix(['+', '-']).is_some_and(is_number)
 }
 
 /// Doubles the quotes in what is written through it.

@@ -8,8 +8,8 @@ use tamis_core::{Error, Result};
 const MAX_BYTES: usize = 100_000;
 const MAX_DEPTH: usize = 200;
 
-/// Enough to drop the deepest tree that `MAX_BYTES` can spell. Only what is used of it takes memory.
-const STACK_BYTES: usize = 64 << 20;
+/// Each byte of source may add a level to the tree, and dropping a tree recurses.
+const STACK_PER_BYTE: usize = 512;
 
 #[derive(Debug)]
 pub struct Syntax {
@@ -23,7 +23,8 @@ impl Syntax {
         if source.len() > MAX_BYTES {
             return Err(Error::usage(format!("the expression is longer than {MAX_BYTES} bytes")).hint(advice));
         }
-        stacker::grow(STACK_BYTES, || {
+        let stack = (512 << 10) + source.len() * STACK_PER_BYTE;
+        stacker::maybe_grow(stack, stack, || {
             // As if in parentheses, where lines may break and be indented freely.
             let whole = TextRange::up_to(TextSize::of(source));
             let parsed = ruff_python_parser::parse_parenthesized_expression_range(source, whole).map_err(|error| {

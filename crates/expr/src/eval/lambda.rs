@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use tamis_core::{Effects, Error, Function, Map, Object, Result, Str, Value};
 
-use super::{Frame, Node, PythonSource};
+use super::{Frame, NOTHING, Node, PythonSource};
 use crate::runtime::{Keyword, Native, Runtime, effects_of_all};
 
 /// Its slots are the named parameters, then `*args`, then `**kwargs`.
@@ -84,10 +84,15 @@ impl Lambda {
         Ok(values)
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&self, values: &[Value]) -> Result<Value> {
         let outer = Frame::new(&self.runtime, &self.captured);
-        Ok(self.code.body.owned(&outer.inner(values, &self.defaults))?)
+        let (frame, mut result) = (outer.inner(values, &self.defaults), NOTHING);
+        self.code.body.put(&frame, &mut result)?;
+        Ok(match *result {
+            Value::Bool(flag) => Value::Bool(flag),
+            _ => result.into_owned(),
+        })
     }
 }
 

@@ -114,23 +114,23 @@ impl<'a> Frame<'a> {
     }
 }
 
-/// A part of `whole`, borrowed for as long as `whole` is.
+const NOTHING: Operand = Borrowed(&Value::Null);
+
+/// Sets `out` to a part of `whole`, borrowed for as long as `whole` is. False if there is none.
 #[inline(always)]
-fn part_of<'a>(whole: &Operand<'a>, pick: impl FnOnce(&Value) -> Option<Operand<'_>>) -> Option<Operand<'a>> {
+fn put_part<'a>(whole: &Operand<'a>, out: &mut Operand<'a>, pick: impl FnOnce(&Value) -> Option<Operand<'_>>) -> bool {
     match whole {
-        Borrowed(whole) => pick(whole),
-        Owned(whole) => pick(whole).map(|part| Owned(part.into_owned())),
+        Borrowed(whole) => pick(whole).map(|part| *out = part).is_some(),
+        Owned(whole) => pick(whole).map(|part| *out = Owned(part.into_owned())).is_some(),
     }
 }
 
 impl Node {
     #[inline(always)]
     pub fn value<'a>(&'a self, frame: &Frame<'a>) -> Native<Operand<'a>> {
-        match self {
-            Node::Const(value) => Ok(Borrowed(value)),
-            Node::Slot(slot) => Ok(Borrowed(frame.slot(*slot))),
-            _ => self.select(frame),
-        }
+        let mut value = NOTHING;
+        self.put(frame, &mut value)?;
+        Ok(value)
     }
 
     #[inline]
@@ -140,66 +140,79 @@ impl Node {
 
     #[inline]
     fn holds(&self, frame: &Frame) -> Native<bool> {
-        frame.runtime.truth(&*self.value(frame)?)
+        let mut value = NOTHING;
+        self.put(frame, &mut value)?;
+        frame.runtime.truth(&value)
+    }
+
+    /// Sets `out` to the value. Returning it through each level would cost more than most nodes' own work.
+    #[inline(always)]
+    fn put<'a>(&'a self, frame: &Frame<'a>, out: &mut Operand<'a>) -> Native<()> {
+        match self {
+            Node::Const(value) => *out = Borrowed(value),
+            Node::Slot(slot) => *out = Borrowed(frame.slot(*slot)),
+            _ => return self.select(frame, out),
+        }
+        Ok(())
     }
 
     /// The nodes that filters are made of, whose value is often one that exists already.
-    fn select<'a>(&'a self, frame: &Frame<'a>) -> Native<Operand<'a>> {
-        let runtime = frame.runtime;
+    fn select<'a>(&'a self, frame: &Frame<'a>, out: &mut Operand<'a>) -> Native<()> {
+        let (runtime, mut left, mut right) = (frame.runtime, NOTHING, NOTHING);
         match self {
             Node::Field(subject, key) => {
-                let subject = subject.value(frame)?;
-                match part_of(&subject, |subject| subject.field(key)) {
-                    Some(field) => Ok(field),
-                    None => access::index(runtime, &subject, &key.into()).map(Owned),
+                subject.put(frame, &mut left)?;
+                if !put_part(&left, out, |subject| subject.field(key)) {
+                    *out = Owned(access::index(runtime, &left, &key.into())?);
                 }
             }
             Node::Get(operands, key) => {
-                let (subject, default) = (operands[0].value(frame)?, &operands[1]);
-                match part_of(&subject, |subject| subject.field(key)) {
+                let [subject, default] = &**operands;
+                subject.put(frame, &mut left)?;
+                if put_part(&left, out, |subject| subject.field(key)) {
                     // Python evaluates the default even where it is not needed, and that may raise.
-                    Some(field) => default.value(frame).map(|_| field),
-                    None if subject.type_of() == Type::Map => default.value(frame),
-                    None => {
-                        Method::Get.exists_on(&subject)?;
-                        Method::Get.call(runtime, &subject, &[Owned(key.into()), default.value(frame)?], &[]).map(Owned)
-                    }
+                    default.put(frame, &mut right)?;
+                } else if left.type_of() == Type::Map {
+                    default.put(frame, out)?;
+                } else {
+                    Method::Get.exists_on(&left)?;
+                    *out = Owned(Method::Get.call(runtime, &left, &[Owned(key.into()), default.value(frame)?], &[])?);
+                }
+            }
+            Node::Index(operands) => {
+                operands[0].put(frame, &mut left)?;
+                operands[1].put(frame, &mut right)?;
+                if !put_part(&left, out, |subject| access::find(subject, &right)) {
+                    *out = Owned(access::index(runtime, &left, &right)?);
                 }
             }
             Node::Logic { stops_at, operands } => {
-                let (last, others) = operands.split_last().expect("two operands or more");
-                for operand in others {
-                    let value = operand.value(frame)?;
-                    if runtime.truth(&value)? == *stops_at {
-                        return Ok(value);
+                for (place, operand) in (1..).zip(operands) {
+                    operand.put(frame, out)?;
+                    if place == operands.len() || runtime.truth(out)? == *stops_at {
+                        break;
                     }
                 }
-                last.value(frame)
             }
-            Node::If(parts) => parts[if parts[0].holds(frame)? { 1 } else { 2 }].value(frame),
-            Node::Not(operand) => Ok(Owned(Value::Bool(!operand.holds(frame)?))),
+            Node::If(parts) => parts[if parts[0].holds(frame)? { 1 } else { 2 }].put(frame, out)?,
+            Node::Not(operand) => *out = Owned(Value::Bool(!operand.holds(frame)?)),
             Node::Compare(first, links) => {
-                let ((comparison, last), others) = links.split_last().expect("one comparison or more");
-                let mut left = first.value(frame)?;
-                for (comparison, operand) in others {
-                    let right = operand.value(frame)?;
-                    let result = comparison.apply(runtime, &left, &right)?;
-                    if !runtime.truth(&result)? {
-                        return Ok(Owned(result));
+                first.put(frame, &mut left)?;
+                for (place, (comparison, operand)) in (1..).zip(links) {
+                    operand.put(frame, &mut right)?;
+                    match comparison.native(runtime, &left, &right) {
+                        Ok(holds) => *out = Borrowed(if holds { &Value::Bool(true) } else { &Value::Bool(false) }),
+                        Err(fault) => *out = Owned(comparison.recover(fault, runtime, &left, &right)?),
                     }
-                    left = right;
-                }
-                comparison.apply(runtime, &left, &*last.value(frame)?).map(Owned)
-            }
-            Node::Index(operands) => {
-                let (subject, key) = (operands[0].value(frame)?, operands[1].value(frame)?);
-                match part_of(&subject, |subject| access::find(subject, &key)) {
-                    Some(item) => Ok(item),
-                    None => access::index(runtime, &subject, &key).map(Owned),
+                    if place == links.len() || !runtime.truth(out)? {
+                        break;
+                    }
+                    std::mem::swap(&mut left, &mut right);
                 }
             }
-            _ => self.make(frame).map(Owned),
+            _ => *out = Owned(self.make(frame)?),
         }
+        Ok(())
     }
 
     /// The nodes that make a new value.

@@ -79,7 +79,7 @@ pub fn template(mut template: &str, positional: &[impl Borrow<Value>], keywords:
         let (path, spec) = field.split_once(':').unwrap_or((field, ""));
         let (path, conversion) = path.split_once('!').map_or((path, None), |(path, it)| (path, Some(it)));
         let (name, mut keys) = path.split_at(path.find('[').unwrap_or(path.len()));
-        only_if(!field.contains('{') && !name.contains('.') && keys.is_empty() == !path.ends_with(']'))?;
+        only_if(!field.contains('{') && !name.contains('.') && keys.is_empty() != path.ends_with(']'))?;
         only_if(name.is_ascii() || !name.chars().all(char::is_numeric))?;
         let place = if name.is_empty() { Some(automatic) } else { as_number(name) };
         automatic += usize::from(name.is_empty());

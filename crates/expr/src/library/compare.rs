@@ -18,26 +18,29 @@ spelled!(Comparison {
 impl Comparison {
     #[inline]
     pub fn apply(self, runtime: &Runtime, a: &Value, b: &Value) -> Native {
-        match self.native(runtime, a, b) {
-            Ok(holds) => Ok(Value::Bool(holds)),
-            Err(Fault::Unhandled) => self.ask(runtime, a, b),
-            Err(raised) => Err(raised),
+        self.native(runtime, a, b).map(Value::Bool).or_else(|fault| self.recover(fault, runtime, a, b))
+    }
+
+    /// What the interpreter makes of it, which need not be a boolean.
+    #[cold]
+    pub fn recover(self, fault: Fault, runtime: &Runtime, a: &Value, b: &Value) -> Native {
+        match fault {
+            Fault::Unhandled => runtime.ask(&format!("a {} b", self.name()), &[a, b]),
+            raised => Err(raised),
         }
     }
 
-    #[cold]
-    fn ask(self, runtime: &Runtime, a: &Value, b: &Value) -> Native {
-        runtime.ask(&format!("a {} b", self.name()), &[a, b])
-    }
-
     #[inline]
-    fn native(self, runtime: &Runtime, a: &Value, b: &Value) -> Native<bool> {
+    pub fn native(self, runtime: &Runtime, a: &Value, b: &Value) -> Native<bool> {
         use Comparison::*;
         let order = match (self, a, b) {
             (In | NotIn, ..) => return Ok(contains(runtime, b, a)? == (self == In)),
             (Is | IsNot, ..) => return Ok((a.type_of() == b.type_of() && a == b) == (self == Is)),
             (_, Value::Int(a), Value::Int(b)) => Some(a.cmp(b)),
             _ if is_foreign(a) || is_foreign(b) => return Err(Fault::Unhandled),
+            (Equal | NotEqual, Value::Lazy(_), Value::Str(text)) => {
+                return Ok(a.as_text().is_some_and(|it| it == text.as_str()) == (self == Equal));
+            }
             (Equal | NotEqual, ..) => return Ok((a == b) == (self == Equal)),
             _ => a.compare(b)?,
         };
@@ -53,7 +56,9 @@ impl Comparison {
 }
 
 fn contains(runtime: &Runtime, whole: &Value, member: &Value) -> Native<bool> {
-    if let (Value::List(items) | Value::Tuple(items), Some(text)) = (whole, member.as_text()) {
+    if let Value::List(items) | Value::Tuple(items) = whole
+        && let Some(text) = member.as_text()
+    {
         for item in items.iter() {
             only_if(!is_foreign(item))?;
             if item.as_text().is_some_and(|item| item == text) {

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use tamis_core::{Effects, Map, Object, Result, Type, Value, Values};
 
 use super::access::letter;
-use crate::runtime::{Handled, Native, Runtime, is_foreign, only_if, raise};
+use super::arithmetic::MAX_LENGTH;
+use crate::runtime::{Fault, Handled, Native, Runtime, is_foreign, only_if, raise};
 
 pub fn iterate(runtime: &Runtime, value: &Value) -> Native<Values> {
     if let Some(elements) = value.elements() {
@@ -30,6 +31,7 @@ pub fn iterate(runtime: &Runtime, value: &Value) -> Native<Values> {
 pub fn list(runtime: &Runtime, value: &Value) -> Native<Vec<Value>> {
     match value {
         Value::List(items) | Value::Tuple(items) => Ok(items.to_vec()),
+        _ if value.as_object::<View>().is_some_and(|view| view.kind.len() > MAX_LENGTH) => Err(Fault::Unhandled),
         _ => Ok(iterate(runtime, value)?.collect::<Result<_>>()?),
     }
 }

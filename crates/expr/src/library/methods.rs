@@ -122,7 +122,10 @@ impl Method {
 
     fn on_sets(self, runtime: &Runtime, set: &Value, items: &Value) -> Native {
         // Python may stop before it reaches an item that cannot be a member.
-        let other = set_of(runtime, iterate(runtime, items)?).ok().handled()?;
+        let other = match items {
+            Value::Set(_) => items.clone(),
+            _ => set_of(runtime, iterate(runtime, items)?).ok().handled()?,
+        };
         let order = || Native::Ok(set.compare(&other)?);
         match self {
             Method::Union => Operator::Or.native(set, &other),

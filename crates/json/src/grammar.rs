@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use crate::scan::{ESCAPED, ODDLY_ESCAPED, Tokens, scan};
-use crate::simd::{Carry, Chunk, Job, WIDTH, bits, from_bit};
+use crate::simd::{Carry, Chunk, Job, WIDTH, bits, chunk_at};
 use crate::{MAX_DEPTH, scalar};
 
 /// The structure of a text of records, each of which is one value or blank. It says nothing about UTF-8.
@@ -22,6 +22,26 @@ pub struct Fault {
     /// The first one that is wrong.
     pub wrong: usize,
     pub separator: usize,
+}
+
+/// Masks of tokens by their kinds.
+pub struct Kinds {
+    pub openers: u64,
+    pub closers: u64,
+    pub commas: u64,
+    pub colons: u64,
+    pub strings: u64,
+    pub others: u64,
+}
+
+impl Kinds {
+    #[inline(always)]
+    pub fn of<C: Chunk>(kinds: C) -> Self {
+        let (openers, closers, commas, colons) =
+            (kinds.openers(), kinds.closers(), kinds.equal(b','), kinds.equal(b':'));
+        let strings = kinds.equal(b'"') | kinds.between(ESCAPED, ODDLY_ESCAPED);
+        Self { openers, closers, commas, colons, strings, others: !(openers | closers | commas | colons | strings) }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -53,16 +73,16 @@ impl Validate<'_> {
     #[inline(always)]
     fn first_wrong<C: Chunk>(self, index: &mut Index, from: usize) -> Option<usize> {
         let (kinds, starts, spans) = (&index.kinds[..], &index.starts[..], &mut index.spans[..]);
-        let mut nesting = Nesting { open: [(0, 0); MAX_DEPTH + 2], depth: 0 };
+        let mut nesting = Nesting { open: [0; MAX_DEPTH + 2], depth: 0 };
         let [mut opener, mut key_due, mut key, mut value_due, mut value] = [Carry::default(); 5];
         for base in (from..kinds.len()).step_by(WIDTH) {
-            let chunk = C::load_at(kinds, base);
-            let present = !chunk.equal(b' ');
-            let (openers, closers) = (chunk.openers(), chunk.closers());
-            let (commas, colons, separators) = (chunk.equal(b','), chunk.equal(b':'), chunk.equal(self.separator));
-            let strings = chunk.equal(b'"') | chunk.equal(ESCAPED) | chunk.equal(ODDLY_ESCAPED);
-            let scalars = present & !(openers | closers | commas | colons | separators | strings);
-            let Within { object, any, mut wrong } = nesting.follow(kinds, spans, base, openers, closers);
+            let mut spare = None;
+            let bytes = chunk_at(kinds, base, &mut spare);
+            let chunk = C::load(bytes);
+            let Kinds { openers, closers, commas, colons, strings, others } = Kinds::of(chunk);
+            let separators = chunk.equal(self.separator);
+            let scalars = others & !separators & !chunk.equal(b' ');
+            let Within { object, any, mut wrong } = nesting.follow::<C>(bytes, spans, base, openers | closers);
 
             let (firsts, lasts) = (strings | scalars | openers, strings | scalars | closers);
             let (after_value, empty) = (value.after(lasts), closers & opener.after(openers));
@@ -88,8 +108,8 @@ impl Validate<'_> {
 }
 
 struct Nesting {
-    /// The token and the kind of each open bracket, from 1. The kind at 0 is zero.
-    open: [(u32, u8); MAX_DEPTH + 2],
+    /// Each open bracket, from 1, as its token above a byte of its kind. That at 0 is zero.
+    open: [u64; MAX_DEPTH + 2],
     depth: usize,
 }
 
@@ -103,29 +123,29 @@ struct Within {
 impl Nesting {
     /// Opening and closing take the same steps, because a branch on which it is could not be predicted.
     #[inline(always)]
-    fn follow(&mut self, kinds: &[u8], spans: &mut [u32], base: usize, openers: u64, closers: u64) -> Within {
-        // Both `[` and `{` have bit 6 set, and only `{` has bit 5.
-        let spread = |kind: u8, bit: u32| (i64::from(kind) << (63 - bit) >> 63) as u64;
-        let (mut depth, mut innermost) = (self.depth, self.open[self.depth]);
-        let mut within = Within { object: spread(innermost.1, 5), any: spread(innermost.1, 6), wrong: 0 };
-        for offset in bits(openers | closers) {
-            let (token, opens) = (base + offset, openers >> offset & 1 == 1);
-            let kind = kinds[token];
-            // A closing bracket comes two after its opening one in ASCII.
-            if !select_unpredictable(opens, depth < MAX_DEPTH, kind == innermost.1 + 2) {
-                within.wrong = 1 << offset;
+    fn follow<C: Chunk>(&mut self, kinds: &[u8; WIDTH], spans: &mut [u32], base: usize, brackets: u64) -> Within {
+        // In ASCII a closing bracket comes two after its opening one, and only an opening one has bit 1 set. Both
+        // `[` and `{` have bit 6 set, and only `{` has bit 5.
+        let (mut depth, mut innermost, mut wrong) = (self.depth, self.open[self.depth], 0);
+        let (mut object_changes, mut any_changes) = (innermost >> 5 & 1, innermost >> 6 & 1);
+        for offset in bits(brackets) {
+            let (token, kind) = (base + offset, usize::from(kinds[offset]));
+            let bracket = (token << 8 | kind) as u64;
+            let distance = select_unpredictable(kind & 2 == 0, bracket - innermost, 2);
+            self.open[depth + 1] = bracket;
+            depth = (depth + (kind & 2)).wrapping_sub(1);
+            if distance as u8 != 2 || depth > MAX_DEPTH {
+                wrong = 1 << offset;
                 break;
             }
-            let partner = select_unpredictable(opens, token, innermost.0 as usize);
-            (spans[partner], spans[token]) = ((token - partner) as u32, (token - partner) as u32);
-            self.open[depth + 1] = (token as u32, kind);
-            depth = depth + 2 * usize::from(opens) - 1;
-            let changed = innermost.1 ^ self.open[depth].1;
+            let span = (distance >> 8) as u32;
+            (spans[token], spans[token - span as usize]) = (span, span);
+            let changed = innermost ^ self.open[depth];
             innermost = self.open[depth];
-            within.object ^= spread(changed, 5) & from_bit(offset);
-            within.any ^= spread(changed, 6) & from_bit(offset);
+            object_changes ^= (changed >> 5 & 1) << offset;
+            any_changes ^= (changed >> 6 & 1) << offset;
         }
         self.depth = depth;
-        within
+        Within { object: C::running_parity(object_changes), any: C::running_parity(any_changes), wrong }
     }
 }

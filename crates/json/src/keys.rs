@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 
-use foldhash::fast::{FixedState, RandomState};
+use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 
@@ -66,8 +66,8 @@ impl Head {
     }
 
     #[inline(always)]
-    fn may_start(&self, text: &[u8]) -> bool {
-        text.first_chunk::<9>().is_none_or(|[_quote, first @ ..]| u64::from_le_bytes(*first) & self.mask == self.bytes)
+    fn may_start(&self, eight: Option<&[u8]>) -> bool {
+        eight.and_then(|it| it.first_chunk()).is_none_or(|&it| u64::from_le_bytes(it) & self.mask == self.bytes)
     }
 }
 
@@ -79,10 +79,14 @@ impl Tape {
         let (mut end, mut seen) = (opener + self.span(opener), 0);
         while end > opener + 1 {
             let token = end - 3 - self.span(end - 1);
-            if (head.may_start(&self.text[self.start(token)..]) || self.kind(token) != b'"')
-                && self.string(token) == key
-            {
-                return Some(token);
+            let (start, is_plain) = (self.start(token), self.kind(token) == b'"');
+            if head.may_start(self.text.get(start + 1..start + 9)) || !is_plain {
+                // The head of a short key is all of it, unless it reaches into the next tokens.
+                let is_all =
+                    key.len() < 8 && self.start(token + 1) == start + key.len() + 2 && start + 9 <= self.text.len();
+                if is_plain && is_all || self.is_string(token, key) {
+                    return Some(token);
+                }
             }
             (end, seen) = (token - 1, seen + 1);
             if seen == FEW_KEYS
@@ -92,6 +96,11 @@ impl Tape {
             }
         }
         None
+    }
+
+    #[inline(never)]
+    fn is_string(&self, token: usize, text: &str) -> bool {
+        self.string(token) == text
     }
 
     /// `None` until the object has been searched often enough to earn a table.
@@ -108,16 +117,15 @@ impl Tape {
 
     /// How many keys the object at `opener` has, unless one occurs twice.
     pub fn distinct_keys(&self, opener: usize) -> Option<usize> {
-        let (mut hashes, mut count) = ([0_u64; 16], 0);
+        let (mut hashes, mut count) = ([0_u64; 32], 0);
         for token in self.members(opener) {
             if count == FEW_KEYS {
                 let count = self.members(opener).count();
                 return (KeyTable::new(self, opener).tokens.len() == count).then_some(count);
             }
-            let key = self.string(token);
-            let hash = FixedState::default().hash_one(&*key) as usize;
-            let (word, bit) = (&mut hashes[hash / 64 % 16], 1 << (hash % 64));
-            if *word & bit != 0 && self.members(opener).take(count).any(|earlier| self.string(earlier) == key) {
+            let hash = (self.fingerprint(token).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 53) as usize;
+            let (word, bit) = (&mut hashes[hash / 64], 1 << (hash % 64));
+            if *word & bit != 0 && self.is_repeated(opener, token) {
                 return None;
             }
             *word |= bit;
@@ -125,4 +133,34 @@ impl Tape {
         }
         Some(count)
     }
+
+    #[inline(never)]
+    fn is_repeated(&self, opener: usize, token: usize) -> bool {
+        let key = self.string(token);
+        self.members(opener).take_while(|&it| it < token).any(|earlier| self.string(earlier) == key)
+    }
+
+    /// Equal keys have equal fingerprints, however they are spelled.
+    #[inline(always)]
+    fn fingerprint(&self, token: usize) -> u64 {
+        match fingerprint(&self.text, self.start(token), self.start(token + 1)) {
+            Some(print) if self.kind(token) == b'"' => print,
+            _ => self.respelled_fingerprint(token),
+        }
+    }
+
+    #[inline(never)]
+    fn respelled_fingerprint(&self, token: usize) -> u64 {
+        let padded = ["        \"", &self.string(token), "\"        "].concat();
+        fingerprint(padded.as_bytes(), 8, padded.len() - 8).expect("padded")
+    }
+}
+
+/// Mixes the first and last eight bytes of a quoted key, unless a space follows it or it is near an end of `text`.
+#[inline(always)]
+fn fingerprint(text: &[u8], start: usize, end: usize) -> Option<u64> {
+    let (first, last) = (*text.get(start..start + 8)?.first_chunk()?, *text.get(..end)?.last_chunk()?);
+    let excess = 8 * 8_usize.saturating_sub(end - start) as u32;
+    let (head, tail) = (u64::from_le_bytes(first) << excess, u64::from_le_bytes(last) >> excess);
+    (last[7] == b'"').then(|| head.rotate_left(29).wrapping_add(tail))
 }

@@ -9,6 +9,7 @@ mod keys;
 mod read;
 mod scalar;
 mod scan;
+mod short;
 mod simd;
 mod split;
 mod strings;

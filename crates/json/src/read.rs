@@ -36,7 +36,7 @@ pub fn parse_one(mut text: Vec<u8>, origin: Origin) -> Result<Value> {
         Some(fault) if fault.first == 0 => fault.wrong,
         _ if tape.kind(0) == END => 0,
         _ if tape.after(0) != last => tape.after(0),
-        _ => return Ok(tape.value_at(0, || tape.clone())),
+        _ => return tape.with_value(0, || tape.clone(), Ok),
     };
     Err(explain::not_json(&tape, 0, Fault { first: 0, wrong, separator: last }, origin))
 }
@@ -110,7 +110,7 @@ fn parse_records(
         let miscoded = if is_utf8 || first == last { None } else { explain::not_utf8(record, origin(number)) };
         match (miscoded, fault) {
             (None, None) if first == last => {}
-            (None, None) => each(number, Ok(tape.value_at(first, || tape.clone()))),
+            (None, None) => tape.with_value(first, || tape.clone(), |value| each(number, Ok(value))),
             (Some(error), _) => each(number, Err(error)),
             _ if is_blank(record) => {}
             // Files that each began with one were joined.

@@ -1,8 +1,10 @@
 //! Numbers, and the words `true`, `false`, `null`, `NaN` and `Infinity`.
 
+use std::hint::select_unpredictable;
+
 use tamis_core::{BigInt, Value};
 
-use crate::simd::Chunk;
+use crate::simd::{Chunk, chunk_at};
 use crate::{MAX_DIGITS, is_space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,10 +67,14 @@ pub fn is_valid<C: Chunk>(text: &[u8], start: usize, next: usize) -> bool {
             | point & point.wrapping_sub(1)
             | (first | last) & !digits
             | chunk.equal(b'0') as u32 & first & digits >> 1;
-        let head = u32::from_le_bytes(*bytes.first_chunk().expect("a chunk is longer"));
-        let is_four = (length == 4) & ((head == u32::from_le_bytes(*b"true")) | (head == u32::from_le_bytes(*b"null")));
-        let is_false = (length == 5) & (head == u32::from_le_bytes(*b"fals")) & (bytes[4] == b'e');
-        if std::hint::select_unpredictable(bytes[0] > b'9', u32::from(!(is_four | is_false)), wrong) == 0 {
+        // The word goes to the top of an integer and its length to the bottom, so one comparison checks both.
+        const fn packed(bytes: &[u8; 8], length: usize) -> u64 {
+            u64::from_le_bytes(*bytes).wrapping_shl(64_u32.wrapping_sub(8 * length as u32)) ^ length as u64
+        }
+        static WORDS: [u64; 4] =
+            [packed(b"false   ", 5), packed(b"null    ", 4), packed(b"true    ", 4), packed(b"true    ", 4)];
+        let word = packed(bytes.first_chunk().expect("a chunk is longer"), length);
+        if select_unpredictable(bytes[0] > b'9', word ^ WORDS[usize::from(bytes[0]) / 8 % 4], wrong.into()) == 0 {
             return true;
         }
     }
@@ -80,38 +86,41 @@ fn is_valid_in_full(token: &[u8]) -> bool {
     !matches!(form(without_trailing_space(token)), Form::Invalid | Form::TooManyDigits)
 }
 
+/// The value of a valid token, if it is an integer from zero to `i64::MAX`.
+#[inline(always)]
+pub fn small_integer(token: &[u8]) -> Option<i64> {
+    // Nineteen digits cannot overflow.
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| u64::from(byte - b'0'));
+    let mut digits = (token.len() < 20).then_some(token)?.iter();
+    digits.try_fold(0, |number, &byte| Some(number * 10 + digit(byte)?))?.try_into().ok()
+}
+
 /// The value of a valid token.
-#[inline]
 pub fn value(token: &str) -> Value {
     match token.as_bytes()[0] {
         b't' => Value::Bool(true),
         b'f' => Value::Bool(false),
         b'n' => Value::Null,
-        _ => token.parse().map_or_else(|_| not_small_integer(token), Value::Int),
+        _ if token.bytes().any(|byte| !matches!(byte, b'-' | b'0'..=b'9')) => {
+            Value::Float(token.parse().expect("validated"))
+        }
+        _ => token.parse().map_or_else(|_| token.parse::<BigInt>().expect("validated").into(), Value::Int),
     }
 }
 
-fn not_small_integer(token: &str) -> Value {
-    match token.bytes().all(|byte| matches!(byte, b'-' | b'0'..=b'9')) {
-        true => token.parse::<BigInt>().expect("validated").into(),
-        false => Value::Float(token.parse().expect("validated")),
-    }
-}
-
-/// Whether a valid token is sure to be spelled as Python would write its value.
-#[inline]
-pub fn is_canonical(token: &[u8]) -> bool {
-    let unsigned = token.strip_prefix(b"-").unwrap_or(token);
-    let (points, letters) = unsigned
-        .iter()
-        .fold((false, false), |(points, letters), &byte| (points | (byte == b'.'), letters | (byte > b'9')));
-    match unsigned {
-        [b't' | b'f' | b'n', ..] => true,
-        _ if letters => false,
-        _ if !points => token != b"-0",
-        // Decimals of up to 15 digits are different floats, so no shorter one stands for the same.
-        _ if unsigned.len() > f64::DIGITS as usize + 1 => false,
-        [.., before, b'0'] => *before == b'.',
-        _ => !unsigned.starts_with(b"0.0000"),
-    }
+/// Whether the valid token in the first `length` bytes of `text` is sure to be spelled as Python writes its value.
+#[inline(always)]
+pub fn is_canonical<C: Chunk>(text: &[u8], length: usize) -> bool {
+    let mut spare = None;
+    let bytes = chunk_at(text, 0, &mut spare);
+    let (chunk, sign) = (C::load(bytes), usize::from(bytes[0] == b'-'));
+    let (all, last) = (u32::MAX >> (32 - length.min(32)), 1 << (length.min(32) - 1));
+    let (zeros, point) = (chunk.equal(b'0') as u32, chunk.equal(b'.') as u32 & all);
+    let is_word = bytes[0] >= b'a';
+    let is_decimal = (length <= 32) & (chunk.between(b'A', b'z') as u32 & all == 0);
+    let is_integer = (point == 0) & (zeros >> 1 & sign as u32 == 0);
+    // Decimals of up to 15 digits are different floats, so no shorter one stands for the same.
+    let is_short = length - sign <= f64::DIGITS as usize + 1;
+    let (has_spare_zero, is_tiny) = (zeros & last & !(point << 1) != 0, (zeros & all) >> sign & 0b11_1111 == 0b11_1101);
+    is_word | is_decimal & (is_integer | (point != 0) & is_short & !has_spare_zero & !is_tiny)
 }

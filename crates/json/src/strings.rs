@@ -1,64 +1,53 @@
 //! Where strings lie in a text, and what their escapes mean.
 
-use crate::simd::{Chunk, bits, from_bit};
+use crate::simd::{Chunk, from_bit};
 
-/// Follows strings from each chunk into the next.
+/// Follows escapes from each chunk into the next.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Quoting {
-    /// All ones if the last chunk ended in a string.
-    inside: u64,
-    /// One if it ended in the backslash of an escape.
-    escaping: u64,
+pub struct Escaping(u64);
+
+impl Escaping {
+    /// Whether the last chunk ended in the backslash of an escape.
+    #[inline(always)]
+    pub fn is_pending(self) -> bool {
+        self.0 != 0
+    }
+
+    /// The bytes that follow the backslash of an escape.
+    #[inline(always)]
+    pub fn next(&mut self, backslashes: u64) -> u64 {
+        const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
+        // In a run of backslashes, every second one is escaped. The subtraction borrows through the runs that start on
+        // an even bit and not through the others, which marks every escape and the byte after its run.
+        let starts = backslashes & !self.0;
+        let marks = (starts << 1 | ODD).wrapping_sub(starts) ^ ODD;
+        marks ^ (backslashes | std::mem::replace(&mut self.0, (marks & backslashes) >> 63))
+    }
 }
 
-/// Masks of one chunk.
-pub struct Strings {
-    /// Each string's bytes, from its opening quote up to but not including its closing one.
-    pub inside: u64,
-    /// The quotes that open and close strings.
-    pub quotes: u64,
-    /// The bytes that follow the backslash of an escape.
-    pub escaped: u64,
-    /// The stops at which a string was still open.
-    pub unclosed: u64,
-}
+/// Follows strings from each chunk into the next. It is all ones within one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Quoting(u64);
 
 impl Quoting {
-    pub fn is_inside(&self) -> bool {
-        self.inside != 0
+    pub fn is_inside(self) -> bool {
+        self.0 != 0
     }
 
-    /// Whether a chunk without quotes, backslashes or stops lies in a string and needs no call of `next`.
+    /// The bytes of strings, each from its opening quote up to but not including its closing one. A string that is
+    /// open at one of `stops` ends there, so that a lost quote does not spoil all that follows, and `unclosed` is
+    /// given that stop's bit.
     #[inline(always)]
-    pub fn is_plain_text(&self) -> bool {
-        self.inside & (self.escaping ^ 1) & 1 != 0
-    }
-
-    /// A string that is open at one of `stops` ends there, so that a lost quote does not spoil all that follows.
-    #[inline(always)]
-    pub fn next<C: Chunk>(&mut self, chunk: C, stops: u64) -> Strings {
-        const ODD: u64 = 0xAAAA_AAAA_AAAA_AAAA;
-        let (backslashes, mut escaped) = (chunk.equal(b'\\'), 0);
-        if backslashes | self.escaping != 0 {
-            // In a run of backslashes, every second one is escaped. The subtraction borrows through the runs that
-            // start on an even bit and not through the others, which marks every escape and the byte after its run.
-            let starts = backslashes & !self.escaping;
-            let marks = (starts << 1 | ODD).wrapping_sub(starts) ^ ODD;
-            escaped = marks ^ (backslashes | self.escaping);
-            self.escaping = (marks & backslashes) >> 63;
+    pub fn next<C: Chunk>(&mut self, quotes: u64, stops: u64, mut unclosed: impl FnMut(u64)) -> u64 {
+        let mut inside = C::running_parity(quotes) ^ self.0;
+        while inside & stops != 0 {
+            std::hint::cold_path();
+            let stop = (inside & stops).trailing_zeros() as usize;
+            inside ^= from_bit(stop);
+            unclosed(1 << stop);
         }
-        let quotes = chunk.equal(b'"') & !escaped;
-        let (mut inside, mut unclosed) = (C::running_parity(quotes) ^ self.inside, 0);
-        if inside & stops != 0 {
-            for stop in bits(stops) {
-                if inside >> stop & 1 == 1 {
-                    inside ^= from_bit(stop);
-                    unclosed |= 1 << stop;
-                }
-            }
-        }
-        self.inside = (inside as i64 >> 63) as u64;
-        Strings { inside, quotes, escaped, unclosed }
+        self.0 = (inside as i64 >> 63) as u64;
+        inside
     }
 }
 

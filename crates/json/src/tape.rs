@@ -10,6 +10,7 @@ use tamis_core::{Lazy, LazyStore, Map, Str, Type, Value, Values};
 use crate::grammar::Index;
 use crate::keys::WideObjects;
 use crate::scan::{ESCAPED, ODDLY_ESCAPED};
+use crate::short::{SHORT, short};
 use crate::{scalar, strings};
 
 /// Room for the fields that operators add to a record.
@@ -77,21 +78,45 @@ impl Tape {
         if self.kind(token) == b'"' { spelled.into() } else { unescaped(spelled).into() }
     }
 
+    /// The string at `token` if it fits inside a `Str`, which costs less than a share of the block.
+    #[inline(always)]
+    fn short_string(&self, token: usize) -> Option<Str> {
+        let (start, next) = (self.start(token), self.start(token + 1));
+        if self.kind(token) != b'"' || next - start > SHORT + 2 {
+            return None;
+        }
+        let (bytes, length) = (self.text[start + 1..].first_chunk()?, self.spelled_string(token).len());
+        // SAFETY: these are the bytes of the string, whose quotes are at most `SHORT` bytes apart.
+        Some(unsafe { short(bytes, length) })
+    }
+
     #[inline(always)]
     pub fn scalar(&self, token: usize) -> Value {
         scalar::value(self.spelling(token, 0))
     }
 
-    /// The value that starts at `token`. `store` gives this tape.
+    /// Passes on the value that starts at `token`. `store` gives this tape.
+    ///
+    /// Each kind of value has a call of its own, so that it is built where it is wanted. Moving a value whose parts
+    /// have just been written stalls the processor.
     #[inline(always)]
-    pub fn value_at(&self, token: usize, store: impl FnOnce() -> Arc<dyn LazyStore>) -> Value {
+    pub fn with_value<T>(
+        &self,
+        token: usize,
+        store: impl FnOnce() -> Arc<dyn LazyStore>,
+        to: impl FnOnce(Value) -> T,
+    ) -> T {
+        if let Some(text) = self.short_string(token) {
+            return to(Value::Str(text));
+        }
         match self.kind(token) {
-            // Text that fits in a `Str` costs less than a share of the block.
-            b'"' if self.start(token + 1) - self.start(token) <= size_of::<Str>() + 2 => {
-                self.spelled_string(token).into()
+            b'"' | b'[' | b'{' | ESCAPED | ODDLY_ESCAPED => {
+                to(Value::Lazy(Lazy { store: store(), place: token as u64 }))
             }
-            b'"' | b'[' | b'{' | ESCAPED | ODDLY_ESCAPED => Value::Lazy(Lazy { store: store(), place: token as u64 }),
-            _ => self.scalar(token),
+            _ => match scalar::small_integer(self.between(token, token + 1)) {
+                Some(number) => to(Value::Int(number)),
+                None => to(self.scalar(token)),
+            },
         }
     }
 
@@ -115,6 +140,12 @@ impl Tape {
     }
 }
 
+/// Replaces a null without the work of finding out that there is nothing to drop.
+#[inline(always)]
+fn fill(null: &mut Value, value: Value) {
+    std::mem::forget(std::mem::replace(null, value));
+}
+
 fn unescaped(spelled: &str) -> String {
     let mut text = String::with_capacity(spelled.len());
     strings::unescape(spelled, |plain, letter| {
@@ -128,20 +159,29 @@ fn unescaped(spelled: &str) -> String {
 
 impl LazyStore for Tape {
     fn value(&self, lazy: &Lazy) -> Value {
-        let (token, value) = (lazy.place as usize, |token| self.value_at(token, || lazy.store.clone()));
+        let (token, store) = (lazy.place as usize, || lazy.store.clone());
         match self.kind(token) {
             b'[' => {
-                let mut items = Vec::with_capacity(self.members(token).count());
-                items.extend(self.members(token).map(value));
+                let mut items = Vec::new();
+                items.resize_with(self.members(token).count(), Value::default);
+                for (item, slot) in self.members(token).zip(&mut items) {
+                    self.with_value(item, store, |value| fill(slot, value));
+                }
                 items.into()
             }
             b'{' => {
                 let distinct = self.distinct_keys(token);
-                let entries = self.members(token).map(|key| (self.string(key).into(), value(key + 2)));
-                let Some(count) = distinct else { return entries.collect::<Map>().into() };
-                let mut all = Vec::with_capacity(count + SPARE_FIELDS);
-                all.extend(entries);
-                Map::from_distinct(all).into()
+                let count = distinct.unwrap_or_else(|| self.members(token).count());
+                let mut entries = Vec::with_capacity(count + SPARE_FIELDS);
+                entries.resize_with(count, Default::default);
+                for (key, (name, slot)) in self.members(token).zip(&mut entries) {
+                    match self.short_string(key) {
+                        Some(text) => fill(name, Value::Str(text)),
+                        None => *name = self.string(key).into(),
+                    }
+                    self.with_value(key + 2, store, |value| fill(slot, value));
+                }
+                if distinct.is_some() { Map::from_distinct(entries).into() } else { Map::from_iter(entries).into() }
             }
             _ => self.string(token).into(),
         }
@@ -166,7 +206,7 @@ impl LazyStore for Tape {
         if self.kind(opener) != b'{' {
             return None;
         }
-        Some(self.value_at(self.find_key(opener, key)? + 2, || lazy.store.clone()))
+        self.with_value(self.find_key(opener, key)? + 2, || lazy.store.clone(), Some)
     }
 
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
@@ -199,7 +239,7 @@ impl LazyStore for Tape {
         let (mut rest, list) = (self.inside(lazy.place as usize), lazy.clone());
         Box::new(std::iter::from_fn(move || {
             let tape = list.store::<Tape>().expect("the store that was asked");
-            Some(Ok(tape.value_at(tape.take_member(&mut rest, 0)?, || list.store.clone())))
+            tape.with_value(tape.take_member(&mut rest, 0)?, || list.store.clone(), |value| Some(Ok(value)))
         }))
     }
 }

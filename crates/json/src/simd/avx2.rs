@@ -1,24 +1,23 @@
 //! Chunks in two AVX2 registers.
 
 use std::arch::x86_64::*;
+use std::mem::MaybeUninit;
+use std::sync::LazyLock;
 
-use super::{Chunk, Job, Room, WIDTH};
+use super::{Chunk, Job, WIDTH};
 
-/// Gives the job back if the processor cannot run it.
-pub fn run<J: Job>(job: J) -> Result<J::Output, J> {
-    #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,pclmulqdq,popcnt")]
-    fn enabled<J: Job>(job: J) -> J::Output {
-        job.run::<Avx2>()
-    }
-
-    let is_able = is_x86_feature_detected!("avx2")
+pub static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+    is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("lzcnt")
         && is_x86_feature_detected!("pclmulqdq")
-        && is_x86_feature_detected!("popcnt");
-    // SAFETY: the processor has every feature.
-    if is_able { Ok(unsafe { enabled(job) }) } else { Err(job) }
+        && is_x86_feature_detected!("popcnt")
+});
+
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,pclmulqdq,popcnt")]
+pub fn run<J: Job>(job: J) -> J::Output {
+    job.run::<Avx2>()
 }
 
 /// Only `run` can name this type, so its methods run only where the processor has their instructions.
@@ -83,25 +82,35 @@ impl Chunk for Avx2 {
     }
 
     #[inline(always)]
+    fn has_backslash_or_control(self) -> bool {
+        // SAFETY: see the type.
+        unsafe {
+            let ([first, second], backslash) = (self.0, _mm256_set1_epi8(b'\\' as i8));
+            let least = _mm256_min_epu8(first, second);
+            let controls = _mm256_cmpeq_epi8(_mm256_min_epu8(least, _mm256_set1_epi8(0x1F)), least);
+            let backslashes =
+                _mm256_or_si256(_mm256_cmpeq_epi8(first, backslash), _mm256_cmpeq_epi8(second, backslash));
+            _mm256_movemask_epi8(_mm256_or_si256(controls, backslashes)) != 0
+        }
+    }
+
+    #[inline(always)]
     fn running_parity(mask: u64) -> u64 {
         // SAFETY: see the type.
         unsafe { _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(mask as i64), _mm_set1_epi8(-1), 0)) as u64 }
     }
 
     #[inline(always)]
-    fn gather(bytes: &[u8; WIDTH], mask: u64, base: u32, kept: &mut Room<u8>, places: &mut Room<u32>) {
-        // SAFETY: see the type. Each of the eight steps loads eight bytes, stores eight items and moves on by at most
-        // eight, so all stay within their 64.
+    fn list_bits(mask: &u64, base: u16, places: &mut [MaybeUninit<u16>; WIDTH]) {
+        // SAFETY: see the type. Any memory can be read as bytes. Each of the eight steps stores eight places and moves
+        // on by at most eight, so all stay within the 64.
         unsafe {
-            let (mut count, mut base) = (0, _mm256_set1_epi32(base as i32));
-            for (eight, mask) in bytes.as_chunks::<8>().0.iter().zip(mask.to_le_bytes()) {
-                let offsets = _mm_loadl_epi64(OFFSETS[usize::from(mask)].as_ptr().cast());
-                let selected = _mm_shuffle_epi8(_mm_loadl_epi64(eight.as_ptr().cast()), offsets);
-                _mm_storel_epi64(kept.as_mut_ptr().add(count).cast(), selected);
-                let widened = _mm256_add_epi32(_mm256_cvtepu8_epi32(offsets), base);
-                _mm256_storeu_si256(places.as_mut_ptr().add(count).cast(), widened);
-                base = _mm256_add_epi32(base, _mm256_set1_epi32(8));
-                count += mask.count_ones() as usize;
+            let (mut place, mut base) = (places.as_mut_ptr(), _mm_set1_epi16(base as i16));
+            for &eight in &*std::ptr::from_ref(mask).cast::<[u8; 8]>() {
+                let offsets = _mm_cvtepu8_epi16(_mm_loadl_epi64(OFFSETS[usize::from(eight)].as_ptr().cast()));
+                _mm_storeu_si128(place.cast(), _mm_add_epi16(offsets, base));
+                base = _mm_add_epi16(base, _mm_set1_epi16(8));
+                place = place.add(u64::from(eight).count_ones() as usize);
             }
         }
     }

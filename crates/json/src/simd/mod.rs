@@ -21,13 +21,19 @@ pub trait Job {
     fn run<C: Chunk>(self) -> Self::Output;
 }
 
+#[inline(always)]
 pub fn dispatch<J: Job>(job: J) -> J::Output {
+    #[inline(never)]
+    fn portable<J: Job>(job: J) -> J::Output {
+        job.run::<Portable>()
+    }
+
     #[cfg(target_arch = "x86_64")]
-    let job = match avx2::run(job) {
-        Ok(output) => return output,
-        Err(job) => job,
-    };
-    job.run::<Portable>()
+    if *avx2::IS_AVAILABLE {
+        // SAFETY: the processor has the features.
+        return unsafe { avx2::run(job) };
+    }
+    portable(job)
 }
 
 pub trait Chunk: Copy {
@@ -41,21 +47,14 @@ pub trait Chunk: Copy {
     /// The ASCII bytes that, with the bits of `ignored` set, are in a [`set`].
     fn among(self, set: &[u8; 16], ignored: u8) -> u64;
 
+    fn has_backslash_or_control(self) -> bool;
+
     /// Each bit becomes the parity of the bits up to and including it.
     fn running_parity(mask: u64) -> u64;
 
-    /// Writes each of the `bytes` that `mask` selects to `kept`, and its offset plus `base` to `places`. At least
-    /// `mask.count_ones()` items of both are then initialised.
-    fn gather(bytes: &[u8; WIDTH], mask: u64, base: u32, kept: &mut Room<u8>, places: &mut Room<u32>);
-
-    /// The bytes from `at` on, with spaces in place of those past the end.
-    #[inline(always)]
-    fn load_at(bytes: &[u8], at: usize) -> Self {
-        match bytes[at..].first_chunk() {
-            Some(whole) => Self::load(whole),
-            None => Self::load(&padded(&bytes[at..])),
-        }
-    }
+    /// Writes `base` plus the offset of each set bit of `mask`, lowest first. At least `mask.count_ones()` of
+    /// `places` are then initialised.
+    fn list_bits(mask: &u64, base: u16, places: &mut [MaybeUninit<u16>; WIDTH]);
 
     #[inline(always)]
     fn spaces(self) -> u64 {
@@ -74,8 +73,6 @@ pub trait Chunk: Copy {
     }
 }
 
-pub type Room<T> = [MaybeUninit<T>; WIDTH];
-
 /// A table of bytes by their low four bits, which must differ.
 pub const fn set(mut members: &[u8]) -> [u8; 16] {
     let mut table = [0x80; 16];
@@ -86,9 +83,15 @@ pub const fn set(mut members: &[u8]) -> [u8; 16] {
     table
 }
 
+/// The bytes from `at` on. Near their end they are copied to `spare`, and spaces follow.
+#[inline(always)]
+pub fn chunk_at<'a>(bytes: &'a [u8], at: usize, spare: &'a mut Option<[u8; WIDTH]>) -> &'a [u8; WIDTH] {
+    bytes[at..].first_chunk().unwrap_or_else(|| spare.insert(padded(&bytes[at..])))
+}
+
 #[cold]
-pub fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
-    let mut whole = [b' '; N];
+pub fn padded(bytes: &[u8]) -> [u8; WIDTH] {
+    let mut whole = [b' '; WIDTH];
     whole[..bytes.len()].copy_from_slice(bytes);
     whole
 }

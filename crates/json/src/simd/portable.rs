@@ -1,6 +1,8 @@
 //! Chunks for any processor. The compiler vectorises most of these loops.
 
-use super::{Chunk, Room, WIDTH, bits};
+use std::mem::MaybeUninit;
+
+use super::{Chunk, WIDTH, bits};
 
 #[derive(Clone, Copy)]
 pub struct Portable([u8; WIDTH]);
@@ -42,15 +44,19 @@ impl Chunk for Portable {
     }
 
     #[inline(always)]
+    fn has_backslash_or_control(self) -> bool {
+        self.0.iter().fold(false, |any, &byte| any | (byte < b' ') | (byte == b'\\'))
+    }
+
+    #[inline(always)]
     fn running_parity(mask: u64) -> u64 {
         [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, step| mask ^ mask << step)
     }
 
     #[inline(always)]
-    fn gather(bytes: &[u8; WIDTH], mask: u64, base: u32, kept: &mut Room<u8>, places: &mut Room<u32>) {
-        for ((offset, byte), place) in bits(mask).zip(kept).zip(places) {
-            byte.write(bytes[offset]);
-            place.write(base + offset as u32);
+    fn list_bits(mask: &u64, base: u16, places: &mut [MaybeUninit<u16>; WIDTH]) {
+        for (offset, place) in bits(*mask).zip(places) {
+            place.write(base + offset as u16);
         }
     }
 }

@@ -13,7 +13,7 @@ use tamis_core::{Error, Result};
 use crate::read::too_long;
 use crate::scalar::without_trailing_space;
 use crate::simd::{Chunk, Job, WIDTH, dispatch, from_bit};
-use crate::strings::Quoting;
+use crate::strings::{Escaping, Quoting};
 use crate::{BOM, MAX_BYTES, is_space};
 
 /// A block is handed out once its values take this many bytes.
@@ -55,6 +55,7 @@ pub struct Splitter {
     scanned: usize,
     /// Of the first byte that is not scanned.
     place: Place,
+    escaping: Escaping,
     quoting: Quoting,
     state: State,
     current: Option<Current>,
@@ -70,6 +71,7 @@ impl Splitter {
             input: Vec::new(),
             scanned: 0,
             place: Place { line: 1, column: 1 },
+            escaping: Escaping::default(),
             quoting: Quoting::default(),
             state: if layout == Layout::Free { State::Free } else { State::BeforeArray },
             current: None,
@@ -269,17 +271,16 @@ impl Job for Scan<'_> {
                 let count = |mask: u64| u64::from(mask.count_ones());
                 Place { line: first.line + count(ends), column: column + count(letters & before & on_line) }
             };
-            let strings = splitter.quoting.next(chunk, line_ends);
-            let inner = (chunk.openers() | chunk.closers()) & !strings.inside | strings.unclosed;
+            let (quotes, mut unclosed) = (chunk.equal(b'"') & !splitter.escaping.next(chunk.equal(b'\\')), 0);
+            let inside = splitter.quoting.next::<C>(quotes, line_ends, |stop| unclosed |= stop);
+            let inner = (chunk.openers() | chunk.closers()) & !inside | unclosed;
             let mut rest = u64::MAX;
             loop {
                 let is_top = splitter.brackets.are_closed();
                 let wanted = match is_top {
                     false => inner,
-                    true if splitter.state == State::Free && splitter.current.is_some() => {
-                        !strings.inside | strings.quotes
-                    }
-                    true => !(strings.inside | chunk.spaces()) | strings.quotes,
+                    true if splitter.state == State::Free && splitter.current.is_some() => !inside | quotes,
+                    true => !(inside | chunk.spaces()) | quotes,
                 };
                 if wanted & rest == 0 {
                     break;
@@ -287,7 +288,7 @@ impl Job for Scan<'_> {
                 let offset = (wanted & rest).trailing_zeros() as usize;
                 let (at, place) = (base + offset, place_after(!from_bit(offset)));
                 match splitter.state {
-                    _ if !is_top && strings.unclosed >> offset & 1 == 1 => splitter.mark_broken(),
+                    _ if !is_top && unclosed >> offset & 1 == 1 => splitter.mark_broken(),
                     _ if !is_top => splitter.inner_bracket(at, place),
                     State::Free => splitter.free_byte(at, place),
                     _ => splitter.array_byte(at, place),

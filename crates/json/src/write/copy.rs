@@ -1,18 +1,27 @@
 //! Writes a value from its tape: copies its text, and mends only the places where that differs from the style.
 
+use std::ops::Range;
+
 use tamis_core::{Lazy, Result};
 
 use super::{Spacing, Writer};
+use crate::grammar::Kinds;
+use crate::scalar;
 use crate::scan::{ESCAPED, ODDLY_ESCAPED};
+use crate::simd::{Chunk, Job, WIDTH, bits, chunk_at, dispatch};
 use crate::tape::Tape;
-use crate::{is_space, scalar};
 
 impl Writer<'_> {
+    #[inline]
     pub(super) fn copy(&mut self, tape: &Tape, lazy: &Lazy, spacing: Spacing, depth: usize) -> Result<()> {
         let token = lazy.place as usize;
-        let mut copy = Copier { writer: self, tape, lazy, spacing, from: tape.start(token) };
-        copy.value(token, depth)?;
-        copy.catch_up(tape.after(token));
+        match tape.kind(token) {
+            b'[' | b'{' => {
+                return dispatch(Copier { writer: self, tape, lazy, spacing, depth, from: tape.start(token) });
+            }
+            b'"' | ESCAPED if !self.style.ensure_ascii => self.out.extend_from_slice(tape.between(token, token + 1)),
+            _ => self.respell(tape.spelled_string(token)),
+        }
         Ok(())
     }
 }
@@ -22,93 +31,107 @@ struct Copier<'a, 'w> {
     tape: &'a Tape,
     lazy: &'a Lazy,
     spacing: Spacing,
-    /// The text from this byte on is in the style's form as far as it has been looked at, and is not yet written.
+    depth: usize,
+    /// The text from this byte on is not yet written.
     from: usize,
 }
 
-impl Copier<'_, '_> {
-    /// Writes what is due before `token`, without the space between.
+/// Masks of tokens.
+struct Survey {
+    /// Those that the style follows with a space.
+    spaced: u64,
+    /// Those that are followed by other white space than the style's.
+    gaps: u64,
+    /// The first tokens of values that must be written anew.
+    values: u64,
+}
+
+impl Job for Copier<'_, '_> {
+    type Output = Result<()>;
+
     #[inline(always)]
-    fn catch_up(&mut self, token: usize) {
+    fn run<C: Chunk>(mut self) -> Result<()> {
+        let mut base = self.lazy.place as usize;
+        let end = self.tape.after(base);
+        while base < end {
+            let mut next = end.min(base + WIDTH);
+            let Survey { spaced, gaps, values } = self.survey::<C>(base..next);
+            for offset in bits(gaps | values) {
+                let token = base + offset;
+                if values >> offset & 1 == 0 {
+                    self.catch_up(token + 1, spaced >> offset & 1 == 1);
+                } else if self.rewrite(token)? > token + 1 {
+                    next = self.tape.after(token);
+                    break;
+                }
+            }
+            base = next;
+        }
+        self.catch_up(end, false);
+        Ok(())
+    }
+}
+
+impl Copier<'_, '_> {
+    #[inline(always)]
+    fn survey<C: Chunk>(&self, tokens: Range<usize>) -> Survey {
+        let (tape, base, all) = (self.tape, tokens.start, u64::MAX >> (WIDTH - tokens.len()));
+        // For each token, the last byte before the next, and how far that is.
+        let (mut lasts, mut lengths, starts) = ([0; WIDTH], [0; WIDTH], &tape.index.starts[base..=tokens.end]);
+        for (last, &next) in lasts.iter_mut().zip(&starts[1..]) {
+            *last = tape.text[next as usize - 1];
+        }
+        for ((length, start), next) in lengths.iter_mut().zip(starts).zip(&starts[1..]) {
+            *length = (next - start).min(u8::MAX.into()) as u8;
+        }
+        let chunk = C::load(chunk_at(&tape.index.kinds, base, &mut None));
+        let (kinds, lasts) = (Kinds::of(chunk), C::load(&lasts));
+        let when = |wanted: bool, mask: u64| if wanted { mask & all } else { 0 };
+        let spaced = when(self.spacing.comma, kinds.commas) | when(self.spacing.colon, kinds.colons);
+        let one_space = lasts.equal(b' ') & C::load(&lengths).equal(2);
+        let mut values = chunk.equal(ODDLY_ESCAPED) & all | when(self.writer.style.ensure_ascii, kinds.strings);
+        for offset in bits(kinds.others & all) {
+            values |= u64::from(!scalar::is_canonical::<C>(
+                &tape.text[starts[offset] as usize..],
+                tape.between(base + offset, base + offset + 1).len(),
+            )) << offset;
+        }
+        for offset in bits(chunk.equal(b'{') & all) {
+            values |= u64::from(tape.distinct_keys(base + offset).is_none()) << offset;
+        }
+        Survey { spaced, gaps: spaced & !one_space | !spaced & lasts.spaces(), values }
+    }
+
+    /// Writes what is due before `token`, with one space or none at its end.
+    #[inline(always)]
+    fn catch_up(&mut self, token: usize, spaced: bool) {
         const SHORT: usize = 32;
         let (rest, out) = (&self.tape.text[self.from..], &mut *self.writer.out);
         let due = scalar::without_trailing_space(&rest[..self.tape.start(token) - self.from]);
         match rest.first_chunk::<SHORT>() {
+            // A copy of a fixed length is much quicker than one of any length.
             Some(more) if due.len() <= SHORT => {
                 out.extend_from_slice(more);
                 out.truncate(out.len() - SHORT + due.len());
             }
             _ => out.extend_from_slice(due),
         }
+        if spaced {
+            out.push(b' ');
+        }
         self.from = self.tape.start(token);
     }
 
-    /// Leaves out the value at `token`, for the caller to write.
-    #[inline]
-    fn leave_out(&mut self, token: usize) {
-        self.writer.out.extend_from_slice(&self.tape.text[self.from..self.tape.start(token)]);
-        self.from = self.tape.start(self.tape.after(token));
-    }
-
-    #[inline(always)]
-    fn value(&mut self, token: usize, depth: usize) -> Result<()> {
-        match self.tape.kind(token) {
-            b'"' | ESCAPED | ODDLY_ESCAPED => self.string(token),
-            b'[' | b'{' => return self.container(token, depth),
-            _ if scalar::is_canonical(self.tape.between(token, token + 1)) => {}
-            _ => {
-                self.leave_out(token);
-                return self.writer.value(&self.tape.scalar(token), depth);
-            }
+    /// Writes what is due and then the value at `token` in the style's form. Returns the token after it.
+    fn rewrite(&mut self, token: usize) -> Result<usize> {
+        let (tape, writer) = (self.tape, &mut *self.writer);
+        writer.out.extend_from_slice(&tape.text[self.from..tape.start(token)]);
+        match tape.kind(token) {
+            b'"' | ESCAPED | ODDLY_ESCAPED => writer.respell(tape.spelled_string(token)),
+            b'{' => writer.lazy(&Lazy { store: self.lazy.store.clone(), place: token as u64 }, self.depth)?,
+            _ => writer.value(&tape.scalar(token), self.depth)?,
         }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn string(&mut self, token: usize) {
-        if self.tape.kind(token) == ODDLY_ESCAPED || self.writer.style.ensure_ascii {
-            self.leave_out(token);
-            self.writer.respell(self.tape.spelled_string(token));
-        }
-    }
-
-    fn container(&mut self, opener: usize, depth: usize) -> Result<()> {
-        let (tape, is_object) = (self.tape, self.tape.kind(opener) == b'{');
-        if is_object && tape.distinct_keys(opener).is_none() {
-            self.leave_out(opener);
-            return self.writer.lazy(&Lazy { store: self.lazy.store.clone(), place: opener as u64 }, depth);
-        }
-        self.drop_space_before(opener + 1);
-        for member in tape.members(opener) {
-            if member != opener + 1 {
-                self.punctuation(member - 1, self.spacing.comma);
-            }
-            if is_object {
-                self.string(member);
-                self.punctuation(member + 1, self.spacing.colon);
-            }
-            self.value(member + 2 * usize::from(is_object), depth + 1)?;
-        }
-        self.drop_space_before(opener + tape.span(opener));
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn drop_space_before(&mut self, token: usize) {
-        if is_space(self.tape.text[self.tape.start(token) - 1]) {
-            self.catch_up(token);
-        }
-    }
-
-    #[inline(always)]
-    fn punctuation(&mut self, token: usize, spaced: bool) {
-        self.drop_space_before(token);
-        let (at, next) = (self.tape.start(token), self.tape.start(token + 1));
-        if next != at + 1 + usize::from(spaced) || spaced && self.tape.text[at + 1] != b' ' {
-            self.catch_up(token + 1);
-            if spaced {
-                self.writer.out.push(b' ');
-            }
-        }
+        self.from = tape.start(tape.after(token));
+        Ok(tape.after(token))
     }
 }

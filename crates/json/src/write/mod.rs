@@ -87,6 +87,14 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
+    /// The commonest values are written without the cost of a call.
+    #[inline(always)]
+    fn item(&mut self, value: &Value, depth: usize) -> Result<()> {
+        let Value::Str(text) = value else { return self.value(value, depth) };
+        self.string(text);
+        Ok(())
+    }
+
     fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
         match value {
             Value::Null => self.push("null"),
@@ -94,12 +102,12 @@ impl<'a> Writer<'a> {
             Value::Int(number) => self.push(itoa::Buffer::new().format(*number)),
             Value::BigInt(number) => self.push(&number.to_string()),
             Value::Float(number) => self.float(*number)?,
-            Value::Str(text) => self.text(text),
+            Value::Str(text) => self.string(text),
             Value::Bytes(bytes) => match self.style.bytes {
                 BytesAs::EmptyText => self.text(""),
                 BytesAs::Base64 => self.text(&base64::prelude::BASE64_STANDARD.encode(&**bytes)),
             },
-            Value::List(items) | Value::Tuple(items) => self.listed(b"[]", items.iter(), depth, Self::value)?,
+            Value::List(items) | Value::Tuple(items) => self.listed(b"[]", items.iter(), depth, Self::item)?,
             Value::Set(set) => self.listed(b"[]", set.keys(), depth, Self::value)?,
             Value::Map(map) => self.map(map, depth)?,
             Value::Media(media) => self.value(&media.label().into(), depth)?,
@@ -146,7 +154,13 @@ impl<'a> Writer<'a> {
 
     fn map(&mut self, map: &Map, depth: usize) -> Result<()> {
         if !self.style.sort_keys {
-            return self.listed(b"{}", map.iter(), depth, Self::entry);
+            return self.listed(
+                b"{}",
+                map.iter(),
+                depth,
+                #[inline(always)]
+                |this, entry, depth| this.entry(entry, depth),
+            );
         }
         // Sorting may panic unless the order is total, so keys that have none are refused first.
         let mut entries: Vec<_> = map.iter().collect();
@@ -160,10 +174,10 @@ impl<'a> Writer<'a> {
         self.listed(b"{}", entries.into_iter(), depth, Self::entry)
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&mut self, (key, value): &(Value, Value), depth: usize) -> Result<()> {
         match key {
-            Value::Str(key) => self.text(key),
+            Value::Str(key) => self.string(key),
             _ => {
                 check_key(key)?;
                 self.out.push(b'"');
@@ -172,7 +186,7 @@ impl<'a> Writer<'a> {
             }
         }
         self.separate(&self.style.key_separator);
-        self.value(value, depth)
+        self.item(value, depth)
     }
 
     fn listed<T>(

@@ -1,10 +1,36 @@
 //! Strings, escaped as Python escapes them.
 
+use tamis_core::Str;
+
 use super::Writer;
+use crate::short::opened;
 use crate::strings::unescape;
 
 impl Writer<'_> {
-    #[inline]
+    /// Most keys and many values are short and need no escape. They are written without a branch on their length.
+    #[inline(always)]
+    pub(super) fn string(&mut self, text: &Str) {
+        const ONES: u64 = u64::MAX / 255;
+        // The top bit of the first byte below `limit`, and perhaps of later ones.
+        let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+        // Flipping one bit puts the quote next to the control characters, and the space past it.
+        let escaped = |word: u64| below(word ^ (ONES * 2), b' ' + 1) | below(word ^ (ONES * u64::from(b'\\')), 1);
+        match opened(text) {
+            Some(([a, b, c], kept, length))
+                if !self.style.ensure_ascii
+                    && (escaped(a) & kept[0] | escaped(b) & kept[1] | escaped(c) & kept[2]) & ONES << 7 == 0 =>
+            {
+                let start = self.out.len();
+                self.out.extend_from_slice(&[b'"'; 32]);
+                let quoted = &mut self.out[start..];
+                quoted[1..25].copy_from_slice([a.to_le_bytes(), b.to_le_bytes(), c.to_le_bytes()].as_flattened());
+                quoted[length + 1] = b'"';
+                self.out.truncate(start + length + 2);
+            }
+            _ => self.text(text),
+        }
+    }
+
     pub(super) fn text(&mut self, text: &str) {
         self.out.push(b'"');
         self.unquoted(text);

@@ -6,6 +6,7 @@ mod distinct;
 mod field;
 mod group;
 mod join;
+mod look_up;
 mod packets;
 mod sort;
 mod store;
@@ -20,4 +21,5 @@ pub fn register(registry: &mut Registry) {
     registry.processor::<sort::Collect>("Collect").also(&["collect.Collect", "sink.Collect"]);
     registry.processor::<sort::Sort>("Sort").also(&["collect.Sort", "sink.Sort"]);
     aggs::register(registry);
+    look_up::register(registry);
 }

@@ -9,7 +9,7 @@ use num_traits::FromPrimitive;
 use parking_lot::Mutex;
 use tamis_core::{BigInt, Map, Value};
 
-use super::{put_bytes, put_number};
+use super::{put_bytes, put_number, take_bytes, text};
 
 #[inline]
 pub fn hash(bytes: &[u8]) -> u64 {
@@ -37,6 +37,11 @@ impl Identities {
             }
             None => self.write_other(&value.parsed(), out),
         }
+    }
+
+    /// The text that `identity` was written for.
+    pub fn text(identity: &[u8]) -> &str {
+        text(take_bytes(&mut &identity[1..]))
     }
 
     fn write_other(&self, value: &Value, out: &mut Vec<u8>) {

@@ -9,6 +9,8 @@ mod order;
 mod sorter;
 mod table;
 mod tape;
+#[cfg(test)]
+mod tests;
 
 pub use budget::Budget;
 pub use codec::Codec;

@@ -16,8 +16,10 @@ use crate::task::{Outlet, READING, Tasks, Work, within};
 use crate::{StepSummary, Summary};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+/// The most that packets hold while they wait for their turn.
+const WAITING_BYTES: u64 = 32 << 20;
 /// Room for deeply nested records and for the interpreter.
-const STACK_BYTES: usize = 16 << 20;
+pub const STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
@@ -40,6 +42,8 @@ pub struct Job<'a> {
     /// How many of each step's dropped rows go to `rejects`: the first.
     pub drops_to_list: u64,
     pub threads: usize,
+    /// For the whole process, in bytes.
+    pub memory_limit: u64,
     /// Whether the run goes on after a record that cannot be read.
     pub skip_errors: bool,
     /// Raised from outside to interrupt the run, and by the run itself when it breaks.
@@ -218,7 +222,7 @@ impl Job<'_> {
             progress: Mutex::default(),
         };
         let state = State {
-            queues: Queues::new(tasks.rules(), 2 * self.threads),
+            queues: Queues::new(tasks.rules(), 2 * self.threads, (self.memory_limit / 16).min(WAITING_BYTES) as usize),
             total_weight: splits.iter().map(|split| split.weight).sum::<u64>().max(1) as f64,
             splits: splits.into_iter(),
             started: 0,

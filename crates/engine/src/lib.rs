@@ -13,5 +13,5 @@ mod step;
 mod summary;
 mod task;
 
-pub use driver::{Job, Progress};
+pub use driver::{Job, Progress, STACK_BYTES};
 pub use summary::{StepSummary, Summary};

@@ -70,7 +70,7 @@ fn serial_stretches(members: &[&Flow], steps: &[Step], traits: &[Traits]) -> Vec
         placed.filter(|(_, (step, _))| has_state(*step) || traits[*step].effects != Effects::NONE).collect();
     let mut stretches: Vec<Range<usize>> = Vec::new();
     for (number, &(at, (step, loops))) in placed.iter().enumerate() {
-        let meets = |other| other == step && has_state(step) || traits[step].effects.meets(traits[other].effects);
+        let meets = |other: usize| other == step && has_state(step) || traits[step].effects.meets(traits[other].effects);
         let last = placed[number + 1..].iter().rfind(|(_, (other, _))| meets(*other)).map(|(last, _)| *last);
         let Some(last) = last.or((loops && has_state(step)).then_some(at)) else { continue };
         match stretches.last_mut() {

@@ -5,9 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Orders packets as their rows were read: a packet's key is its parent's with one more number.
 pub type Key = smallvec::SmallVec<[u32; 4]>;
 
-/// Packets may hold this much while they wait for their turn. Past it, only earlier work starts.
-const WAITING_BYTES: usize = 32 << 20;
-
 /// When work may start.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
@@ -40,12 +37,14 @@ pub struct Queues<W> {
     /// A lane with this many packets before it holds the earlier stations back.
     backlog: usize,
     waiting_bytes: usize,
+    /// Packets may hold this much while they wait for their turn. Past it, only earlier work starts.
+    most_bytes: usize,
 }
 
 impl<W> Queues<W> {
-    pub fn new(rules: impl Iterator<Item = Rule>, backlog: usize) -> Self {
+    pub fn new(rules: impl Iterator<Item = Rule>, backlog: usize, most_bytes: usize) -> Self {
         let stations = rules.map(|rule| Station { rule, ready: BTreeMap::new(), running: BTreeSet::new() }).collect();
-        Self { stations, busy: BTreeSet::new(), backlog, waiting_bytes: 0 }
+        Self { stations, busy: BTreeSet::new(), backlog, waiting_bytes: 0, most_bytes }
     }
 
     pub fn push(&mut self, station: usize, key: Key, work: W, bytes: usize) {
@@ -84,7 +83,7 @@ impl<W> Queues<W> {
 
     /// The next work that may start, on a lane or on the cores. Later stations go first, which keeps few rows in flight.
     pub fn start(&mut self, on_lane: bool) -> Option<(usize, Key, W)> {
-        let in_turn = self.in_use().filter(|(_, it)| it.rule == Rule::InTurn && self.waiting_bytes > WAITING_BYTES);
+        let in_turn = self.in_use().filter(|(_, it)| it.rule == Rule::InTurn && self.waiting_bytes > self.most_bytes);
         let latest = in_turn.filter_map(|(_, station)| station.first_ready()).min();
         let mut chosen = None;
         for (place, station) in self.in_use().rev() {

@@ -1,10 +1,11 @@
-//! The last step of every plan: chooses the columns, and turns media references into files or bytes.
+//! The step before a recipe's export or a flow's writer: chooses the columns, and turns media references into files or bytes.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Context, Map, Operator, Outcome, Result, Row, STATS, Settings, Traits, Value};
+use tamis_core::{Context, Map, Operator, Outcome, Result, Row, STATS, Settings, Traits, Type, Value};
 
 use crate::video::column;
 
@@ -33,18 +34,44 @@ pub struct ExportRows {
     pub settings: Settings,
 }
 
+fn holds_media(value: &Value) -> bool {
+    match value {
+        Value::List(items) | Value::Tuple(items) => items.iter().any(holds_media),
+        Value::Map(fields) => fields.values().any(holds_media),
+        other => matches!(other, Value::Media(_)),
+    }
+}
+
+fn keep_exported(fields: &mut Map) {
+    fields.retain(|_, value| value.first_media().is_none_or(|media| media.exported_by_default()));
+}
+
 impl ExportRows {
     fn materialise(&self, value: &mut Value, cx: &Context) -> Result<()> {
         match value {
             Value::Media(media) => *value = media.export(&self.folder, self.media == MediaForm::Bytes, cx)?,
-            Value::List(items) => items.iter_mut().try_for_each(|item| self.materialise(item, cx))?,
+            _ if !holds_media(value) => {}
+            Value::List(items) | Value::Tuple(items) => {
+                Arc::make_mut(items).iter_mut().try_for_each(|item| self.materialise_within(item, cx))?;
+            }
+            Value::Map(fields) => {
+                Arc::make_mut(fields).values_mut().try_for_each(|field| self.materialise_within(field, cx))?;
+            }
             _ => {}
         }
         Ok(())
     }
 
+    /// A record within another, such as a member of a group, leaves out what a row would.
+    fn materialise_within(&self, value: &mut Value, cx: &Context) -> Result<()> {
+        if holds_media(value) {
+            value.as_map_mut().into_iter().for_each(keep_exported);
+        }
+        self.materialise(value, cx)
+    }
+
     fn arrange(&self, mut fields: Map, cx: &Context) -> Map {
-        let stats = fields.get(STATS).and_then(|stats| stats.parsed().as_map().cloned()).unwrap_or_default();
+        let stats = fields.get(STATS).and_then(|stats| stats.resolved().as_map().cloned()).unwrap_or_default();
         let one_video = self.one_video || fields.contains_key("clip_id");
         let scalar = |values: &Value| match values.items() {
             [only] if one_video => only.clone(),
@@ -52,9 +79,9 @@ impl ExportRows {
             _ => values.clone(),
         };
         let Some(columns) = &self.columns else {
-            fields.retain(|_, value| value.first_media().is_none_or(|media| media.exported_by_default()));
+            keep_exported(&mut fields);
             if self.flat_stats {
-                fields.shift_remove(STATS);
+                fields.remove(STATS);
                 fields.extend(stats.iter().map(|(name, values)| (name.clone(), scalar(values))));
             }
             return fields;
@@ -67,7 +94,7 @@ impl ExportRows {
         });
         let mut chosen: Map = cells.collect();
         if !self.flat_stats {
-            chosen.extend(fields.shift_remove_entry(STATS));
+            chosen.extend(fields.remove(STATS).map(|stats| (STATS, stats)));
         }
         chosen
     }
@@ -88,9 +115,16 @@ impl Operator for ExportRows {
             }
         }
         // The row keeps its references until all is written, so that a failure can name them.
-        let mut fields = self.arrange(row.fields()?.clone(), cx);
-        fields.values_mut().try_for_each(|value| self.materialise(value, cx))?;
-        row.value = fields.into();
+        let is_object = row.value.type_of() == Type::Map;
+        if self.columns.is_some() || self.flat_stats && row.value.field(STATS).is_some() || is_object && holds_media(&row.value) {
+            let mut fields = self.arrange(row.fields()?.clone(), cx).into();
+            self.materialise(&mut fields, cx)?;
+            row.value = fields;
+        } else if self.flat_stats && !is_object {
+            row.fields()?;
+        } else {
+            self.materialise(&mut row.value, cx)?;
+        }
         Ok(Outcome::Keep)
     }
 }

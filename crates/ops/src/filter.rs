@@ -131,12 +131,12 @@ impl<M: Measure> Operator for Filter<M> {
             }
             let value =
                 |values: &Vec<f64>| if stat.whole { Value::Int(values[place] as i64) } else { values[place].into() };
-            row.object(STATS)?.insert(stat.name.clone(), videos.iter().map(value).collect());
+            row.object(STATS)?.insert(stat.name.clone(), videos.iter().map(value).collect::<Value>());
         }
         let fault =
             |values: &Vec<f64>| self.stats.iter().zip(values).find_map(|(stat, &value)| stat.fault(value, &self.rule));
         let faults: Vec<_> = videos.iter().filter_map(fault).collect();
         let passes = faults.is_empty() || self.rule.any_or_all == AnyOrAll::Any && faults.len() < videos.len();
-        Ok(if passes { Outcome::Keep } else { Outcome::Drop(faults.join("; ")) })
+        Ok(if passes { Outcome::Keep } else { Outcome::Drop(faults.join("; ").into()) })
     }
 }

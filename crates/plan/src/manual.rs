@@ -3,7 +3,12 @@
 use std::fmt::Write;
 
 use tamis_core::params::Schema;
-use tamis_core::{Common, Result};
+use tamis_core::{Common, Entry, Family, Maker, Result};
+
+use crate::REGISTRY;
+
+const FAMILIES: [(Family, &str); 3] =
+    [(Family::Operator, "Operators"), (Family::Loader, "Loaders"), (Family::Function, "Functions")];
 
 /// A parameter as the manual shows it.
 pub struct Line {
@@ -19,13 +24,15 @@ pub struct Page {
     pub lines: Vec<Line>,
     /// Parameters that are accepted and change nothing.
     pub without_effect: Vec<String>,
+    /// Whether it also takes the options of [`Page::common`].
+    pub takes_common: bool,
 }
 
 impl Page {
     fn new(name: &'static str, schema: &Schema) -> Self {
         let description = schema.description().split("\n\n").map(|paragraph| paragraph.replace('\n', " "));
         let description = description.collect::<Vec<_>>().join("\n\n");
-        let mut page = Self { name, description, lines: Vec::new(), without_effect: Vec::new() };
+        let mut page = Self { name, description, lines: Vec::new(), without_effect: Vec::new(), takes_common: false };
         for parameter in schema.parameters() {
             let (name, meaning) = (parameter.name.to_owned(), parameter.description());
             if meaning.is_empty() {
@@ -44,38 +51,57 @@ impl Page {
         self.description.split_inclusive(". ").next().and_then(|it| it.lines().next()).unwrap_or_default().trim_end()
     }
 
-    pub fn common() -> Self {
-        Self::new("Every operator", &Schema::of::<Common>())
-    }
-
-    /// An operator's page, or with `recipe` that of a recipe's own keys.
-    pub fn named(name: &str) -> Result<Self> {
-        match name {
-            "recipe" => Ok(Self::new("recipe", &crate::recipe::schema())),
-            _ => tamis_ops::registry().find(name).map(|entry| Self::new(entry.name, &(entry.schema)())),
+    fn of(entry: &Entry) -> Self {
+        let mut page = Self::new(entry.name, &(entry.schema)());
+        page.takes_common = matches!(entry.maker, Maker::Config(_));
+        let aliases: Vec<_> = entry.aliases.iter().filter(|alias| !alias.ends_with(&format!(".{}", entry.name))).collect();
+        if !aliases.is_empty() {
+            page.description += &format!("\n\nAlso named `{}`.", aliases.into_iter().copied().collect::<Vec<_>>().join("`, `"));
         }
+        page
     }
 
-    pub fn operators() -> Vec<Self> {
-        tamis_ops::registry().entries().map(|entry| Self::new(entry.name, &(entry.schema)())).collect()
+    pub fn common() -> Self {
+        Self::new("Every video operator", &Schema::of::<Common>())
+    }
+
+    /// The pages of an operator, a loader or a function; or with `recipe` or `flow`, that of such a file's own keys.
+    pub fn named(name: &str) -> Result<Vec<Self>> {
+        match name {
+            "recipe" => return Ok(vec![Self::new("recipe", &crate::recipe::keys::schema())]),
+            "flow" => return Ok(vec![Self::new("flow", &Schema::of::<crate::flow::FlowKeys>())]),
+            _ => {}
+        }
+        let pages: Vec<_> = FAMILIES.iter().filter_map(|(family, _)| REGISTRY.get(*family, name)).map(Self::of).collect();
+        if pages.is_empty() { Err(crate::names::unknown(name, Family::Operator)) } else { Ok(pages) }
+    }
+
+    /// Every page, under the heading of its family.
+    pub fn all() -> [(&'static str, Vec<Self>); 3] {
+        FAMILIES.map(|(family, heading)| (heading, REGISTRY.entries(family).map(Self::of).collect()))
     }
 }
 
 pub fn markdown() -> Result<String> {
     let mut text = String::from("# Reference\n\nMade by `tamis ops --markdown`. `tamis ops NAME` shows one entry.\n");
-    for page in [Page::named("recipe")?, Page::common()].into_iter().chain(Page::operators()) {
-        let _ = write!(
-            text,
-            "\n## {}\n\n{}\n\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n",
-            page.name, page.description
-        );
-        for Line { name, takes, default, meaning } in &page.lines {
-            let default = default.as_ref().map(|it| format!("`{}`", it.replace('|', "\\|"))).unwrap_or_default();
-            let _ = writeln!(text, "| `{name}` | {takes} | {default} | {meaning} |");
-        }
-        if !page.without_effect.is_empty() {
-            let _ = writeln!(text, "\nAccepted, without effect: `{}`.", page.without_effect.join("`, `"));
-        }
+    let files = Page::named("recipe")?.into_iter().chain(Page::named("flow")?).chain([Page::common()]).collect();
+    for (heading, pages) in [("Files", files)].into_iter().chain(Page::all()) {
+        let _ = writeln!(text, "\n## {heading}");
+        pages.iter().for_each(|page| add_page(&mut text, page));
     }
     Ok(text)
+}
+
+fn add_page(text: &mut String, page: &Page) {
+    let _ = writeln!(text, "\n### {}\n\n{}", page.name, page.description);
+    if !page.lines.is_empty() {
+        *text += "\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n";
+    }
+    for Line { name, takes, default, meaning } in &page.lines {
+        let default = default.as_ref().map(|it| format!("`{it}`")).unwrap_or_default();
+        let _ = writeln!(text, "| `{name}` | {takes} | {} | {} |", default.replace('|', "\\|"), meaning.replace('|', "\\|"));
+    }
+    if !page.without_effect.is_empty() {
+        let _ = writeln!(text, "\nAccepted, without effect: `{}`.", page.without_effect.join("`, `"));
+    }
 }

@@ -11,11 +11,14 @@ use tamis_engine::{Job, Progress, Summary};
 use tamis_io::WorkDir;
 
 use crate::Plan;
+use crate::options::Checked;
 
 /// With more than this share of the rows failed, an earlier result is not replaced.
 const MOST_FAILED_TO_REPLACE: f64 = 0.1;
 /// Shares are sums of fractions, so one that is exactly on a limit may be computed a hair over it.
 const ROUNDING: f64 = 1e-9;
+/// A flow may drop most of a billion records, so it lists only each step's first.
+const DROPS_THAT_A_FLOW_LISTS: u64 = 100;
 const WORK_DIR_FORMAT: u32 = 1;
 
 /// How many failed rows still count as success.
@@ -45,7 +48,7 @@ impl Allowance {
     fn covers(self, summary: &Summary) -> bool {
         match self {
             Self::Rows(rows) => summary.failed <= rows,
-            Self::Share(share) => summary.failed_share() <= share + ROUNDING,
+            Self::Share(share) => summary.failed_share <= share + ROUNDING,
         }
     }
 }
@@ -63,6 +66,8 @@ pub struct Report {
     pub summary: Summary,
     pub first_failures: Vec<Reject>,
     pub rejects_path: PathBuf,
+    /// A recipe's result.
+    pub export: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -71,7 +76,8 @@ struct SummaryFile<'a> {
     status: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
-    export_path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    export_path: Option<String>,
     threads: usize,
     #[serde(flatten)]
     summary: &'a Summary,
@@ -80,35 +86,44 @@ struct SummaryFile<'a> {
 impl Plan {
     /// An error means that the run did not start, or that its summary could not be written.
     pub fn run(self, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
-        let source = self.dataset.ok_or_else(|| {
+        let Plan { source, mut steps, flow, serial, export, options, .. } = self;
+        let Checked { settings, work_dir, allow_failed } = options;
+        let source = source.ok_or_else(|| {
             Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
         })?;
-        let began = Instant::now();
-        let mut work = WorkDir::open(&self.work_dir)?;
-        let mut sink = self.export.sink(&work)?;
-        let (threads, skip_errors, steps) = (self.settings.threads, self.settings.skip_op_error, self.steps);
+        let (began, threads) = (Instant::now(), settings.threads);
+        let mut work = WorkDir::open(&work_dir)?;
+        let mut sink = export.as_ref().map(|export| export.sink(&work)).transpose()?;
         let job = Job {
-            source: &source,
-            steps,
-            sink: &mut *sink,
+            source: &*source,
+            steps: &mut steps,
+            flow: &flow,
+            serial,
+            sink: sink.as_mut().map(|sink| &mut **sink as _),
             rejects: &mut work,
+            drops_to_list: if export.is_some() { u64::MAX } else { DROPS_THAT_A_FLOW_LISTS },
             threads,
-            skip_errors,
+            memory_limit: settings.memory.limit,
+            skip_errors: settings.skip_op_error,
             stop,
             on_progress,
         };
         let (mut summary, result) = job.run();
 
-        let allowed = self.allow_failed.covers(&summary);
+        let (allowed, export) = (allow_failed.covers(&summary), export.map(|export| export.path));
         let published = result.and(work.flush()).and_then(|()| {
-            if !allowed && summary.failed_share() > MOST_FAILED_TO_REPLACE + ROUNDING && self.export.path.exists() {
-                let (percent, path) = (summary.failed_share() * 100.0, self.export.path.display());
+            let replacing = steps.iter().filter(|step| step.operator.replaces_result());
+            let mut earlier = export.clone().filter(|path| path.exists()).into_iter().chain(replacing.filter_map(|it| it.operator.traits().output));
+            if let Some(path) = earlier.next().filter(|_| !allowed && summary.failed_share > MOST_FAILED_TO_REPLACE + ROUNDING) {
+                let (percent, path) = (summary.failed_share * 100.0, path.display());
                 return Err(Error::run(format!(
                     "{percent:.0}% of the input failed, so the earlier result in {path} was kept"
                 ))
                 .hint(format!("mend the failed rows, or replace it anyway with `--allow_failed {}`", summary.failed)));
             }
-            sink.publish()
+            drop(earlier);
+            steps.iter_mut().try_for_each(|step| step.operator.publish())?;
+            sink.map_or(Ok(()), |sink| sink.publish())
         });
         summary.seconds = began.elapsed().as_secs_f64();
         let (status, ending) = match published {
@@ -118,10 +133,10 @@ impl Plan {
             Err(error) => ("broken", Ending::Broke(error)),
         };
         let error = if let Ending::Broke(error) = &ending { Some(error.to_string()) } else { None };
-        let (export_path, broke) = (self.export.path.to_string_lossy().into_owned(), error.is_some());
+        let (export_path, broke) = (export.as_ref().map(|path| path.to_string_lossy().into_owned()), error.is_some());
         let file = SummaryFile { format: WORK_DIR_FORMAT, status, error, export_path, threads, summary: &summary };
         // What broke the run may break this too, and the first error is the one to tell.
         work.write_summary(&file).or_else(|error| if broke { Ok(()) } else { Err(error) })?;
-        Ok(Report { ending, summary, rejects_path: work.rejects_path(), first_failures: work.first_failures })
+        Ok(Report { ending, summary, export, rejects_path: work.rejects_path(), first_failures: work.first_failures })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use tamis_core::{Error, ErrorKind, Host};
 use tamis_plan::manual::{self, Page};
-use tamis_plan::{Document, Ending, Plan};
+use tamis_plan::{Ending, Plan};
 
 use crate::progress::Bar;
 use crate::show;
@@ -18,36 +18,43 @@ const ROWS_FAILED: u8 = 3;
 pub const INTERRUPTED: u8 = 130;
 
 const OVERRIDES: &str = "\
-Options override the recipe:
+Options override a recipe:
   --dataset_path videos/ --export_path clips.jsonl    any key that `tamis ops recipe` lists
   --video_duration_filter.min_duration 3              a parameter of every step of that name
+A flow takes its arguments, and:
+  --loader EXPRESSION --processor EXPRESSION          any key that `tamis ops flow` lists; FILE need not exist then
+  -i, --input TEXT [--json]                           records in place of the loader's: lines, or JSON
+  --skip 10 --limit 20                                only records 11 to 20
+  --consts.NAME VALUE --NODE.PARAM VALUE              a const, or a parameter of a node or an operator
+Both take:
   --allow_failed 2%                                   failed rows that still end in status 0
+  --memory_limit 2GB --np 4 --work_dir DIR
 
-Exit status: 0 done; 1 the run broke; 2 a mistake in the recipe or command; 3 written, but some rows failed.";
+Exit status: 0 done; 1 the run broke; 2 a mistake in the file or command; 3 written, but some rows failed.";
 
 fn command() -> Command {
     let with_recipe = |name, about| {
-        let options = Arg::new("OPTIONS").help("--KEY VALUE and --OPERATOR.PARAM VALUE").num_args(0..);
+        let options = Arg::new("OPTIONS").help("A flow's arguments, --KEY VALUE and --OPERATOR.PARAM VALUE").num_args(0..);
         let options = options.trailing_var_arg(true).allow_hyphen_values(true);
         Command::new(name)
             .about(about)
-            .arg(Arg::new("FILE").help("A recipe").required(true))
+            .arg(Arg::new("FILE").help("A recipe or a flow").required(true))
             .arg(options)
             .after_help(OVERRIDES)
     };
     let markdown = Arg::new("markdown").long("markdown").action(ArgAction::SetTrue).help("Print the whole reference");
     Command::new("tamis")
-        .about("Turns raw video into training data")
+        .about("Turns raw video and records into training data")
         .version(env!("CARGO_PKG_VERSION"))
         .no_binary_name(true)
         .bin_name("tamis")
         .arg_required_else_help(true)
-        .subcommand(with_recipe("run", "Run a recipe"))
+        .subcommand(with_recipe("run", "Run a recipe or a flow"))
         .subcommand(with_recipe("check", "Find every mistake and print the plan, without reading data"))
         .subcommand(
             Command::new("ops")
-                .about("List the operators, or show one's manual")
-                .arg(Arg::new("NAME").help("An operator, or `recipe`"))
+                .about("List the operators, loaders and functions, or show one's manual")
+                .arg(Arg::new("NAME").help("One of them, `recipe` or `flow`"))
                 .arg(markdown),
         )
 }
@@ -62,7 +69,7 @@ pub fn main(arguments: Vec<String>, host: Host, stop: Arc<AtomicBool>) -> u8 {
     };
     let result = match matches.subcommand() {
         Some(("run", matches)) => run(matches, host, stop),
-        Some(("check", matches)) => plan(matches, &host).map(|plan| show::plan(&plan)).map(|()| DONE),
+        Some(("check", matches)) => plan(matches, &host).and_then(|plan| show::plan(&plan).map(|()| DONE).map_err(|it| vec![it])),
         Some((_, matches)) => ops(matches).map(|()| DONE).map_err(|error| vec![error]),
         None => Ok(MISTAKE),
     };
@@ -79,14 +86,7 @@ pub fn main(arguments: Vec<String>, host: Host, stop: Arc<AtomicBool>) -> u8 {
 fn plan(matches: &ArgMatches, host: &Host) -> Result<Plan, Vec<Error>> {
     let path: &String = matches.get_one("FILE").expect("required");
     let options: Vec<String> = matches.get_many("OPTIONS").into_iter().flatten().cloned().collect();
-    let mut document = Document::read(path.as_ref()).map_err(|error| vec![error])?;
-    let mut errors = document.apply_overrides(&options);
-    match tamis_plan::compile(&document, host) {
-        Ok(plan) if errors.is_empty() => return Ok(plan),
-        Ok(_) => {}
-        Err(more) => errors.extend(more),
-    }
-    Err(errors)
+    tamis_plan::compile(path, &options, host)
 }
 
 fn run(matches: &ArgMatches, host: Host, stop: Arc<AtomicBool>) -> Result<u8, Vec<Error>> {
@@ -94,11 +94,10 @@ fn run(matches: &ArgMatches, host: Host, stop: Arc<AtomicBool>) -> Result<u8, Ve
     let notified = bar.clone();
     let plan = plan(matches, &Host { notify: Arc::new(move |message| notified.say(message)), ..host })?;
     show::ignored_files(&plan);
-    let export = plan.export.path.clone();
     let report = plan.run(stop, &|progress| bar.update(progress));
     bar.clear();
     let report = report.map_err(|error| vec![error])?;
-    show::report(&report, &export);
+    show::report(&report);
     match report.ending {
         Ending::Done => Ok(DONE),
         Ending::RowsFailed => Ok(ROWS_FAILED),
@@ -109,8 +108,8 @@ fn run(matches: &ArgMatches, host: Host, stop: Arc<AtomicBool>) -> Result<u8, Ve
 fn ops(matches: &ArgMatches) -> Result<(), Error> {
     match matches.get_one::<String>("NAME") {
         _ if matches.get_flag("markdown") => show::output(&manual::markdown()?),
-        Some(name) => show::page(&Page::named(name)?),
-        None => show::operators(&Page::operators()),
+        Some(name) => Page::named(name)?.iter().for_each(show::page),
+        None => show::index(),
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The Python extension and the command line.
 
 mod cli;
+
 mod progress;
 mod show;
 mod torch;
@@ -13,18 +14,21 @@ use std::time::{Duration, Instant};
 use pyo3::prelude::*;
 use tamis_core::Host;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How long an interrupted run may take to wind down. A model's download or a single long call does not stop sooner.
 const GRACE: Duration = Duration::from_secs(3);
 
 /// Runs the command line and returns its exit status. The run has its own thread, so that this one can see Ctrl-C.
 #[pyfunction]
-fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> u8 {
+fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> PyResult<u8> {
     let stop = Arc::new(AtomicBool::new(false));
     let host = Host { torch: Some(Arc::new(torch::Torch)), openvino_libs, ..Host::default() };
     let (done, status) = mpsc::channel();
     let flag = stop.clone();
-    std::thread::spawn(move || done.send(cli::main(arguments, host, flag)));
-    py.detach(move || {
+    std::thread::Builder::new().stack_size(tamis_engine::STACK_BYTES).spawn(move || done.send(cli::main(arguments, host, flag)))?;
+    Ok(py.detach(move || {
         let mut interrupted = None;
         while interrupted.is_none_or(|since: Instant| since.elapsed() < GRACE) {
             match status.recv_timeout(Duration::from_millis(100)) {
@@ -39,7 +43,7 @@ fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> u
         }
         show::error(&tamis_core::Error::interrupted());
         cli::INTERRUPTED
-    })
+    }))
 }
 
 #[pymodule]

@@ -11,7 +11,7 @@ use crate::show;
 const STEPS: u64 = 10_000;
 const LOG_EVERY: Duration = Duration::from_secs(30);
 
-/// Appears with the first progress, so that loading models does not count towards the rate.
+/// Appears with the first progress, so that loading models does not count towards the time left.
 #[derive(Default)]
 pub struct Bar(OnceLock<(ProgressBar, Mutex<Instant>)>);
 
@@ -24,17 +24,10 @@ impl Bar {
             (bar, Mutex::new(Instant::now()))
         });
         let (done, seconds) = (progress.done.min(1.0), bar.elapsed().as_secs_f64());
-        let mut line = format!(
-            "{:.0}%, {} kept, {} rejected",
-            done * 100.0,
-            HumanCount(progress.rows_out),
-            HumanCount(progress.rejects)
-        );
+        let counts = [progress.rows_in, progress.rows_out, progress.rejects].map(HumanCount);
+        let mut line = format!("{} read, {} kept, {} rejected", counts[0], counts[1], counts[2]);
         if let Ok(left) = Duration::try_from_secs_f64(seconds * (1.0 - done) / done) {
-            let rate = done * progress.rows_total as f64 / seconds;
-            let rate =
-                if rate < 1.0 { format!("{:.1} inputs/min", rate * 60.0) } else { format!("{rate:.1} inputs/s") };
-            line += &format!(", {rate}, {} left", HumanDuration(left));
+            line = format!("{:.0}%, {line}, {} left", done * 100.0, HumanDuration(left));
         }
         let mut logged = logged.lock().expect("nothing panics while it is held");
         if bar.is_hidden() && logged.elapsed() >= LOG_EVERY {

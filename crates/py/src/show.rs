@@ -1,11 +1,9 @@
 //! What the commands print. Results go to standard output, and everything else to standard error.
 
 use std::io::Write;
-use std::path::Path;
 
-use console::style;
-use tamis_core::Error;
-use tamis_io::Format;
+use console::{Alignment, measure_text_width, pad_str, style};
+use tamis_core::{Error, Result};
 use tamis_plan::manual::Page;
 use tamis_plan::{Ending, Plan, Report};
 
@@ -40,70 +38,60 @@ fn counted(count: u64, thing: &str) -> String {
 }
 
 pub fn ignored_files(plan: &Plan) {
-    if let Some(ignored @ [first, ..]) = plan.dataset.as_ref().map(|dataset| &dataset.ignored[..]) {
-        message(&format!("ignoring {}, such as {}", counted(ignored.len() as u64, "file"), first.display()));
+    if let Some(first) = plan.ignored.first() {
+        message(&format!("ignoring {}, such as {}", counted(plan.ignored.len() as u64, "file"), first.display()));
     }
 }
 
-pub fn plan(plan: &Plan) {
+pub fn plan(plan: &Plan) -> Result<()> {
     ignored_files(plan);
-    let kinds = [(Format::Video, "video"), (Format::Jsonl, "JSONL file"), (Format::Parquet, "Parquet file")];
-    let input = plan.dataset.as_ref().map_or("nothing yet: give `--dataset_path` to run it".to_owned(), |dataset| {
-        let found = kinds.iter().filter(|(format, _)| dataset.count(*format) > 0);
-        found.map(|(format, kind)| counted(dataset.count(*format) as u64, kind)).collect::<Vec<_>>().join(", ")
-    });
-    let mut text = format!("read     {input}\n");
-    for (number, step) in (1..).zip(&plan.steps[..plan.steps.len() - 1]) {
-        let note = step.operator.traits().note.map(|note| format!("  ({note})")).unwrap_or_default();
-        text += &format!("{number:>4}.    {}{note}\n", step.name);
-    }
-    let (export, work, threads) = (plan.export.path.display(), plan.work_dir.display(), plan.settings.threads);
-    output(&format!("{text}export   {export}\nwork     {work}\nthreads  {threads}\nNo mistakes found.\n"));
+    output(&format!("{}No mistakes found.\n", plan.outline()?));
+    Ok(())
 }
 
-pub fn report(report: &Report, export: &Path) {
+pub fn report(report: &Report) {
     let summary = &report.summary;
     if summary.rows_in > 0 {
-        let width = summary.operators.iter().map(|step| step.name.len()).max().unwrap_or(0);
+        let width = summary.operators.iter().map(|step| measure_text_width(&step.name)).max().unwrap_or(0);
         message(&format!("{:width$}        in      kept   dropped    failed   seconds", "step"));
         for step in &summary.operators {
             let counts =
                 [step.rows_in, step.rows_out, step.dropped, step.failed].map(|count| format!("{count:>10}")).concat();
             let notes: Vec<_> =
                 step.counters.iter().map(|(name, count)| format!("{count} {}", name.replace('_', " "))).collect();
-            message(format!("{:width$}{counts}{:>10.1}  {}", step.name, step.seconds, notes.join(", ")).trim_end());
+            let name = pad_str(&step.name, width, Alignment::Left, None);
+            message(format!("{name}{counts}{:>10.1}  {}", step.seconds, notes.join(", ")).trim_end());
         }
     }
     for failure in &report.first_failures {
         message(&format!("failed: {}: {}", failure.source, failure.reason));
     }
     if summary.dropped + summary.failed > 0 {
-        message(&format!(
-            "{} dropped and {} failed, listed in {}",
-            summary.dropped,
-            summary.failed,
-            report.rejects_path.display()
-        ));
+        let (dropped, failed, path) = (summary.dropped, summary.failed, report.rejects_path.display());
+        let listed = if report.export.is_some() { "listed" } else { "the failed and the first dropped are listed" };
+        message(&format!("{dropped} dropped and {failed} failed, {listed} in {path}"));
     }
     if !matches!(report.ending, Ending::Broke(_)) {
-        message(&format!(
-            "wrote {} to {} in {:.1} s",
-            counted(summary.rows_out, "row"),
-            export.display(),
-            summary.seconds
-        ));
+        let writers = summary.operators.iter().filter_map(|step| Some((step.rows_out, step.output.as_ref()?)));
+        let outputs = writers.chain(report.export.iter().map(|path| (summary.rows_out, path)));
+        let wrote: Vec<_> = outputs.map(|(rows, path)| format!("{} to {}", counted(rows, "row"), path.display())).collect();
+        let wrote = if wrote.is_empty() { "done".to_owned() } else { format!("wrote {}", wrote.join(", ")) };
+        message(&format!("{wrote} in {:.1} s", summary.seconds));
     }
 }
 
-pub fn operators(pages: &[Page]) {
-    let width = pages.iter().map(|page| page.name.len()).max().unwrap_or(0);
-    pages.iter().for_each(|page| output(&format!("{:width$}  {}\n", page.name, page.summary())));
-    output("\n`tamis ops NAME` shows an operator's options, and `tamis ops recipe` a recipe's own.\n");
+pub fn index() {
+    for (heading, pages) in Page::all() {
+        let width = pages.iter().map(|page| page.name.len()).max().unwrap_or(0);
+        let lines: String = pages.iter().map(|page| format!("{:width$}  {}\n", page.name, page.summary())).collect();
+        output(&format!("{heading}\n{lines}\n"));
+    }
+    output("`tamis ops NAME` shows one's options; `tamis ops recipe` and `tamis ops flow` show a file's own.\n");
 }
 
 pub fn page(page: &Page) {
     let mut text = format!("{}\n\n{}\n\n", page.name, textwrap::fill(&page.description, WIDTH));
-    let common = (page.name != "recipe").then(Page::common);
+    let common = page.takes_common.then(Page::common);
     let pages = || [page].into_iter().chain(&common);
     for line in pages().flat_map(|page| &page.lines) {
         let default = line.default.as_ref().map(|default| format!("; default {default}")).unwrap_or_default();
@@ -111,8 +99,9 @@ pub fn page(page: &Page) {
         text += &format!("  {} ({}{default})\n{meaning}\n", line.name, line.takes);
     }
     let without_effect: Vec<_> = pages().flat_map(|page| page.without_effect.clone()).collect();
-    output(&format!(
-        "{text}\n{}\n",
-        textwrap::fill(&format!("Accepted, without effect: {}.", without_effect.join(", ")), WIDTH)
-    ));
+    if !without_effect.is_empty() {
+        let accepted = format!("Accepted, without effect: {}.", without_effect.join(", "));
+        text += &format!("\n{}\n", textwrap::fill(&accepted, WIDTH));
+    }
+    output(&text);
 }

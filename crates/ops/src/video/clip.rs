@@ -140,7 +140,7 @@ impl Media for Clip {
         let Some(span) = &self.span else {
             return match self.path() {
                 Some(path) if !as_bytes => Ok(path.into()),
-                _ => self.source.contents().map(Value::Bytes),
+                _ => self.source.contents().map(Value::from),
             };
         };
         if as_bytes || span.output.as_bytes {

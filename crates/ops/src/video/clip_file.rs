@@ -49,7 +49,7 @@ impl ClipOutput {
         self.plan(clip, cx)?.write(file.try_clone().map_err(Error::writing(&folder))?, cx)?;
         let mut contents = Vec::new();
         file.rewind().and_then(|()| file.read_to_end(&mut contents)).map_err(Error::writing(&folder))?;
-        Ok(Value::Bytes(contents.into()))
+        Ok(Value::Bytes(std::sync::Arc::new(contents.into())))
     }
 }
 

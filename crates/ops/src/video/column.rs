@@ -33,7 +33,7 @@ pub fn names_files(row: &Row, key: &str, matches: impl Fn(&Path) -> bool) -> boo
 /// The file or bytes that `item` of column `key` stands for.
 pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result<Source> {
     match item {
-        Value::Bytes(bytes) => Ok(Source::Bytes(bytes.clone())),
+        Value::Bytes(bytes) => Ok(Source::Bytes((**bytes).clone())),
         Value::Str(text) if text.len() > MAX_PATH_BYTES => {
             Err(Error::row(format!("`{key}` holds text that is too long for a path")).hint("for contents, use Parquet"))
         }

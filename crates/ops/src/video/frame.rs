@@ -42,7 +42,7 @@ impl Media for Frame {
             picture.to_image()?.to_jpeg(JPEG_QUALITY).map(|encoded| jpeg = encoded)
         })?;
         if as_bytes || self.output.as_bytes {
-            return Ok(Value::Bytes(jpeg.into()));
+            return Ok(Value::Bytes(std::sync::Arc::new(jpeg.into())));
         }
         // The name follows from the video's contents and the frame, so it never stands for another picture.
         let folder = self.output.frame_dir.as_deref().unwrap_or(folder);

@@ -228,7 +228,7 @@ impl Measure for Meter {
             flows.push(pairs.iter().filter_map(|(_, flow)| flow.as_ref()).map(vectors).collect());
         }
         if self.config.if_output_optical_flow {
-            row.object(META)?.insert(self.config.optical_flow_key.clone(), Value::List(flows));
+            row.object(META)?.insert(self.config.optical_flow_key.clone(), flows);
         }
         Ok(scores)
     }

@@ -169,15 +169,16 @@ impl<R: Rule> Splitter<R> {
     /// The row without what was measured on, or taken from, the whole video.
     fn inherited(&self, row: &Row) -> Result<Row> {
         let (mut child, layout) = (row.clone(), self.layout.lock());
-        let is_stat = |name: &String| name.starts_with("video_") || layout.stats.contains(name);
+        let is_stat = |name: &str| name.starts_with("video_") || layout.stats.contains(name);
         // A clip that was exported as Parquet has its statistics as columns.
         let was_clip = row.get("clip_id").is_some();
         child.fields()?.retain(|key, value| {
+            let key = &*key.text_form();
             let holds_frames = key == extract_frames::DEFAULT_FIELD || layout.frame_columns.contains(key);
-            !(holds_frames || was_clip && is_stat(key) && value.parsed().as_f64().is_some())
+            !(holds_frames || was_clip && is_stat(key) && value.as_f64().is_some())
         });
         if child.get(STATS).is_some() {
-            child.object(STATS)?.retain(|name, _| !is_stat(name));
+            child.object(STATS)?.retain(|name, _| !is_stat(&name.text_form()));
         }
         Ok(child)
     }

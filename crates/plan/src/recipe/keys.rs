@@ -6,8 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use tamis_core::params::{NoEffect, OneOrMany, Params, Schema};
-use tamis_core::{Error, Result, Settings};
+use tamis_core::{Error, Host, Result, Value};
+use tamis_io::ReadOptions;
 use tamis_ops::MediaForm;
+
+use crate::options::RunOptions;
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -49,18 +52,22 @@ enum Local {
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Recipe {
-    /// A video, a JSONL or Parquet file, or a folder or glob of either kind; or a list of these.
+    /// A video or a table (JSONL, JSON, CSV, Parquet, Excel, YAML, text; compressed or in an archive), or a folder or glob of either kind; or a list of these.
     pub dataset_path: OneOrMany<String>,
     /// In place of `dataset_path`: `{configs: [{type: local, path: …}]}`.
     dataset: Option<DatasetConfigs>,
+    /// The encoding of text tables, such as `gbk`; by default UTF-8.
+    encoding: Option<String>,
+    /// What parts the cells of a CSV file; by default the file shows it.
+    sep: Option<String>,
+    /// The rows above the header of a CSV file or a sheet; by default a title is passed over.
+    skip_rows: Option<usize>,
+    /// The names of the sheets to read; by default all.
+    sheets: OneOrMany<String>,
     /// The result: a `.jsonl` or `.parquet` file.
     pub export_path: PathBuf,
-    /// The steps, each as `- operator: {parameters}`.
+    /// The steps, each as `- operator: {parameters}`, `- Operator: [arguments]` or a flow's expression.
     pub process: Vec<Json>,
-    /// Threads; by default, and at most, the cores that the process may use.
-    pub np: Option<usize>,
-    /// Where relative media paths start; by default the folder of the file that holds the row.
-    media_root: Option<PathBuf>,
     /// The result's format, if its suffix does not tell.
     pub export_type: Option<ExportType>,
     /// The columns to export, as a list or as `{new_name: column}`. A statistic can be named like a column.
@@ -69,24 +76,8 @@ pub struct Recipe {
     pub export_media: MediaForm,
     /// Keep `__dj__stats__` and `__dj__meta__` in JSONL rows. They are in `<export>_stats.jsonl` either way.
     pub keep_stats_in_res_ds: bool,
-    /// The folder for the summary and the rejects; by default `<export>.run`.
-    pub work_dir: Option<PathBuf>,
-    /// How many rows may fail with the run still ending in status 0: a number, or a share such as `2%`.
-    pub allow_failed: Option<String>,
-    /// Whether the run goes on after a failed row.
-    skip_op_error: bool,
-    /// The text column. Of a list, the first is used.
-    text_keys: OneOrMany<String>,
-    /// The video column.
-    video_key: String,
-    /// The image column, whose paths are exported in full.
-    pub image_key: String,
-    /// The audio column, likewise.
-    pub audio_key: String,
-    /// Stands for a video in a text.
-    video_special_token: String,
-    /// Ends a chunk of text.
-    eoc_special_token: String,
+    #[serde(flatten)]
+    pub run: RunOptions,
     /// Must be `default`.
     pub executor_type: String,
     /// Must be 0: the result is one file.
@@ -142,23 +133,17 @@ impl Default for Recipe {
         Self {
             dataset_path: OneOrMany::default(),
             dataset: None,
+            encoding: None,
+            sep: None,
+            skip_rows: None,
+            sheets: OneOrMany::default(),
             export_path: "outputs/hello_world/hello_world.jsonl".into(),
             process: Vec::new(),
-            np: None,
-            media_root: None,
             export_type: None,
             export_columns: None,
             export_media: MediaForm::Path,
             keep_stats_in_res_ds: false,
-            work_dir: None,
-            allow_failed: None,
-            skip_op_error: true,
-            text_keys: OneOrMany::One("text".to_owned()),
-            video_key: "videos".to_owned(),
-            image_key: "images".to_owned(),
-            audio_key: "audios".to_owned(),
-            video_special_token: "<__dj__video>".to_owned(),
-            eoc_special_token: "<|__dj__eoc|>".to_owned(),
+            run: RunOptions::default(),
             executor_type: "default".to_owned(),
             export_shard_size: 0,
             without_effect: WithoutEffect::default(),
@@ -176,16 +161,14 @@ pub fn step_name(step: &Json) -> &str {
 }
 
 impl Recipe {
-    pub fn settings(&self) -> Settings {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Settings {
-            threads: self.np.unwrap_or(cores).clamp(1, cores),
-            text_key: self.text_keys.clone().into_vec().into_iter().next().unwrap_or_else(|| "text".to_owned()),
-            video_key: self.video_key.clone(),
-            skip_op_error: self.skip_op_error,
-            media_root: self.media_root.as_ref().and_then(|root| std::path::absolute(root).ok()),
-            video_token: self.video_special_token.clone(),
-            chunk_end_token: self.eoc_special_token.clone(),
+    pub fn read_options(&self, host: &Host) -> ReadOptions {
+        ReadOptions {
+            encoding: self.encoding.clone(),
+            sep: self.sep.clone(),
+            skip_rows: self.skip_rows,
+            sheets: self.sheets.clone().into_vec().into_iter().map(Value::from).collect(),
+            notify: host.notify.clone(),
+            ..ReadOptions::default()
         }
     }
 

@@ -1,15 +1,12 @@
 //! A YAML file as JSON values, with the place that each key came from.
 
 use std::collections::HashMap;
-use std::io::Read;
-use std::path::Path;
 
 use saphyr::{LoadableYamlNode, MarkedYaml, Scalar, YamlData};
 use serde_json::Value as Json;
 use tamis_core::params::Params;
 use tamis_core::{Error, Result};
 
-const MAX_BYTES: u64 = 4 << 20;
 const MAX_DEPTH: usize = 64;
 
 /// The keys and list positions that lead to a value.
@@ -29,21 +26,8 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn read(path: &Path) -> Result<Self> {
-        let mut text = String::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
-        let error = match read {
-            Ok(length) if length as u64 <= MAX_BYTES => return Self::parse(&path.to_string_lossy(), &text),
-            Ok(_) => {
-                Error::usage("it is over the limit of 4 MiB").hint("give the recipe here, and data as `--dataset_path`")
-            }
-            Err(cause) => Error::usage(cause).hint("give the path of a recipe, saved as UTF-8"),
-        };
-        Err(error.at(format!("cannot read {}", path.display())))
-    }
-
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        let documents = MarkedYaml::load_from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
+        let documents = MarkedYaml::load_from_str(text).map_err(|cause| {
             let mut nearby = text.lines().take(cause.marker().line()).skip(cause.marker().line().saturating_sub(2));
             let hint = if cause.info().contains("duplicate") {
                 "remove one of them"

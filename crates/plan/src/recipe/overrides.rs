@@ -4,8 +4,8 @@ use serde_json::Value as Json;
 use tamis_core::params::Params;
 use tamis_core::{Error, Result, did_you_mean};
 
-use crate::document::{Document, KeyPath, Place};
-use crate::recipe;
+use super::document::{Document, KeyPath, Place};
+use super::keys;
 
 /// A list or a map is YAML. Anything else stays text, which a parameter reads as the type that it takes.
 fn value(option: &str, text: &str, is_nested: bool) -> Result<Json> {
@@ -39,13 +39,14 @@ impl Document {
 
     fn apply(&mut self, option: &str, text: &str) -> Result<()> {
         let keys: KeyPath = option.split('.').map(|key| key.replace('-', "_")).collect();
-        let (steps, is_known_key) = (self.root["process"].as_array(), recipe::schema().parameter(&keys[0]).is_some());
-        let is_flag = recipe::schema().parameter(&keys[0]).is_some_and(|key| key.takes() == "true or false");
+        let (steps, schema) = (self.root["process"].as_array(), keys::schema());
+        let known = schema.parameter(&keys[0]);
+        let is_flag = known.as_ref().and_then(|key| key.default()).is_some_and(Json::is_boolean);
         let text = if text.is_empty() && is_flag { "true" } else { text };
-        if keys.len() == 1 || is_known_key {
+        if keys.len() == 1 || known.is_some() {
             return self.set(keys.clone(), option, value(option, text, keys.len() > 1)?);
         }
-        let names: Vec<_> = steps.into_iter().flatten().map(|step| recipe::step_name(step).to_owned()).collect();
+        let names: Vec<_> = steps.into_iter().flatten().map(|step| keys::step_name(step).to_owned()).collect();
         if !names.contains(&keys[0]) {
             let hint = did_you_mean(&keys[0], names.iter().map(String::as_str));
             return Err(Error::usage(format!("--{option}: the recipe has no step `{}`", keys[0]))

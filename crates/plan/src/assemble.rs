@@ -1,0 +1,262 @@
+//! Builds nodes into steps, sources and functions.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use tamis_core::params::Params;
+use tamis_core::{
+    Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, NodeRef, Nodes,
+    Result, Settings, Shared, Source, Value,
+};
+use tamis_ops::{ExportRows, Layout};
+
+use crate::REGISTRY;
+use crate::names::Names;
+use crate::node::{self, Broken, Named, Node, Place};
+use crate::options::RunOptions;
+use crate::plan::EXPORT_STEP;
+
+/// A flow may stand for this many steps, and nest this deep.
+const MAX_STEPS: usize = 10_000;
+const MAX_DEPTH: usize = 100;
+
+/// `--NODE.PARAMETER VALUE`, where `NODE` is a node's name or an operator's.
+pub struct Override {
+    pub node: String,
+    pub parameter: String,
+    pub value: Value,
+    pub is_used: Cell<bool>,
+}
+
+pub struct Assembler<'a> {
+    pub names: Names,
+    options: &'a RunOptions,
+    pub overrides: Vec<Override>,
+    /// By the node's address, which keeping the node keeps its own.
+    built: RefCell<HashMap<*const Node, (Value, Flow)>>,
+    /// The addresses of all nodes that were used in any way.
+    used: RefCell<HashSet<*const Node>>,
+    depth: Cell<usize>,
+    has_media: Cell<bool>,
+    /// Whether a filter with state serves as a function, and is used elsewhere too.
+    pub shares_state: Cell<bool>,
+    stateful_functions: RefCell<HashSet<*const Node>>,
+    pub mistakes: RefCell<Vec<(Place, Error)>>,
+}
+
+fn size(flow: &Flow) -> usize {
+    1 + match flow {
+        Flow::Step(_) => 0,
+        Flow::Chain(flows) | Flow::Fork { branches: flows, .. } => flows.iter().map(size).sum(),
+        Flow::If { then, otherwise, .. } => size(then) + size(otherwise),
+        Flow::While { body, .. } => size(body),
+    }
+}
+
+/// The parameters of an operator in Data-Juicer's form, which are plain data.
+fn plain(arguments: Arguments) -> Result<Params> {
+    if !arguments.positional.is_empty() {
+        return Err(Error::usage("its options go by name").hint("write `option=value`"));
+    }
+    let json = |(name, value): (tamis_core::Str, Value)| {
+        let text = tamis_json::to_string(&value, &tamis_json::Style::COMPACT)?;
+        Ok((name.into(), serde_json::from_str(&text).map_err(Error::usage)?))
+    };
+    arguments.keywords.into_iter().chain(arguments.overrides).map(json).collect()
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(options: &'a RunOptions, settings: &Settings, host: &Host) -> Self {
+        Self {
+            names: Names::new(settings, host.python.clone()),
+            options,
+            overrides: Vec::new(),
+            built: RefCell::default(),
+            used: RefCell::default(),
+            depth: Cell::new(0),
+            has_media: Cell::new(false),
+            shares_state: Cell::new(false),
+            stateful_functions: RefCell::default(),
+            mistakes: RefCell::default(),
+        }
+    }
+
+    pub fn build<'b>(&'b self, settings: &Settings, host: &'b Host, shared: &'b mut Shared) -> Build<'b> {
+        let (settings, name) = (settings.clone(), String::new());
+        Build { settings, host, nodes: self, shared, mistakes: Vec::new(), steps: Vec::new(), name }
+    }
+
+    /// A build like `build`, whose steps have nothing to do with that one's.
+    pub fn apart<'b>(&'b self, build: &Build<'b>, shared: &'b mut Shared) -> Build<'b> {
+        self.built.borrow_mut().clear();
+        self.build(&build.settings, build.host, shared)
+    }
+
+    /// Does `work` for what stands at `place`, and records its mistake unless that follows from an earlier one.
+    pub fn attempt<T>(&self, place: &Place, work: impl FnOnce() -> Result<T>) -> Option<T> {
+        let (outer, met_broken) = (self.names.place(), self.names.met_broken.replace(false));
+        self.names.move_to(place);
+        let result = work();
+        self.names.move_to(&outer);
+        let follows = self.names.met_broken.replace(met_broken);
+        result.map_err(|error| if !follows { self.refuse(place, error) }).ok()
+    }
+
+    pub fn refuse(&self, place: &Place, error: Error) {
+        let kind = if error.kind == ErrorKind::Interrupted { error.kind } else { ErrorKind::Usage };
+        let mut mistakes = self.mistakes.borrow_mut();
+        if !mistakes.iter().any(|(at, known)| at == place && known.message == error.message) {
+            mistakes.push((place.clone(), Error { kind, ..error }));
+        }
+    }
+
+    pub fn is_used(&self, node: &Node) -> bool {
+        self.used.borrow().contains(&(node as *const Node))
+    }
+
+    /// `value` as a node: a bare `Print` is `Print()`, and text is an expression.
+    fn node(&self, value: &Value, family: Family) -> Result<Value> {
+        let value = value.as_str().map_or_else(|| Ok(value.clone()), |text| self.names.evaluate(text, family))?;
+        match value.as_object::<Named>().filter(|named| !matches!(named.entry.maker, Maker::Utility(..))) {
+            Some(named) => Ok(Value::object(Node::new(named.entry, Arguments::default(), self.names.place()))),
+            None => Ok(value),
+        }
+    }
+
+    fn unfit(&self, value: &Value, wanted: &str) -> Error {
+        self.names.met_broken.set(self.names.met_broken.get() || value.as_object::<Broken>().is_some());
+        let error = Error::usage(format!("{} is not {wanted}", value.brief()));
+        match value {
+            Value::Object(it) if it.is_callable() => error.hint("put a function in `Map(…)`, `Filter(…)` or `Function(…)`"),
+            _ => error.hint("`tamis ops` lists the operators and loaders"),
+        }
+    }
+
+    /// Runs `make` on the entry of `family` that `node` names, with its arguments.
+    fn make<T>(&self, node: &Node, family: Family, make: impl FnOnce(&Entry, Arguments) -> Result<T>) -> Result<T> {
+        self.used.borrow_mut().insert(node);
+        let wanted = if family == Family::Loader { "a loader" } else { "an operator" };
+        let entry = REGISTRY.get(family, node.entry.name);
+        let entry = entry.ok_or_else(|| Error::usage(format!("`{}` is not {wanted}", node.entry.name)))?;
+        let mut arguments = node.arguments.lock().clone();
+        for change in self.overrides.iter().filter(|it| it.node == entry.name || Some(&it.node) == node.label.get()) {
+            change.is_used.set(true);
+            node::set(&mut arguments, &change.parameter, &change.value);
+        }
+        if self.depth.replace(self.depth.get() + 1) == MAX_DEPTH {
+            self.depth.set(MAX_DEPTH);
+            return Err(Error::usage(format!("nodes are nested more than {MAX_DEPTH} deep")));
+        }
+        let made = make(entry, arguments).map_err(|error| error.at(format!("`{}`", entry.name)));
+        self.depth.set(self.depth.get() - 1);
+        made
+    }
+
+    /// Builds an operator in Data-Juicer's form. Its mistakes are added to those of `build`.
+    pub fn configure(&self, entry: &Entry, params: &Params, build: &mut Build) -> Option<Flow> {
+        self.has_media.set(true);
+        // Once each row is a clip, steps are about that clip, whichever column it was put in.
+        let video_key = Layout::of(build.shared).lock().clip_column.clone();
+        let outer = video_key.map(|key| std::mem::replace(&mut build.settings.video_key, key));
+        let flow = entry.configure(params, build);
+        build.settings.video_key = outer.unwrap_or_else(|| build.settings.video_key.clone());
+        flow
+    }
+
+    fn operator(&self, node: &Node, build: &mut Build) -> Result<Flow> {
+        let (outer, known) = (std::mem::replace(&mut build.name, node.name()), build.mistakes.len());
+        let flow = self.make(node, Family::Operator, |entry, arguments| match entry.maker {
+            Maker::Processor(make) => make(arguments, build),
+            _ => Ok(self.configure(entry, &plain(arguments)?, build).unwrap_or(Flow::Chain(Vec::new()))),
+        });
+        build.name = outer;
+        build.mistakes.drain(known..).for_each(|mistake| self.refuse(&node.place, mistake.error));
+        flow.and_then(|flow| match size(&flow) {
+            ..=MAX_STEPS => Ok(flow),
+            _ => Err(Error::usage(format!("it stands for more than {MAX_STEPS} steps"))),
+        })
+    }
+
+    /// The steps of a node, which is built on its first use. One with a mistake has none.
+    fn steps(&self, value: &Value, build: &mut Build) -> Result<Flow> {
+        let node = value.as_object::<Node>().ok_or_else(|| self.unfit(value, "an operator"))?;
+        if let Some((_, flow)) = self.built.borrow().get(&(node as *const Node)) {
+            self.shares_state.set(self.shares_state.get() || self.stateful_functions.borrow().contains(&(node as _)));
+            return Ok(flow.clone());
+        }
+        let flow = self.attempt(&node.place, || self.operator(node, build)).unwrap_or(Flow::Chain(Vec::new()));
+        self.built.borrow_mut().insert(node, (value.clone(), flow.clone()));
+        Ok(flow)
+    }
+
+    /// The step that turns media references into files in a folder beside `output`.
+    pub fn exporter(&self, output: &std::path::Path, build: &mut Build) -> ExportRows {
+        let (settings, options, layout) = (&build.settings, self.options, Layout::of(build.shared));
+        let layout = layout.lock();
+        ExportRows {
+            columns: None,
+            media: Default::default(),
+            media_keys: vec![settings.video_key.clone(), options.image_key.clone(), options.audio_key.clone()],
+            folder: std::path::absolute(output).unwrap_or_default().with_added_extension("clips"),
+            flat_stats: output.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet")),
+            one_video: layout.row_per_clip.unwrap_or(false),
+            writes_media: !layout.columns.is_empty(),
+            settings: settings.clone(),
+        }
+    }
+}
+
+impl Nodes for Assembler<'_> {
+    fn flow(&self, NodeRef(value): &NodeRef, build: &mut Build) -> Result<Flow> {
+        let flow = self.attempt(&self.names.place(), || self.steps(&self.node(value, Family::Operator)?, build));
+        let Some(Flow::Step(step)) = flow else { return Ok(flow.unwrap_or(Flow::Chain(Vec::new()))) };
+        let Some(output) = build.steps[step].operator.traits().output.filter(|_| self.has_media.get()) else {
+            return Ok(Flow::Step(step));
+        };
+        let exporter = Box::new(self.exporter(&output, build));
+        let export = build.add(exporter);
+        build.steps[export].name = EXPORT_STEP.to_owned();
+        Ok(Flow::Chain(vec![Flow::Step(export), Flow::Step(step)]))
+    }
+
+    fn source(&self, NodeRef(value): &NodeRef, build: &mut Build) -> Result<Arc<dyn Source>> {
+        let value = match value.as_str().filter(|text| !text.trim_end().ends_with(')')) {
+            Some(path) => {
+                let arguments = Arguments { positional: vec![path.into()], ..Arguments::default() };
+                Value::object(Node::new(REGISTRY.find(Family::Loader, "File")?, arguments, self.names.place()))
+            }
+            None => self.node(value, Family::Loader)?,
+        };
+        let node = value.as_object::<Node>().ok_or_else(|| self.unfit(&value, "a loader"))?;
+        self.make(node, Family::Loader, |entry, arguments| match entry.maker {
+            Maker::Loader(make) => make(arguments, build),
+            _ => unreachable!("it was found among the loaders"),
+        })
+    }
+
+    fn function(&self, Callable(value): &Callable, build: &mut Build) -> Result<Function> {
+        let value = value.as_str().map_or_else(|| Ok(value.clone()), |name| self.names.function(name))?;
+        let value = self.node(&value, Family::Operator)?;
+        let Some(node) = value.as_object::<Node>() else {
+            return match value {
+                Value::Object(function) if function.is_callable() => Ok(function),
+                other => Err(self.unfit(&other, "a function")),
+            };
+        };
+        let (was_used, mistakes) = (self.is_used(node), self.mistakes.borrow().len());
+        let filter = match self.steps(&value, build)? {
+            Flow::Step(step) => build.steps[step].operator.predicate(),
+            _ => None,
+        };
+        let Some(filter) = filter else {
+            self.names.met_broken.set(self.mistakes.borrow().len() > mistakes);
+            return Err(Error::usage(format!("`{}` is not a filter", node.entry.name)).hint("give a filter or a function"));
+        };
+        if filter.effects().has(Effects::STATE) {
+            self.stateful_functions.borrow_mut().insert(node);
+            self.shares_state.set(self.shares_state.get() || was_used);
+        }
+        Ok(filter)
+    }
+}

@@ -1,0 +1,150 @@
+//! What names mean: a flow's own, then the registry's, then Python's.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use tamis_core::{Entry, Error, Family, Interpreter, Result, Settings, Value};
+use tamis_expr::{Expression, Scope};
+
+use crate::REGISTRY;
+use crate::node::{Broken, Cursor, Named, Node, Place};
+
+/// SmartETL's package, in its two revisions.
+const PACKAGES: [&str; 2] = ["smartetl.", "wikidata_filter."];
+
+pub struct Names {
+    variables: RefCell<HashMap<String, Value>>,
+    /// Whether a name whose mistake was reported has been looked up since this was last cleared.
+    pub met_broken: Cell<bool>,
+    cursor: Cursor,
+    settings: Arc<Settings>,
+    python: Option<Arc<dyn Interpreter>>,
+}
+
+fn without_package(name: &str) -> &str {
+    PACKAGES.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(name)
+}
+
+/// The entry that `name` stands for, with or without SmartETL's module in front. `first` wins where two families
+/// have the name.
+pub fn entry(name: &str, first: Family) -> Option<&'static Entry> {
+    let name = without_package(name);
+    let modules = [("loader.", Family::Loader), ("processor.", Family::Operator), ("iterator.", Family::Operator)];
+    match modules.into_iter().find_map(|(module, family)| Some((name.strip_prefix(module)?, family))) {
+        Some((name, family)) => REGISTRY.get(family, name),
+        None => [first, Family::Operator, Family::Function, Family::Loader].iter().find_map(|it| REGISTRY.get(*it, name)),
+    }
+}
+
+/// The mistake of naming an entry that there is not.
+pub fn unknown(name: &str, expected: Family) -> Error {
+    let name = without_package(name);
+    let family = if name.starts_with("util.") || name.starts_with("gestata.") { Family::Function } else { expected };
+    let error = REGISTRY.find(family, name).err().unwrap_or_else(|| Error::usage(format!("there is no `{name}`")));
+    match family {
+        Family::Function => Error { message: format!("{} in Tamis or on the Python path", error.message), ..error },
+        _ => error,
+    }
+}
+
+impl Names {
+    pub fn new(settings: &Settings, python: Option<Arc<dyn Interpreter>>) -> Self {
+        let (cursor, settings) = (Arc::new(Place::from("").into()), Arc::new(settings.clone()));
+        Self { variables: RefCell::default(), met_broken: Cell::new(false), cursor, settings, python }
+    }
+
+    pub fn bind(&self, name: &str, value: Value) {
+        if let Some(node) = value.as_object::<Node>() {
+            node.label.get_or_init(|| name.to_owned());
+        }
+        self.variables.borrow_mut().insert(name.to_owned(), value);
+    }
+
+    /// Nodes that are made from now on stand at `place`.
+    pub fn move_to(&self, place: &Place) {
+        *self.cursor.lock() = place.clone();
+    }
+
+    pub fn place(&self) -> Place {
+        self.cursor.lock().clone()
+    }
+
+    fn variable(&self, name: &str) -> Option<Value> {
+        let value = self.variables.borrow().get(name).cloned()?;
+        self.met_broken.set(self.met_broken.get() || value.as_object::<Broken>().is_some());
+        Some(value)
+    }
+
+    pub fn named(&self, entry: &'static Entry) -> Value {
+        Value::object(Named { entry, cursor: self.cursor.clone(), settings: self.settings.clone() })
+    }
+
+    /// A function that only SmartETL has is found too, where its package is on the Python path.
+    fn import(&self, name: &str) -> Result<Option<Value>> {
+        let (Some(python), plain) = (&self.python, without_package(name)) else { return Ok(None) };
+        let is_theirs = plain.starts_with("util.") || plain.starts_with("gestata.");
+        let packaged = PACKAGES.iter().filter(|_| is_theirs).map(|package| format!("{package}{plain}"));
+        let names = [name.to_owned()].into_iter().chain(packaged).chain((plain != name).then(|| plain.to_owned()));
+        names.filter_map(|name| python.import(&name).transpose()).next().transpose()
+    }
+
+    /// The value of a node's, a loader's or a processor's expression, whose head is looked for in `family` first.
+    pub fn evaluate(&self, source: &str, family: Family) -> Result<Value> {
+        let source = source.trim();
+        if let Some(python) = source.strip_prefix('=') {
+            return Expression::parse(python.trim())?.evaluate(self);
+        }
+        let is_reference = !source.contains(char::is_uppercase) || entry(source, family).is_none();
+        if let Some(value) = self.variable(source).filter(|_| is_reference) {
+            return Ok(value);
+        }
+        Expression::parse(source)?.evaluate_headed(self, &|head| {
+            let first = head.split('.').next().unwrap_or(head);
+            match entry(head, family) {
+                Some(entry) => Ok(Some(self.named(entry))),
+                None if self.variable(first).is_some() || tamis_expr::builtin(first, self.python()).is_some() => Ok(None),
+                None if head.contains('.') => self.import(head)?.map(Some).ok_or_else(|| unknown(head, family)),
+                None => Err(self.misspelt(head).unwrap_or_else(|| unknown(head, family))),
+            }
+        })
+    }
+
+    fn misspelt(&self, name: &str) -> Option<Error> {
+        let hint = tamis_core::did_you_mean(name, self.variables.borrow().keys().map(String::as_str));
+        let hint = hint.filter(|_| !name.contains(char::is_uppercase))?;
+        Some(Error::usage(format!("there is no node `{name}`")).hint(hint))
+    }
+
+    /// What a function's name in a string stands for. The string may also be a lambda.
+    pub fn function(&self, text: &str) -> Result<Value> {
+        let text = text.trim();
+        if !text.chars().all(|letter| letter.is_alphanumeric() || "._".contains(letter)) {
+            return self.evaluate(text, Family::Operator);
+        }
+        let own = entry(text, Family::Function).map(|entry| self.named(entry)).or_else(|| self.variable(text));
+        match own.or_else(|| tamis_expr::builtin(text, self.python())) {
+            Some(function) => Ok(function),
+            None => self.import(text)?.ok_or_else(|| unknown(text, Family::Function)),
+        }
+    }
+}
+
+impl Scope for Names {
+    fn name(&self, name: &str) -> Option<Value> {
+        self.variable(name).or_else(|| entry(name, Family::Operator).map(|entry| self.named(entry)))
+    }
+
+    fn dotted(&self, path: &str) -> Result<Option<Value>> {
+        entry(path, Family::Operator).map_or_else(|| self.import(path), |entry| Ok(Some(self.named(entry))))
+    }
+
+    fn python(&self) -> Option<&Arc<dyn Interpreter>> {
+        self.python.as_ref()
+    }
+
+    fn known(&self) -> Vec<String> {
+        let entries = [Family::Operator, Family::Loader].into_iter().flat_map(|family| REGISTRY.entries(family));
+        self.variables.borrow().keys().cloned().chain(entries.map(|entry| entry.name.to_owned())).collect()
+    }
+}

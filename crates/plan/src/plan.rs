@@ -1,0 +1,89 @@
+//! What a recipe and a flow both become.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tamis_core::{Flow, Result, Source, Step};
+use tamis_io::Export;
+
+use crate::options::Checked;
+
+pub struct Plan {
+    /// `None` if a recipe names no input, which only `check` accepts.
+    pub(crate) source: Option<Arc<dyn Source>>,
+    /// Files beside the dataset's that are not read.
+    pub ignored: Vec<PathBuf>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) flow: Flow,
+    /// Whether all of it must run record by record.
+    pub(crate) serial: bool,
+    /// A recipe's result. A flow has writers among its steps.
+    pub(crate) export: Option<Export>,
+    pub(crate) options: Checked,
+}
+
+/// The name of the step that turns media references into files.
+pub const EXPORT_STEP: &str = "export";
+
+impl Plan {
+    /// The plan as `tamis check` prints it. An input that is missing is an error.
+    pub fn outline(&self) -> Result<String> {
+        let input = match &self.source {
+            Some(source) => source.describe()?,
+            None => "nothing yet: give `--dataset_path` to run it".to_owned(),
+        };
+        let mut outline = Outline { steps: &self.steps, lines: vec![format!("read     {input}")], numbered: 0 };
+        outline.add(&self.flow, 0);
+        let mut lines = outline.lines;
+        lines.extend(self.export.iter().map(|export| format!("export   {}", export.path.display())));
+        lines.push(format!("work     {}", self.options.work_dir.display()));
+        lines.push(format!("threads  {}\n", self.options.settings.threads));
+        Ok(lines.join("\n"))
+    }
+}
+
+struct Outline<'a> {
+    steps: &'a [Step],
+    lines: Vec<String>,
+    numbered: usize,
+}
+
+impl Outline<'_> {
+    fn heading(&mut self, text: &str, depth: usize) {
+        self.lines.push(format!("{:1$}{text}", "", 9 + 2 * depth));
+    }
+
+    fn step(&mut self, step: usize, depth: usize) {
+        let (name, traits) = (&self.steps[step].name, self.steps[step].operator.traits());
+        let notes: Vec<_> = traits.note.into_iter().chain(traits.output.map(|it| it.display().to_string())).collect();
+        let notes = if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) };
+        self.numbered += 1;
+        self.lines.push(format!("{:>4}.{:2$}{name}{notes}", self.numbered, "", 4 + 2 * depth));
+    }
+
+    fn add(&mut self, flow: &Flow, depth: usize) {
+        match flow {
+            Flow::Step(step) if self.steps[*step].name == EXPORT_STEP => {}
+            Flow::Step(step) => self.step(*step, depth),
+            Flow::Chain(flows) => flows.iter().for_each(|flow| self.add(flow, depth)),
+            Flow::Fork { branches, .. } => {
+                for (number, branch) in (1..).zip(branches) {
+                    self.heading(&format!("branch {number}"), depth);
+                    self.add(branch, depth + 1);
+                }
+            }
+            Flow::If { test, then, otherwise } => {
+                self.step(*test, depth);
+                self.add(then, depth + 1);
+                if !matches!(&**otherwise, Flow::Chain(flows) if flows.is_empty()) {
+                    self.heading("else", depth);
+                    self.add(otherwise, depth + 1);
+                }
+            }
+            Flow::While { test, body, .. } => {
+                self.step(*test, depth);
+                self.add(body, depth + 1);
+            }
+        }
+    }
+}

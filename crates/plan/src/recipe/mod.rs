@@ -1,0 +1,222 @@
+//! Checks a recipe, Data-Juicer's YAML, and makes its plan.
+
+mod document;
+pub(crate) mod keys;
+mod overrides;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use document::{Document, KeyPath};
+use keys::{ExportType, Recipe};
+use serde_json::Value as Json;
+use tamis_core::params::{self, Mistake, Params};
+use tamis_core::{
+    Arguments, Build, Error, Family, Flow, Host, META, Maker, NodeRef, Result, STATS, Settings, Shared, Step, Value,
+    did_you_mean,
+};
+use tamis_io::{Dataset, Export, Format, Outputs, WorkDir};
+use tamis_ops::{ExportRows, Layout};
+
+use crate::assemble::Assembler;
+use crate::node::Node;
+use crate::plan::EXPORT_STEP;
+use crate::{Plan, names};
+
+#[derive(Default)]
+struct Mistakes(Vec<(KeyPath, Error)>);
+
+impl Mistakes {
+    fn add(&mut self, key: &str, error: Error) {
+        self.0.push((vec![key.to_owned()], error));
+    }
+
+    fn add_under(&mut self, path: &[String], mistakes: Vec<Mistake>) {
+        self.0.extend(mistakes.into_iter().map(|it| (path.iter().cloned().chain(it.key).collect(), it.error)));
+    }
+
+    fn ok<T>(&mut self, key: &str, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|error| self.add(key, error)).ok()
+    }
+}
+
+pub fn compile(name: &str, text: &str, options: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
+    let mut document = Document::parse(name, text).map_err(|error| vec![error])?;
+    let (mut errors, mut mistakes) = (document.apply_overrides(options), Mistakes::default());
+    let plan = plan(&document.root, host, &mut mistakes);
+    let mut placed: Vec<_> = mistakes.0.into_iter().map(|(path, error)| (document.place(&path), error)).collect();
+    placed.sort_by_key(|(place, _)| *place);
+    errors.extend(placed.into_iter().map(|(place, error)| document.locate(place, error)));
+    plan.filter(|_| errors.is_empty()).ok_or(errors)
+}
+
+fn read_recipe(root: &Json, mistakes: &mut Mistakes) -> Option<Recipe> {
+    let keys = root.as_object().filter(|keys| keys.keys().any(|key| did_you_mean(key, ["process"]).is_some()));
+    let Some(keys) = keys else {
+        let error = Error::usage("this is not a recipe or a flow: it has no `process:` list and no `loader:`");
+        mistakes.0.push((Vec::new(), error.hint("list the steps under `process:`; `tamis ops` shows the operators")));
+        return None;
+    };
+    let mut found = params::unknown_keys(keys, &[&keys::schema()], "a recipe", "`tamis ops recipe` lists its options");
+    let recipe: Recipe = params::read(keys, &mut found);
+    mistakes.add_under(&[], found);
+
+    for (key, holds, rule) in [
+        ("executor_type", recipe.executor_type == "default", "`default`: Tamis runs on one machine"),
+        ("export_shard_size", recipe.export_shard_size == 0, "0: the result is one file"),
+    ] {
+        if !holds {
+            mistakes.add(key, Error::usage(format!("`{key}` must be {rule}")));
+        }
+    }
+    Some(recipe)
+}
+
+/// The arguments of an operator in SmartETL's form: a map goes by name, and anything else by position.
+fn arguments(given: &Json) -> Result<Arguments> {
+    Ok(match tamis_json::parse(given.to_string().as_bytes())?.resolved().into_owned() {
+        Value::Map(map) => {
+            let keywords = map.iter().map(|(name, value)| (name.text_form().into(), value.clone())).collect();
+            Arguments { keywords, ..Arguments::default() }
+        }
+        other => Arguments { positional: other.items().to_vec(), ..Arguments::default() },
+    })
+}
+
+/// `None` if its mistakes are in `build`.
+fn build_step(step: &Json, assembler: &Assembler, build: &mut Build) -> Result<Option<Flow>> {
+    let name = keys::step_name(step);
+    if step.is_string() && name.contains('(') {
+        return build.flow(&NodeRef(name.into())).map(Some);
+    }
+    if name.contains('(') {
+        return Err(Error::usage("YAML reads this step as a map, for its `: `").hint("put the whole step in quotes"));
+    }
+    if name.is_empty() {
+        return Err(Error::usage("a step must name an operator").hint("write `- operator: {parameters}`"));
+    }
+    if step.as_object().is_some_and(|keys| keys.len() > 1) {
+        return Err(Error::usage(format!("a step is one operator, but `{name}` has other keys beside it"))
+            .hint("indent parameters under their operator, and start each step with `-`"));
+    }
+    let entry = names::entry(name, Family::Operator).ok_or_else(|| names::unknown(name, Family::Operator))?;
+    entry.name.clone_into(&mut build.name);
+    match (entry.maker, &step[name]) {
+        (Maker::Config(_), Json::Null) => Ok(assembler.configure(entry, &Params::new(), build)),
+        (Maker::Config(_), Json::Object(params)) => Ok(assembler.configure(entry, params, build)),
+        (Maker::Config(_), other) => Err(Error::usage(format!("`{name}` takes a map of parameters, not {other}"))
+            .hint(format!("`tamis ops {name}` lists them"))),
+        (_, given) => build.flow(&NodeRef(Value::object(Node::new(entry, arguments(given)?, "".into())))).map(Some),
+    }
+}
+
+/// Neighbouring filters run cheapest first. The ranks are fixed, so a row is always dropped by the same filter.
+fn reorder(flows: &mut [Flow], steps: &[Step]) {
+    let rank = |flow: &Flow| if let Flow::Step(step) = flow { steps[*step].operator.traits().filter_rank } else { None };
+    for filters in flows.chunk_by_mut(|a, b| rank(a).is_some() && rank(b).is_some()) {
+        filters.sort_by_key(rank);
+    }
+}
+
+/// The steps of `process`, as far as they have no mistakes.
+fn build_steps(process: &[Json], assembler: &Assembler, build: &mut Build, mistakes: &mut Mistakes) -> Vec<Flow> {
+    let mut flows = Vec::new();
+    for (place, step) in process.iter().enumerate() {
+        let built = build_step(step, assembler, build);
+        let whole = assembler.mistakes.take().into_iter().map(|(_, error)| error).chain(built.as_ref().err().cloned());
+        let found = whole.map(|error| Mistake { key: None, error }).chain(build.mistakes.drain(..)).collect();
+        mistakes.add_under(&["process".to_owned(), place.to_string(), keys::step_name(step).to_owned()], found);
+        flows.extend(built.ok().flatten());
+    }
+    reorder(&mut flows, &build.steps);
+    flows
+}
+
+/// The columns of a folder of videos are all known, so a misspelt one is found here. `option` gave the `names`.
+fn unknown_columns<'a>(
+    option: &str,
+    names: impl Iterator<Item = &'a String>,
+    layout: &Layout,
+    settings: &Settings,
+) -> Vec<Error> {
+    let added = layout.columns.iter().chain(&layout.stats).map(String::as_str);
+    let known: Vec<_> = added.chain([&*settings.video_key, &*settings.text_key, STATS, META]).collect();
+    let error = |name: &String| {
+        let hint =
+            did_you_mean(name, known.iter().copied()).unwrap_or_else(|| format!("there are {}", known.join(", ")));
+        Error::usage(format!("`{option}` names `{name}`, which no step makes")).hint(hint)
+    };
+    names.filter(|name| !known.contains(&name.as_str())).map(error).collect()
+}
+
+fn outputs(export: &Export, work_dir: Option<&Path>, layout: &Layout) -> Outputs {
+    let mut paths =
+        [export.files(), layout.folders.clone(), vec![export.beside("clips"), export.beside("run")]].concat();
+    paths.extend(work_dir.into_iter().flat_map(WorkDir::files));
+    let export_is_ours = export.beside("run").is_dir()
+        || work_dir.and_then(WorkDir::last_export).is_some_and(|last| last == export.path);
+    Outputs { paths, export_is_ours }
+}
+
+fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
+    let recipe = read_recipe(root, mistakes)?;
+    let format =
+        recipe.export_type.map(|kind| if matches!(kind, ExportType::Jsonl) { Format::Jsonl } else { Format::Parquet });
+    let export = mistakes.ok("export_path", Export::new(&recipe.export_path, format));
+    let beside = |suffix| export.as_ref().map(|export| export.beside(suffix)).unwrap_or_default();
+    let mut found = Vec::new();
+    let options = recipe.run.check(&beside("run"), &mut found);
+    mistakes.add_under(&[], found);
+    host.python.iter().for_each(|python| python.set_media_folder(&beside("clips")));
+
+    let (settings, mut shared) = (options.settings.clone(), Shared::default());
+    let (assembler, layout) = (Assembler::new(&recipe.run, &settings, host), Layout::of(&mut shared));
+    let mut build = assembler.build(&settings, host, &mut shared);
+    let mut flows = build_steps(&recipe.process, &assembler, &mut build, mistakes);
+    // Only operators in Data-Juicer's form say which columns they make.
+    let is_config = |step: &Step| names::entry(&step.name, Family::Operator).is_some_and(|it| matches!(it.maker, Maker::Config(_)));
+    let columns_known = flows.len() == recipe.process.len() && build.steps.iter().all(is_config);
+    let exporter = assembler.exporter(&recipe.export_path, &mut build);
+    let layout = layout.lock();
+
+    let columns = recipe.export_columns.as_ref().and_then(|columns| mistakes.ok("export_columns", columns.pairs()));
+    let mut outputs = export.as_ref().map(|it| outputs(it, recipe.run.work_dir().as_deref(), &layout)).unwrap_or_default();
+    outputs.paths.extend(build.steps.iter().filter_map(|step| std::path::absolute(step.operator.traits().output?).ok()));
+    let inputs = recipe.inputs();
+    let dataset =
+        (!inputs.is_empty()).then(|| Dataset::find(&inputs, &outputs, &settings.video_key, &settings.text_key, recipe.read_options(host)));
+    let dataset = dataset.and_then(|found| mistakes.ok("dataset_path", found));
+    let only_videos = dataset.as_ref().is_some_and(Dataset::only_videos);
+    if only_videos && columns_known {
+        for error in unknown_columns("export_columns", columns.iter().flatten().map(|it| &it.1), &layout, &settings) {
+            mistakes.add("export_columns", error);
+        }
+        for (place, entry) in recipe.process.iter().enumerate() {
+            let name = keys::step_name(entry);
+            // The usual name is left in many recipes that do not extract frames, and then the clip is sampled.
+            let field = entry[name]["frame_field"].as_str().filter(|field| *field != "video_frames").map(str::to_owned);
+            let errors = unknown_columns("frame_field", field.iter(), &layout, &settings);
+            let found = errors.into_iter().map(|error| Mistake::new("frame_field", error)).collect();
+            mistakes.add_under(&["process".to_owned(), place.to_string(), name.to_owned()], found);
+        }
+    }
+
+    let mut export = export?;
+    export.keep_stats = recipe.keep_stats_in_res_ds || columns.iter().flatten().any(|(name, _)| name == STATS);
+    export.empty_columns = match &columns {
+        Some(columns) => columns.iter().map(|(name, _)| name.clone()).collect(),
+        None => vec![settings.video_key.clone(), settings.text_key.clone()],
+    };
+    EXPORT_STEP.clone_into(&mut build.name);
+    let (flat_stats, one_video) = (export.format == Format::Parquet, layout.row_per_clip.unwrap_or(only_videos));
+    flows.extend(build.step(ExportRows { columns, media: recipe.export_media, flat_stats, one_video, ..exporter }));
+    Some(Plan {
+        ignored: dataset.as_ref().map(|dataset| dataset.ignored.clone()).unwrap_or_default(),
+        source: dataset.map(|dataset| Arc::new(dataset) as _),
+        steps: build.steps,
+        flow: Flow::Chain(flows),
+        serial: assembler.shares_state.get(),
+        export: Some(export),
+        options,
+    })
+}

@@ -163,7 +163,8 @@ impl Job<'_> {
     pub fn run(mut self) -> (Summary, Result<()>) {
         let program = Program::new(self.flow, self.steps, self.serial);
         let tally = |place, name: &str, skips| Tally::new(place, name, skips, self.drops_to_list, &self.stop);
-        let tallies: Vec<_> = self.steps.iter().enumerate().map(|(at, it)| tally(at, &it.name, it.skip_errors)).collect();
+        let tallies: Vec<_> =
+            self.steps.iter().enumerate().map(|(at, it)| tally(at, &it.name, it.skip_errors)).collect();
         let reading = tally(tallies.len(), "read", self.skip_errors);
 
         let (mut load_seconds, mut rows_out) = (vec![0.0; tallies.len()], 0);
@@ -187,14 +188,15 @@ impl Job<'_> {
     fn open(&mut self, program: &Program, tallies: &[Tally], seconds: &mut [f64]) -> Result<()> {
         let steps = self.steps.iter_mut().zip(tallies).zip(seconds).enumerate();
         std::thread::scope(|threads| {
-            let opening = steps.filter(|(place, _)| program.steps.contains(place)).map(|(_, ((step, tally), seconds))| {
-                std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, move || {
-                    let began = Instant::now();
-                    let opened = guarded(Error::run, || step.operator.open(&tally.cx));
-                    *seconds = began.elapsed().as_secs_f64();
-                    opened.map_err(|error| tally.blame(error))
-                })
-            });
+            let opening =
+                steps.filter(|(place, _)| program.steps.contains(place)).map(|(_, ((step, tally), seconds))| {
+                    std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, move || {
+                        let began = Instant::now();
+                        let opened = guarded(Error::run, || step.operator.open(&tally.cx));
+                        *seconds = began.elapsed().as_secs_f64();
+                        opened.map_err(|error| tally.blame(error))
+                    })
+                });
             let opening = opening.collect::<Result<Vec<_>, _>>().map_err(Error::run)?;
             opening.into_iter().try_for_each(|thread| thread.join().expect("panics are caught"))
         })

@@ -19,12 +19,21 @@ pub enum Instruction {
     /// Sets all rows aside.
     Fork,
     /// Starts again from the rows set aside.
-    Branch { share_edits: bool, is_last: bool },
+    Branch {
+        share_edits: bool,
+        is_last: bool,
+    },
     EndFork,
     /// Loops over the next `length` instructions.
-    While { test: usize, limit: Option<u64>, length: usize },
+    While {
+        test: usize,
+        limit: Option<u64>,
+        length: usize,
+    },
     /// Takes one input record at a time through the next `length` instructions.
-    Serial { length: usize },
+    Serial {
+        length: usize,
+    },
 }
 
 pub struct Program {
@@ -70,7 +79,8 @@ fn serial_stretches(members: &[&Flow], steps: &[Step], traits: &[Traits]) -> Vec
         placed.filter(|(_, (step, _))| has_state(*step) || traits[*step].effects != Effects::NONE).collect();
     let mut stretches: Vec<Range<usize>> = Vec::new();
     for (number, &(at, (step, loops))) in placed.iter().enumerate() {
-        let meets = |other: usize| other == step && has_state(step) || traits[step].effects.meets(traits[other].effects);
+        let meets =
+            |other: usize| other == step && has_state(step) || traits[step].effects.meets(traits[other].effects);
         let last = placed[number + 1..].iter().rfind(|(_, (other, _))| meets(*other)).map(|(last, _)| *last);
         let Some(last) = last.or((loops && has_state(step)).then_some(at)) else { continue };
         match stretches.last_mut() {

@@ -27,7 +27,12 @@ pub fn within(at: usize) -> usize {
 
 pub enum Work<'a> {
     /// The unread part of a split, which is `share` of the job and of which `done` is read.
-    Read { split: Arc<Split>, chunks: Option<Chunks>, share: f64, done: f64 },
+    Read {
+        split: Arc<Split>,
+        chunks: Option<Chunks>,
+        share: f64,
+        done: f64,
+    },
     Parse(Chunk, f64),
     Advance(Packet),
     Wait(Packet, Option<Turn<'a>>),
@@ -99,7 +104,10 @@ impl<'a> Tasks<'a> {
         };
         let now_done = chunk.done.clamp(done, 1.0);
         let rest = Work::Read { split, chunks: Some(chunks), share, done: now_done };
-        Ok(vec![(READING, following(&key), rest, 0), (before(0), key, Work::Parse(chunk, share * (now_done - done)), 0)])
+        Ok(vec![
+            (READING, following(&key), rest, 0),
+            (before(0), key, Work::Parse(chunk, share * (now_done - done)), 0),
+        ])
     }
 
     fn parse(&self, chunk: Chunk, share: f64) -> Result<Packet> {

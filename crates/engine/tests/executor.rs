@@ -1,97 +1,26 @@
 //! The executor on made-up steps: order, accounting, memory and failures, with any number of threads.
 
+mod common;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 use std::time::Duration;
 
-use tamis_core::{
-    Batch, Batches, Context, Error, ErrorKind, Operator, Outcome, Part, Reject, RejectSink, Result, Row, RowId, Sink,
-    Source, Split, Step, Traits, Value,
-};
-use tamis_engine::{Job, Summary};
-
-/// The numbers from 0, in splits of ten rows that are read three at a time.
-struct Numbers(u64);
-
-impl Source for Numbers {
-    fn splits(&self) -> Result<Vec<Split>> {
-        let split = |start: u64| {
-            let rows = start..(start + 10).min(self.0);
-            Split { path: "numbers".into(), name: "numbers".into(), part: Part::RowGroup(0), rows, weight: 1 }
-        };
-        Ok((0..self.0).step_by(10).map(split).collect())
-    }
-
-    fn read(&self, split: Arc<Split>) -> Result<Batches> {
-        let rows: Vec<_> =
-            split.rows.clone().map(|n| Row { id: RowId::new(&split, n), value: Value::Int(n as i64) }).collect();
-        let batches: Vec<_> =
-            rows.chunks(3).map(|rows| Ok(Batch { rows: rows.to_vec(), ..Batch::default() })).collect();
-        Ok(Box::new(batches.into_iter()))
-    }
-}
-
-struct Scripted<F>(Traits, F);
-
-impl<F: Fn(&mut Row) -> Result<Outcome> + Send + Sync> Operator for Scripted<F> {
-    fn traits(&self) -> Traits {
-        self.0.clone()
-    }
-
-    fn process(&self, row: &mut Row, _: &Context) -> Result<Outcome> {
-        self.1(row)
-    }
-}
-
-fn step(traits: Traits, process: impl Fn(&mut Row) -> Result<Outcome> + Send + Sync + 'static) -> Step {
-    Step { name: "step".into(), operator: Box::new(Scripted(traits, process)), skip_errors: true }
-}
+use common::{number, step};
+use tamis_core::{Error, ErrorKind, Flow, Outcome, Result, Row, Step, Traits, Value};
+use tamis_engine::Summary;
 
 fn heavy() -> Traits {
     Traits { heavy: true, ..Traits::default() }
 }
 
-fn number(row: &Row) -> i64 {
-    row.value.as_f64().unwrap() as i64
-}
-
-struct Each<F>(F);
-
-impl<F: FnMut(Row)> Sink for Each<F> {
-    fn write(&mut self, rows: Vec<Row>) -> Result<()> {
-        rows.into_iter().for_each(&mut self.0);
-        Ok(())
-    }
-
-    fn publish(self: Box<Self>) -> Result<()> {
-        unreachable!("the executor does not publish")
-    }
-}
-
-struct Reasons(Vec<String>);
-
-impl RejectSink for Reasons {
-    fn write(&mut self, reject: Reject) -> Result<()> {
-        self.0.push(reject.reason);
-        Ok(())
-    }
-}
-
-fn run(rows: u64, steps: Vec<Step>, threads: usize, take: impl FnMut(Row)) -> (Summary, Result<()>, Vec<String>) {
-    let (mut reasons, done) = (Reasons(Vec::new()), std::cell::Cell::new(0.0));
-    let job = Job {
-        source: &Numbers(rows),
-        steps,
-        sink: &mut Each(take),
-        rejects: &mut reasons,
-        threads,
-        skip_errors: true,
-        stop: Arc::default(),
-        on_progress: &|progress| assert!(progress.done >= done.replace(progress.done)),
-    };
-    let (summary, result) = job.run();
-    assert!(result.is_err() || (done.get() - 1.0).abs() < 1e-9);
-    (summary, result, reasons.0)
+fn run(
+    rows: u64,
+    steps: Vec<Step>,
+    threads: usize,
+    take: impl FnMut(Row) + Send,
+) -> (Summary, Result<()>, Vec<String>) {
+    common::run(rows, &Flow::Chain((0..steps.len()).map(Flow::Step).collect()), steps, threads, take)
 }
 
 /// What a seeded step makes of `n`: its children, or `None` for a failure.
@@ -108,7 +37,7 @@ fn seeded_step(seed: u64, traits: Traits) -> Step {
         let children =
             fate(seed, fans_out, number(row)).ok_or_else(|| Error::row(format!("failed {}", number(row))))?;
         Ok(match children[..] {
-            [] => Outcome::Drop(format!("dropped {}", number(row))),
+            [] => Outcome::Drop(format!("dropped {}", number(row)).into()),
             _ if !fans_out => Outcome::Keep,
             _ => Outcome::Replace(children.iter().map(|&n| Ok(Row { value: n.into(), ..row.clone() })).collect()),
         })
@@ -152,7 +81,7 @@ fn a_slow_row_or_a_slow_server_holds_the_input_back() {
         let counted = made.clone();
         let grow = step(heavy(), move |row| {
             counted.fetch_add(1, SeqCst);
-            row.value = Value::Bytes(vec![0; 8 << 20].into());
+            row.value = Value::Bytes(Arc::new(vec![0; 8 << 20].into()));
             Ok(Outcome::Keep)
         });
         let wait = step(Traits { concurrency, ..heavy() }, |row| {
@@ -184,7 +113,7 @@ fn a_failed_part_counts_as_its_share_of_an_input_row() {
         _ => Ok(Outcome::Replace(vec![Ok(row.clone()); 5])),
     });
     let first_parts =
-        step(heavy(), |row| if row.id.lineage == [0] { Err(Error::row("part")) } else { Ok(Outcome::Keep) });
+        step(heavy(), |row| if row.id.lineage[..] == [0] { Err(Error::row("part")) } else { Ok(Outcome::Keep) });
     let (summary, ..) = run(10, vec![split, first_parts], 2, drop);
-    assert!((summary.failed_share() - (1.0 + 9.0 / 5.0) / 10.0).abs() < 1e-9);
+    assert!((summary.failed_share - (1.0 + 9.0 / 5.0) / 10.0).abs() < 1e-9);
 }

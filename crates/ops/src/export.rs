@@ -116,7 +116,10 @@ impl Operator for ExportRows {
         }
         // The row keeps its references until all is written, so that a failure can name them.
         let is_object = row.value.type_of() == Type::Map;
-        if self.columns.is_some() || self.flat_stats && row.value.field(STATS).is_some() || is_object && holds_media(&row.value) {
+        if self.columns.is_some()
+            || self.flat_stats && row.value.field(STATS).is_some()
+            || is_object && holds_media(&row.value)
+        {
             let mut fields = self.arrange(row.fields()?.clone(), cx).into();
             self.materialise(&mut fields, cx)?;
             row.value = fields;

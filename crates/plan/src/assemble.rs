@@ -100,7 +100,13 @@ impl<'a> Assembler<'a> {
         let result = work();
         self.names.move_to(&outer);
         let follows = self.names.met_broken.replace(met_broken);
-        result.map_err(|error| if !follows { self.refuse(place, error) }).ok()
+        result
+            .map_err(|error| {
+                if !follows {
+                    self.refuse(place, error)
+                }
+            })
+            .ok()
     }
 
     pub fn refuse(&self, place: &Place, error: Error) {
@@ -128,7 +134,9 @@ impl<'a> Assembler<'a> {
         self.names.met_broken.set(self.names.met_broken.get() || value.as_object::<Broken>().is_some());
         let error = Error::usage(format!("{} is not {wanted}", value.brief()));
         match value {
-            Value::Object(it) if it.is_callable() => error.hint("put a function in `Map(…)`, `Filter(…)` or `Function(…)`"),
+            Value::Object(it) if it.is_callable() => {
+                error.hint("put a function in `Map(…)`, `Filter(…)` or `Function(…)`")
+            }
             _ => error.hint("`tamis ops` lists the operators and loaders"),
         }
     }
@@ -251,7 +259,9 @@ impl Nodes for Assembler<'_> {
         };
         let Some(filter) = filter else {
             self.names.met_broken.set(self.mistakes.borrow().len() > mistakes);
-            return Err(Error::usage(format!("`{}` is not a filter", node.entry.name)).hint("give a filter or a function"));
+            return Err(
+                Error::usage(format!("`{}` is not a filter", node.entry.name)).hint("give a filter or a function")
+            );
         };
         if filter.effects().has(Effects::STATE) {
             self.stateful_functions.borrow_mut().insert(node);

@@ -54,9 +54,11 @@ impl Page {
     fn of(entry: &Entry) -> Self {
         let mut page = Self::new(entry.name, &(entry.schema)());
         page.takes_common = matches!(entry.maker, Maker::Config(_));
-        let aliases: Vec<_> = entry.aliases.iter().filter(|alias| !alias.ends_with(&format!(".{}", entry.name))).collect();
+        let aliases: Vec<_> =
+            entry.aliases.iter().filter(|alias| !alias.ends_with(&format!(".{}", entry.name))).collect();
         if !aliases.is_empty() {
-            page.description += &format!("\n\nAlso named `{}`.", aliases.into_iter().copied().collect::<Vec<_>>().join("`, `"));
+            page.description +=
+                &format!("\n\nAlso named `{}`.", aliases.into_iter().copied().collect::<Vec<_>>().join("`, `"));
         }
         page
     }
@@ -72,7 +74,8 @@ impl Page {
             "flow" => return Ok(vec![Self::new("flow", &Schema::of::<crate::flow::FlowKeys>())]),
             _ => {}
         }
-        let pages: Vec<_> = FAMILIES.iter().filter_map(|(family, _)| REGISTRY.get(*family, name)).map(Self::of).collect();
+        let pages: Vec<_> =
+            FAMILIES.iter().filter_map(|(family, _)| REGISTRY.get(*family, name)).map(Self::of).collect();
         if pages.is_empty() { Err(crate::names::unknown(name, Family::Operator)) } else { Ok(pages) }
     }
 
@@ -99,7 +102,12 @@ fn add_page(text: &mut String, page: &Page) {
     }
     for Line { name, takes, default, meaning } in &page.lines {
         let default = default.as_ref().map(|it| format!("`{it}`")).unwrap_or_default();
-        let _ = writeln!(text, "| `{name}` | {takes} | {} | {} |", default.replace('|', "\\|"), meaning.replace('|', "\\|"));
+        let _ = writeln!(
+            text,
+            "| `{name}` | {takes} | {} | {} |",
+            default.replace('|', "\\|"),
+            meaning.replace('|', "\\|")
+        );
     }
     if !page.without_effect.is_empty() {
         let _ = writeln!(text, "\nAccepted, without effect: `{}`.", page.without_effect.join("`, `"));

@@ -33,7 +33,9 @@ pub fn entry(name: &str, first: Family) -> Option<&'static Entry> {
     let modules = [("loader.", Family::Loader), ("processor.", Family::Operator), ("iterator.", Family::Operator)];
     match modules.into_iter().find_map(|(module, family)| Some((name.strip_prefix(module)?, family))) {
         Some((name, family)) => REGISTRY.get(family, name),
-        None => [first, Family::Operator, Family::Function, Family::Loader].iter().find_map(|it| REGISTRY.get(*it, name)),
+        None => {
+            [first, Family::Operator, Family::Function, Family::Loader].iter().find_map(|it| REGISTRY.get(*it, name))
+        }
     }
 }
 
@@ -103,7 +105,9 @@ impl Names {
             let first = head.split('.').next().unwrap_or(head);
             match entry(head, family) {
                 Some(entry) => Ok(Some(self.named(entry))),
-                None if self.variable(first).is_some() || tamis_expr::builtin(first, self.python()).is_some() => Ok(None),
+                None if self.variable(first).is_some() || tamis_expr::builtin(first, self.python()).is_some() => {
+                    Ok(None)
+                }
                 None if head.contains('.') => self.import(head)?.map(Some).ok_or_else(|| unknown(head, family)),
                 None => Err(self.misspelt(head).unwrap_or_else(|| unknown(head, family))),
             }

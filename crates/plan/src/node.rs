@@ -39,7 +39,12 @@ impl Object for Node {
         self.entry.name.into()
     }
 
-    fn call_method(self: Arc<Self>, name: &str, positional: &[Value], keywords: &[(Str, Value)]) -> Option<Result<Value>> {
+    fn call_method(
+        self: Arc<Self>,
+        name: &str,
+        positional: &[Value],
+        keywords: &[(Str, Value)],
+    ) -> Option<Result<Value>> {
         (name == "_set" && positional.is_empty()).then(|| {
             keywords.iter().for_each(|(name, value)| set(&mut self.arguments.lock(), name, value));
             Ok(Value::Object(self))
@@ -78,7 +83,8 @@ impl Object for Named {
     }
 
     fn call(&self, positional: &mut [Value], keywords: &[(Str, Value)]) -> Result<Value> {
-        let arguments = Arguments { positional: positional.to_vec(), keywords: keywords.to_vec(), overrides: Vec::new() };
+        let arguments =
+            Arguments { positional: positional.to_vec(), keywords: keywords.to_vec(), overrides: Vec::new() };
         let Maker::Utility(call, _) = self.entry.maker else {
             return Ok(Value::object(Node::new(self.entry, arguments, self.cursor.lock().clone())));
         };

@@ -113,8 +113,14 @@ impl Plan {
         let (allowed, export) = (allow_failed.covers(&summary), export.map(|export| export.path));
         let published = result.and(work.flush()).and_then(|()| {
             let replacing = steps.iter().filter(|step| step.operator.replaces_result());
-            let mut earlier = export.clone().filter(|path| path.exists()).into_iter().chain(replacing.filter_map(|it| it.operator.traits().output));
-            if let Some(path) = earlier.next().filter(|_| !allowed && summary.failed_share > MOST_FAILED_TO_REPLACE + ROUNDING) {
+            let mut earlier = export
+                .clone()
+                .filter(|path| path.exists())
+                .into_iter()
+                .chain(replacing.filter_map(|it| it.operator.traits().output));
+            if let Some(path) =
+                earlier.next().filter(|_| !allowed && summary.failed_share > MOST_FAILED_TO_REPLACE + ROUNDING)
+            {
                 let (percent, path) = (summary.failed_share * 100.0, path.display());
                 return Err(Error::run(format!(
                     "{percent:.0}% of the input failed, so the earlier result in {path} was kept"

@@ -34,7 +34,8 @@ Exit status: 0 done; 1 the run broke; 2 a mistake in the file or command; 3 writ
 
 fn command() -> Command {
     let with_recipe = |name, about| {
-        let options = Arg::new("OPTIONS").help("A flow's arguments, --KEY VALUE and --OPERATOR.PARAM VALUE").num_args(0..);
+        let options =
+            Arg::new("OPTIONS").help("A flow's arguments, --KEY VALUE and --OPERATOR.PARAM VALUE").num_args(0..);
         let options = options.trailing_var_arg(true).allow_hyphen_values(true);
         Command::new(name)
             .about(about)
@@ -69,7 +70,9 @@ pub fn main(arguments: Vec<String>, host: Host, stop: Arc<AtomicBool>) -> u8 {
     };
     let result = match matches.subcommand() {
         Some(("run", matches)) => run(matches, host, stop),
-        Some(("check", matches)) => plan(matches, &host).and_then(|plan| show::plan(&plan).map(|()| DONE).map_err(|it| vec![it])),
+        Some(("check", matches)) => {
+            plan(matches, &host).and_then(|plan| show::plan(&plan).map(|()| DONE).map_err(|it| vec![it]))
+        }
         Some((_, matches)) => ops(matches).map(|()| DONE).map_err(|error| vec![error]),
         None => Ok(MISTAKE),
     };

@@ -1,7 +1,7 @@
 //! The Python extension and the command line.
 
 mod cli;
-
+mod interpreter;
 mod progress;
 mod show;
 mod torch;
@@ -24,10 +24,17 @@ const GRACE: Duration = Duration::from_secs(3);
 #[pyfunction]
 fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> PyResult<u8> {
     let stop = Arc::new(AtomicBool::new(false));
-    let host = Host { torch: Some(Arc::new(torch::Torch)), openvino_libs, ..Host::default() };
+    let host = Host {
+        torch: Some(Arc::new(torch::Torch)),
+        python: Some(Arc::new(interpreter::Bridge::new())),
+        openvino_libs,
+        ..Host::default()
+    };
     let (done, status) = mpsc::channel();
     let flag = stop.clone();
-    std::thread::Builder::new().stack_size(tamis_engine::STACK_BYTES).spawn(move || done.send(cli::main(arguments, host, flag)))?;
+    std::thread::Builder::new()
+        .stack_size(tamis_engine::STACK_BYTES)
+        .spawn(move || done.send(cli::main(arguments, host, flag)))?;
     Ok(py.detach(move || {
         let mut interrupted = None;
         while interrupted.is_none_or(|since: Instant| since.elapsed() < GRACE) {

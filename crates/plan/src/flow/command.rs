@@ -25,7 +25,10 @@ pub fn is_given_by(arguments: &[String]) -> bool {
 /// The value as the file would hold it, or else the text itself.
 fn as_yaml(text: &str) -> Value {
     let value = tamis_io::yaml::parse(text).map(|document| document.value);
-    value.ok().filter(|value| !text.is_empty() && value.as_map().is_none_or(|_| text.starts_with('{'))).unwrap_or(text.into())
+    value
+        .ok()
+        .filter(|value| !text.is_empty() && value.as_map().is_none_or(|_| text.starts_with('{')))
+        .unwrap_or(text.into())
 }
 
 fn records(text: &str, is_json: bool) -> Result<Value> {

@@ -39,7 +39,9 @@ impl FlowFile {
         let document = yaml::parse(text).map_err(|fault| fault.in_file(name))?;
         let mut keys = match document.value {
             Value::Null => Map::new(),
-            other => other.as_map().cloned().ok_or_else(|| Error::usage(format!("{name}: a flow must be a mapping")))?,
+            other => {
+                other.as_map().cloned().ok_or_else(|| Error::usage(format!("{name}: a flow must be a mapping")))?
+            }
         };
         let in_place = |error: Error| match document.lines.get(&["from".to_owned()][..]) {
             Some(line) => error.at(format!("{name}:{line}")),

@@ -51,7 +51,8 @@ pub fn is_flow(text: &str) -> bool {
         Ok(keys) => keys.field(key).is_some(),
         Err(_) => text.lines().any(|line| line.strip_prefix(key).is_some_and(|rest| rest.starts_with(':'))),
     };
-    has("loader") || !has("process") && !has("dataset_path") && ["processor", "nodes", "consts", "from"].into_iter().any(has)
+    has("loader")
+        || !has("process") && !has("dataset_path") && ["processor", "nodes", "consts", "from"].into_iter().any(has)
 }
 
 fn read_keys(file: &FlowFile, mistakes: &mut Vec<params::Mistake>) -> FlowKeys {
@@ -65,7 +66,8 @@ fn read_keys(file: &FlowFile, mistakes: &mut Vec<params::Mistake>) -> FlowKeys {
 fn default_work_dir(file: &FlowFile, keys: &FlowKeys, arguments: &[String]) -> PathBuf {
     let path = std::path::absolute(&*file.name).unwrap_or_default();
     let name = keys.name.clone().unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
-    let name: String = name.chars().take(40).map(|it| if it.is_alphanumeric() || it == '_' { it } else { '-' }).collect();
+    let name: String =
+        name.chars().take(40).map(|it| if it.is_alphanumeric() || it == '_' { it } else { '-' }).collect();
     let identity = format!("{:?}", (path, arguments, &keys.loader, &keys.processor, keys.skip, keys.limit));
     let hash = xxhash_rust::xxh3::xxh3_64(identity.as_bytes()) as u32;
     std::path::absolute(format!("{}-{hash:08x}.run", name.trim_start_matches('-'))).unwrap_or_default()
@@ -74,7 +76,8 @@ fn default_work_dir(file: &FlowFile, keys: &FlowKeys, arguments: &[String]) -> P
 /// The value of the expression under `key`.
 fn node(key: &str, source: Option<&str>, family: Family, assembler: &Assembler) -> Result<NodeRef> {
     let source = source.filter(|source| !source.trim().is_empty()).ok_or_else(|| {
-        Error::usage(format!("the flow has no `{key}`")).hint(format!("set `{key}:` in it, or add `--{key} EXPRESSION`"))
+        Error::usage(format!("the flow has no `{key}`"))
+            .hint(format!("set `{key}:` in it, or add `--{key} EXPRESSION`"))
     })?;
     assembler.names.evaluate(source, family).map(NodeRef)
 }
@@ -95,7 +98,9 @@ fn source(keys: &FlowKeys, input: Option<Value>, assembler: &Assembler, build: &
 
 /// A mistake in a node that nothing uses is still a mistake. Each is built apart from the plan and thrown away.
 fn check_unused(nodes: &[Value], assembler: &Assembler, build: &Build) {
-    for (value, node) in nodes.iter().rev().filter_map(|value| Some((NodeRef(value.clone()), value.as_object::<Node>()?))) {
+    for (value, node) in
+        nodes.iter().rev().filter_map(|value| Some((NodeRef(value.clone()), value.as_object::<Node>()?)))
+    {
         if !assembler.is_used(node) {
             let mut shared = Shared::default();
             let mut build = assembler.apart(build, &mut shared);
@@ -139,7 +144,8 @@ pub fn compile(name: &str, text: &str, words: &[String], host: &Host) -> Result<
     });
     errors.extend(placed.into_iter().map(|(place, error)| error.at(place)));
     for unused in assembler.overrides.iter().filter(|it| errors.is_empty() && !it.is_used.get()).collect::<Vec<_>>() {
-        let error = Error::usage(format!("--{0}.{1}: the flow has no node or operator `{0}`", unused.node, unused.parameter));
+        let error =
+            Error::usage(format!("--{0}.{1}: the flow has no node or operator `{0}`", unused.node, unused.parameter));
         errors.push(error.hint("`tamis check` prints its steps"));
     }
     let steps = build.steps;

@@ -112,7 +112,8 @@ fn build_step(step: &Json, assembler: &Assembler, build: &mut Build) -> Result<O
 
 /// Neighbouring filters run cheapest first. The ranks are fixed, so a row is always dropped by the same filter.
 fn reorder(flows: &mut [Flow], steps: &[Step]) {
-    let rank = |flow: &Flow| if let Flow::Step(step) = flow { steps[*step].operator.traits().filter_rank } else { None };
+    let rank =
+        |flow: &Flow| if let Flow::Step(step) = flow { steps[*step].operator.traits().filter_rank } else { None };
     for filters in flows.chunk_by_mut(|a, b| rank(a).is_some() && rank(b).is_some()) {
         filters.sort_by_key(rank);
     }
@@ -174,17 +175,21 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let mut build = assembler.build(&settings, host, &mut shared);
     let mut flows = build_steps(&recipe.process, &assembler, &mut build, mistakes);
     // Only operators in Data-Juicer's form say which columns they make.
-    let is_config = |step: &Step| names::entry(&step.name, Family::Operator).is_some_and(|it| matches!(it.maker, Maker::Config(_)));
+    let is_config =
+        |step: &Step| names::entry(&step.name, Family::Operator).is_some_and(|it| matches!(it.maker, Maker::Config(_)));
     let columns_known = flows.len() == recipe.process.len() && build.steps.iter().all(is_config);
     let exporter = assembler.exporter(&recipe.export_path, &mut build);
     let layout = layout.lock();
 
     let columns = recipe.export_columns.as_ref().and_then(|columns| mistakes.ok("export_columns", columns.pairs()));
-    let mut outputs = export.as_ref().map(|it| outputs(it, recipe.run.work_dir().as_deref(), &layout)).unwrap_or_default();
-    outputs.paths.extend(build.steps.iter().filter_map(|step| std::path::absolute(step.operator.traits().output?).ok()));
+    let mut outputs =
+        export.as_ref().map(|it| outputs(it, recipe.run.work_dir().as_deref(), &layout)).unwrap_or_default();
+    outputs
+        .paths
+        .extend(build.steps.iter().filter_map(|step| std::path::absolute(step.operator.traits().output?).ok()));
     let inputs = recipe.inputs();
-    let dataset =
-        (!inputs.is_empty()).then(|| Dataset::find(&inputs, &outputs, &settings.video_key, &settings.text_key, recipe.read_options(host)));
+    let dataset = (!inputs.is_empty())
+        .then(|| Dataset::find(&inputs, &outputs, &settings.video_key, &settings.text_key, recipe.read_options(host)));
     let dataset = dataset.and_then(|found| mistakes.ok("dataset_path", found));
     let only_videos = dataset.as_ref().is_some_and(Dataset::only_videos);
     if only_videos && columns_known {

@@ -1,6 +1,6 @@
 //! Finds a key in an object on a tape, and tells whether one occurs twice.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -120,8 +120,7 @@ impl Tape {
         let (mut hashes, mut count) = ([0_u64; 32], 0);
         for token in self.members(opener) {
             if count == FEW_KEYS {
-                let count = self.members(opener).count();
-                return (KeyTable::new(self, opener).tokens.len() == count).then_some(count);
+                return self.many_distinct_keys(opener);
             }
             let hash = (self.fingerprint(token).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 53) as usize;
             let (word, bit) = (&mut hashes[hash / 64], 1 << (hash % 64));
@@ -132,6 +131,13 @@ impl Tape {
             count += 1;
         }
         Some(count)
+    }
+
+    fn many_distinct_keys(&self, opener: usize) -> Option<usize> {
+        let count = self.members(opener).count();
+        let mut prints = HashSet::with_capacity_and_hasher(count, RandomState::default());
+        let all_differ = self.members(opener).all(|token| prints.insert(self.fingerprint(token)));
+        (all_differ || KeyTable::new(self, opener).tokens.len() == count).then_some(count)
     }
 
     #[inline(never)]

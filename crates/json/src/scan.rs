@@ -172,7 +172,7 @@ impl Scanner<'_> {
             let (chunk, Note { escaped, inside, unclosed, tokens, .. }) = (C::load(&batch[number]), self.notes[number]);
             let mut broken = chunk.between(0, 0x1F) & inside | escaped & !inside | unclosed;
             let odd = escaped & !(chunk.among(&const { set(b"\"\\ntf") }, 0) | chunk.equal(b'r') | chunk.equal(b'b'));
-            for offset in bits(odd) {
+            for offset in bits(odd & !plain_units(chunk, odd)) {
                 // The second half of a surrogate pair was checked with the first.
                 let at = self.base + number * WIDTH + offset - 1;
                 if at >= self.checked {
@@ -193,4 +193,15 @@ impl Scanner<'_> {
             }
         }
     }
+}
+
+/// Those of the `escaped` bytes that are a `u` before four hexadecimal digits in the chunk, and surely no surrogate.
+#[inline(always)]
+fn plain_units<C: Chunk>(chunk: C, escaped: u64) -> u64 {
+    if escaped == 0 {
+        return 0;
+    }
+    let hex = chunk.between(b'0', b'9') | chunk.between(b'a', b'f') | chunk.between(b'A', b'F');
+    let first = hex & !(chunk.equal(b'd') | chunk.equal(b'D'));
+    escaped & chunk.equal(b'u') & first >> 1 & hex >> 2 & hex >> 3 & hex >> 4
 }

@@ -93,15 +93,25 @@ pub fn escape(text: &[u8]) -> Option<(char, usize)> {
     Some((short.into(), 2))
 }
 
-/// Passes on the inside of a valid string as plain stretches, each with the escaped character that ends it.
+/// A part of a string.
+pub enum Part<'a> {
+    Plain(&'a str),
+    Escaped(char),
+}
+
+/// Passes on the parts of the inside of a valid string.
 #[inline(always)]
-pub fn unescape(mut text: &str, mut each: impl FnMut(&str, Option<char>)) {
-    loop {
-        // Where every character is escaped, a search would cost more than the rest.
-        let found = if text.starts_with('\\') { Some(0) } else { memchr::memchr(b'\\', text.as_bytes()) };
-        let Some(at) = found else { return each(text, None) };
-        let (letter, length) = escape(&text.as_bytes()[at..]).expect("validated");
-        each(&text[..at], Some(letter));
-        text = &text[at + length..];
+pub fn unescape(text: &str, mut each: impl FnMut(Part)) {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    while at < bytes.len() {
+        if bytes[at] == b'\\' {
+            let (letter, length) = escape(&bytes[at..]).expect("validated");
+            each(Part::Escaped(letter));
+            at += length;
+        } else {
+            let length = memchr::memchr(b'\\', &bytes[at..]).unwrap_or(bytes.len() - at);
+            each(Part::Plain(&text[at..at + length]));
+            at += length;
+        }
     }
 }

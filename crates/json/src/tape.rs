@@ -9,9 +9,11 @@ use tamis_core::{Lazy, LazyStore, Map, Str, Type, Value, Values};
 
 use crate::grammar::Index;
 use crate::keys::WideObjects;
+use crate::scalar;
 use crate::scan::{ESCAPED, ODDLY_ESCAPED};
 use crate::short::{SHORT, short};
-use crate::{scalar, strings};
+use crate::simd::chunk_at;
+use crate::strings::{Part, unescape};
 
 /// Room for the fields that operators add to a record.
 const SPARE_FIELDS: usize = 4;
@@ -85,9 +87,10 @@ impl Tape {
         if self.kind(token) != b'"' || next - start > SHORT + 2 {
             return None;
         }
-        let (bytes, length) = (self.text[start + 1..].first_chunk()?, self.spelled_string(token).len());
+        let (text, mut spare) = (self.spelled_string(token), None);
+        let bytes = chunk_at(&self.text, start + 1, &mut spare).first_chunk().expect("a chunk is longer");
         // SAFETY: these are the bytes of the string, whose quotes are at most `SHORT` bytes apart.
-        Some(unsafe { short(bytes, length) })
+        Some(unsafe { short(bytes, text.len()) })
     }
 
     #[inline(always)]
@@ -148,12 +151,14 @@ fn fill(null: &mut Value, value: Value) {
 
 fn unescaped(spelled: &str) -> String {
     let mut text = String::with_capacity(spelled.len());
-    strings::unescape(spelled, |plain, letter| {
-        if !plain.is_empty() {
-            text.push_str(plain);
-        }
-        letter.into_iter().for_each(|letter| text.push(letter));
-    });
+    unescape(
+        spelled,
+        #[inline(always)]
+        |part| match part {
+            Part::Plain(plain) => text.push_str(plain),
+            Part::Escaped(letter) => text.push(letter),
+        },
+    );
     text
 }
 
@@ -220,8 +225,8 @@ impl LazyStore for Tape {
             b'{' => self.distinct_keys(token).or_else(|| self.value(lazy).length()),
             _ => {
                 let mut count = 0;
-                strings::unescape(self.spelled_string(token), |plain, letter| {
-                    count += plain.chars().count() + usize::from(letter.is_some());
+                unescape(self.spelled_string(token), |part| {
+                    count += if let Part::Plain(plain) = part { plain.chars().count() } else { 1 }
                 });
                 Some(count)
             }

@@ -5,19 +5,23 @@
 
 mod block;
 mod brackets;
+mod scan;
 
 pub use block::{Block, Place};
 use brackets::Brackets;
+use scan::Scan;
 use tamis_core::{Error, Result};
 
 use crate::read::too_long;
 use crate::scalar::without_trailing_space;
-use crate::simd::{Chunk, Job, WIDTH, dispatch, from_bit};
+use crate::simd::{WIDTH, dispatch};
 use crate::strings::{Escaping, Quoting};
 use crate::{BOM, MAX_BYTES, is_space};
 
 /// A block is handed out once its values take this many bytes.
 const BLOCK_BYTES: usize = 1 << 17;
+/// This much scanned input is kept, to see how a line is indented.
+const LOOKED_BACK: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -35,7 +39,7 @@ enum State {
         after_comma: bool,
     },
     AfterArray,
-    /// Something unknown follows the array.
+    /// Something unknown follows the array, which perhaps a broken element closed.
     Lost,
 }
 
@@ -45,12 +49,13 @@ struct Current {
     /// Its first byte in `input`, unless it grew too long and was let go.
     start: Option<usize>,
     place: Place,
+    starts_line: bool,
     is_broken: bool,
 }
 
 #[derive(Debug)]
 pub struct Splitter {
-    /// The current value and all that follows it.
+    /// What is not scanned yet, and before it the current value.
     input: Vec<u8>,
     scanned: usize,
     /// Of the first byte that is not scanned.
@@ -91,10 +96,11 @@ impl Splitter {
         }
         self.block.text.reserve(bytes.len() + bytes.len() / 16);
         dispatch(Scan(self));
-        let mut done = self.scanned;
+        let mut done = self.scanned.saturating_sub(LOOKED_BACK);
         if let Some(current) = &mut self.current {
             let kept = current.start.filter(|start| self.scanned - start <= MAX_BYTES);
-            (done, current.start) = (kept.unwrap_or(done), kept.map(|_| 0));
+            done = kept.map_or(done, |start| start.min(done));
+            current.start = kept.map(|start| start - done);
         }
         if done > 0 {
             self.input.drain(..done);
@@ -134,9 +140,12 @@ impl Splitter {
         without_trailing_space(&self.input[..at]).last().copied().unwrap_or(b'[')
     }
 
+    fn starts_line(&self, at: usize) -> bool {
+        self.input[..at].iter().rfind(|byte| !matches!(byte, b' ' | b'\t')) == Some(&b'\n')
+    }
+
     fn starts_line_within_margin(&self, at: usize, place: Place) -> bool {
-        place.column <= self.margin
-            && self.input[..at].iter().rfind(|byte| !matches!(byte, b' ' | b'\t')) == Some(&b'\n')
+        place.column <= self.margin && self.starts_line(at)
     }
 
     fn end(&mut self, at: usize) {
@@ -163,7 +172,10 @@ impl Splitter {
         if is_opener && self.current.is_none() {
             self.margin = place.column;
         }
-        self.current.get_or_insert(Current { start: Some(at), place, is_broken: false });
+        if self.current.is_none() {
+            self.current =
+                Some(Current { start: Some(at), place, starts_line: self.starts_line(at), is_broken: false });
+        }
         if is_opener {
             self.brackets.open(self.input[at]);
         }
@@ -215,7 +227,16 @@ impl Splitter {
 
     /// A byte at the top level of an array's file, which is not a space.
     fn array_byte(&mut self, at: usize, place: Place) {
-        let (byte, is_empty) = (self.input[at], self.current.is_none());
+        let byte = self.input[at];
+        // What follows an element that closed too early is its inside, and must not pass for records.
+        if self.state == State::Lost || self.current.is_some_and(|current| current.is_broken && current.starts_line) {
+            if !matches!(byte, b'[' | b'{' | b']') || !self.starts_line_within_margin(at, place) {
+                return;
+            }
+            self.end(at);
+            self.state = State::InArray { after_comma: false };
+        }
+        let is_empty = self.current.is_none();
         let fault =
             |cause: &str| Error::row(format!("the array is not valid JSON: {cause} at column {}", place.column));
         match (self.state, byte) {
@@ -232,13 +253,18 @@ impl Splitter {
                 self.block.push_fault(place, fault("a comma is missing"));
                 self.take(at, place);
             }
-            (State::InArray { .. }, _) => self.take(at, place),
+            (State::InArray { .. }, _) => {
+                self.take(at, place);
+                if matches!(byte, b'}' | b':') {
+                    self.mark_broken();
+                }
+            }
             (State::AfterArray, b',' | b'[') => {
                 self.block.push_fault(place, fault("it is closed, but more elements follow"));
                 self.state = State::InArray { after_comma: byte == b',' };
             }
             (State::AfterArray, _) => {
-                self.block.push_fault(place, fault("it is closed, and the rest of the file is not read, starting"));
+                self.block.push_fault(place, fault("it is closed, so what follows was skipped, starting"));
                 self.state = State::Lost;
             }
             _ => {}
@@ -248,54 +274,4 @@ impl Splitter {
 
 fn not_an_array() -> Error {
     Error::row("the file does not hold a JSON array").hint("read it with JsonLine, JsonFree or Json")
-}
-
-/// Scans all whole chunks of the input.
-struct Scan<'a>(&'a mut Splitter);
-
-impl Job for Scan<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<C: Chunk>(self) {
-        let Scan(splitter) = self;
-        while let Some(bytes) = splitter.input[splitter.scanned..].first_chunk() {
-            let (chunk, base, first) = (C::load(bytes), splitter.scanned, splitter.place);
-            let (line_ends, letters) = (chunk.equal(b'\n'), !chunk.between(0x80, 0xBF));
-            let place_after = |before: u64| {
-                let ends = line_ends & before;
-                let (column, on_line) = match ends.checked_ilog2() {
-                    Some(last) => (0, from_bit(last as usize)),
-                    None => (first.column, u64::MAX),
-                };
-                let count = |mask: u64| u64::from(mask.count_ones());
-                Place { line: first.line + count(ends), column: column + count(letters & before & on_line) }
-            };
-            let (quotes, mut unclosed) = (chunk.equal(b'"') & !splitter.escaping.next(chunk.equal(b'\\')), 0);
-            let inside = splitter.quoting.next::<C>(quotes, line_ends, |stop| unclosed |= stop);
-            let inner = (chunk.openers() | chunk.closers()) & !inside | unclosed;
-            let mut rest = u64::MAX;
-            loop {
-                let is_top = splitter.brackets.are_closed();
-                let wanted = match is_top {
-                    false => inner,
-                    true if splitter.state == State::Free && splitter.current.is_some() => !inside | quotes,
-                    true => !(inside | chunk.spaces()) | quotes,
-                };
-                if wanted & rest == 0 {
-                    break;
-                }
-                let offset = (wanted & rest).trailing_zeros() as usize;
-                let (at, place) = (base + offset, place_after(!from_bit(offset)));
-                match splitter.state {
-                    _ if !is_top && unclosed >> offset & 1 == 1 => splitter.mark_broken(),
-                    _ if !is_top => splitter.inner_bracket(at, place),
-                    State::Free => splitter.free_byte(at, place),
-                    _ => splitter.array_byte(at, place),
-                }
-                rest = from_bit(offset) << 1;
-            }
-            (splitter.scanned, splitter.place) = (base + WIDTH, place_after(u64::MAX));
-        }
-    }
 }

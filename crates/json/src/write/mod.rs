@@ -17,7 +17,11 @@ const BUFFERED: usize = 1 << 16;
 /// Appends `value`. After an error `out` is as it was.
 pub fn write(out: &mut Vec<u8>, value: &Value, style: &Style) -> Result<()> {
     let start = out.len();
-    Writer::new(out, style, None).value(value, 0).inspect_err(|_| out.truncate(start))
+    if let Err(error) = Writer::new(out, style, None).value(value, 0) {
+        out.truncate(start);
+        return Err(error);
+    }
+    Ok(())
 }
 
 pub fn to_string(value: &Value, style: &Style) -> Result<String> {

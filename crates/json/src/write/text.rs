@@ -4,7 +4,7 @@ use tamis_core::Str;
 
 use super::Writer;
 use crate::short::opened;
-use crate::strings::unescape;
+use crate::strings::{Part, unescape};
 
 impl Writer<'_> {
     /// Most keys and many values are short and need no escape. They are written without a branch on their length.
@@ -40,12 +40,14 @@ impl Writer<'_> {
     /// Writes a string from the inside of a valid one, whatever escapes that uses.
     pub(super) fn respell(&mut self, spelled: &str) {
         self.out.push(b'"');
-        unescape(spelled, |plain, letter| {
-            if !plain.is_empty() {
-                self.unquoted(plain);
-            }
-            letter.into_iter().for_each(|letter| self.letter(letter));
-        });
+        unescape(
+            spelled,
+            #[inline(always)]
+            |part| match part {
+                Part::Plain(plain) => self.unquoted(plain),
+                Part::Escaped(letter) => self.letter(letter),
+            },
+        );
         self.out.push(b'"');
     }
 
@@ -88,10 +90,10 @@ impl Writer<'_> {
                 return;
             }
             _ => {
-                let (mut bytes, end) = ([0; 4], self.out.len() + letter.len_utf8());
-                letter.encode_utf8(&mut bytes);
-                self.out.extend_from_slice(&bytes);
-                return self.out.truncate(end);
+                let start = self.out.len();
+                self.out.extend_from_slice(&[0; 4]);
+                let length = letter.encode_utf8(&mut self.out[start..]).len();
+                return self.out.truncate(start + length);
             }
         };
         self.out.extend_from_slice(&[b'\\', short]);

@@ -1,6 +1,6 @@
 //! What the reader says about bad input, and its limits.
 
-use tamis_json::{MAX_DEPTH, MAX_DIGITS, parse, parse_lines};
+use tamis_json::{MAX_BYTES, MAX_DEPTH, MAX_DIGITS, parse, parse_lines, parse_owned};
 
 use crate::shown;
 
@@ -70,4 +70,10 @@ fn the_digits_of_an_integer_are_limited() {
     assert_eq!(shown(parse(format!("{longest}9.0").as_bytes())), "-Infinity");
     let refusal = "! the text has an integer of more than 4300 digits at column 2; put it in quotes";
     assert_eq!(shown(parse(format!("[{longest}9]").as_bytes())), refusal);
+}
+
+#[test]
+fn the_size_of_a_text_is_limited() {
+    let refusal = "! the JSON value takes more than 1 GiB; split it into several records";
+    assert_eq!(shown(parse_owned(vec![0; MAX_BYTES + 1])), refusal);
 }

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 
+use crate::strings::{Part, unescape};
 use crate::tape::Tape;
 
 /// Up to this many keys, looking at each is quicker than a table.
@@ -45,7 +46,7 @@ impl KeyTable {
     }
 
     fn find(&self, tape: &Tape, key: &str) -> Option<usize> {
-        self.tokens.find(self.hasher.hash_one(key), |&it| tape.string(it as usize) == key).map(|&it| it as usize)
+        self.tokens.find(self.hasher.hash_one(key), |&it| tape.is_string(it as usize, key)).map(|&it| it as usize)
     }
 }
 
@@ -100,7 +101,17 @@ impl Tape {
 
     #[inline(never)]
     fn is_string(&self, token: usize, text: &str) -> bool {
-        self.string(token) == text
+        if self.kind(token) == b'"' {
+            return self.spelled_string(token) == text;
+        }
+        let mut rest = Some(text);
+        unescape(self.spelled_string(token), |part| {
+            rest = rest.and_then(|rest| match part {
+                Part::Plain(plain) => rest.strip_prefix(plain),
+                Part::Escaped(letter) => rest.strip_prefix(letter),
+            });
+        });
+        rest == Some("")
     }
 
     /// `None` until the object has been searched often enough to earn a table.
@@ -143,7 +154,7 @@ impl Tape {
     #[inline(never)]
     fn is_repeated(&self, opener: usize, token: usize) -> bool {
         let key = self.string(token);
-        self.members(opener).take_while(|&it| it < token).any(|earlier| self.string(earlier) == key)
+        self.members(opener).take_while(|&it| it < token).any(|earlier| self.is_string(earlier, &key))
     }
 
     /// Equal keys have equal fingerprints, however they are spelled.

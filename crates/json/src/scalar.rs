@@ -9,9 +9,7 @@ use crate::{MAX_DIGITS, is_space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    Word,
-    Integer,
-    Float,
+    Valid,
     TooManyDigits,
     Invalid,
 }
@@ -35,7 +33,7 @@ pub fn form(token: &[u8]) -> Form {
     let number = || {
         let mut rest = unsigned.strip_prefix(b"0").or_else(|| after_digits(unsigned))?;
         if rest.is_empty() {
-            return Some(if unsigned.len() > MAX_DIGITS { Form::TooManyDigits } else { Form::Integer });
+            return Some(if unsigned.len() > MAX_DIGITS { Form::TooManyDigits } else { Form::Valid });
         }
         if let [b'.', fraction @ ..] = rest {
             rest = after_digits(fraction)?;
@@ -43,11 +41,10 @@ pub fn form(token: &[u8]) -> Form {
         if let [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest {
             rest = after_digits(exponent)?;
         }
-        rest.is_empty().then_some(Form::Float)
+        rest.is_empty().then_some(Form::Valid)
     };
     match token {
-        b"true" | b"false" | b"null" => Form::Word,
-        b"NaN" | b"Infinity" | b"-Infinity" => Form::Float,
+        b"true" | b"false" | b"null" | b"NaN" | b"Infinity" | b"-Infinity" => Form::Valid,
         _ => number().unwrap_or(Form::Invalid),
     }
 }
@@ -71,6 +68,7 @@ pub fn is_valid<C: Chunk>(text: &[u8], start: usize, next: usize) -> bool {
         const fn packed(bytes: &[u8; 8], length: usize) -> u64 {
             u64::from_le_bytes(*bytes).wrapping_shl(64_u32.wrapping_sub(8 * length as u32)) ^ length as u64
         }
+        // By bits 3 and 4 of the first letter. No word has both set.
         static WORDS: [u64; 4] =
             [packed(b"false   ", 5), packed(b"null    ", 4), packed(b"true    ", 4), packed(b"true    ", 4)];
         let word = packed(bytes.first_chunk().expect("a chunk is longer"), length);
@@ -83,7 +81,7 @@ pub fn is_valid<C: Chunk>(text: &[u8], start: usize, next: usize) -> bool {
 
 #[inline(never)]
 fn is_valid_in_full(token: &[u8]) -> bool {
-    !matches!(form(without_trailing_space(token)), Form::Invalid | Form::TooManyDigits)
+    form(without_trailing_space(token)) == Form::Valid
 }
 
 /// The value of a valid token, if it is an integer from zero to `i64::MAX`.

@@ -61,6 +61,7 @@ impl Job for Copier<'_, '_> {
                 if values >> offset & 1 == 0 {
                     self.catch_up(token + 1, spaced >> offset & 1 == 1);
                 } else if self.rewrite(token)? > token + 1 {
+                    // It was an object, whose tokens are now all dealt with.
                     next = self.tape.after(token);
                     break;
                 }
@@ -91,10 +92,8 @@ impl Copier<'_, '_> {
         let one_space = lasts.equal(b' ') & C::load(&lengths).equal(2);
         let mut values = chunk.equal(ODDLY_ESCAPED) & all | when(self.writer.style.ensure_ascii, kinds.strings);
         for offset in bits(kinds.others & all) {
-            values |= u64::from(!scalar::is_canonical::<C>(
-                &tape.text[starts[offset] as usize..],
-                tape.between(base + offset, base + offset + 1).len(),
-            )) << offset;
+            let (token, rest) = (base + offset, &tape.text[starts[offset] as usize..]);
+            values |= u64::from(!scalar::is_canonical::<C>(rest, tape.between(token, token + 1).len())) << offset;
         }
         for offset in bits(chunk.equal(b'{') & all) {
             values |= u64::from(tape.distinct_keys(base + offset).is_none()) << offset;

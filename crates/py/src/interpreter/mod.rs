@@ -16,7 +16,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::{ffi, intern};
 use tamis_core::{Error, ErrorKind, Interpreter, Result, Str, Type, Value, did_you_mean};
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Bridge(Arc<State>);
 
 #[derive(Default)]
@@ -27,8 +27,11 @@ struct State {
 }
 
 impl Bridge {
+    /// To be called on the main thread. Python takes the thread that first imports `threading` for that, and at exit
+    /// it would wait for ever for one of ours.
     pub fn new() -> Self {
-        Self::default()
+        Python::attach(|py| drop(py.import("threading")));
+        Self(Arc::default())
     }
 
     /// Runs `work` attached to the interpreter, and turns its exception into an error.

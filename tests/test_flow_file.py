@@ -164,3 +164,9 @@ def test_the_example(tamis, tmp_path):
     tamis("run", ROOT / "examples/articles.yaml", "in.jsonl", "out")
     assert pq.read_table(tmp_path / "out/articles.parquet").to_pylist() == articles[:1]
     assert (tmp_path / "out/sites.csv").read_text() == "site,articles,views\ns,2,7\nt,1,0\n"
+
+
+def test_a_file_that_a_users_function_left_open_is_completed(flow, tmp_path):
+    (tmp_path / "side.py").write_text("log = open('side.txt', 'w')\ndef note(record):\n    return log.write('seen')\n")
+    flow("Filter('side.note')", NUMBERS)
+    assert (tmp_path / "side.txt").read_text() == "seen" * 5

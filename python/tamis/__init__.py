@@ -1,4 +1,4 @@
-"""Tamis turns raw video into training data."""
+"""Tamis turns raw video and records into training data."""
 
 from tamis._native import __version__
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tamis import _native
 
+_INTERRUPTED = 130
+
 
 def _openvino_libs() -> Path | None:
     """The wheel's libraries, found without importing the package, which would send telemetry."""
@@ -19,9 +21,12 @@ def main() -> None:
     # A scheduler's request to stop is honoured like Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = _native.main(sys.argv[1:], _openvino_libs())
-    # After an interruption a thread may still be inside a model, where the interpreter's shutdown would crash it.
-    sys.stdout.flush()
-    os._exit(status)
+    if status == _INTERRUPTED:
+        # A thread may still be inside a model, where the interpreter's shutdown would crash it.
+        sys.stdout.flush()
+        os._exit(status)
+    # The shutdown closes the files that users' functions left open.
+    sys.exit(status)
 
 
 if __name__ == "__main__":

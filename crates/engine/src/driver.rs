@@ -25,7 +25,8 @@ pub const STACK_BYTES: usize = 16 << 20;
 pub struct Progress {
     /// The finished part of the input, from 0 to 1.
     pub done: f64,
-    pub rows_in: u64,
+    /// The input records that are finished, counting parts of them.
+    pub inputs: f64,
     pub rows_out: u64,
     pub rejects: u64,
 }
@@ -237,7 +238,7 @@ impl Job<'_> {
         let report = || {
             let rejects = tallies.iter().chain([reading]).map(Tally::summary).map(|it| it.dropped + it.failed).sum();
             let progress = *driver.tasks.progress.lock();
-            (self.on_progress)(Progress { rows_in: reading.rows_in.load(Relaxed), rejects, ..progress });
+            (self.on_progress)(Progress { rejects, ..progress });
         };
         report();
         pool.in_place_scope(|cores| driver.drive(cores, &report));

@@ -22,13 +22,15 @@ pub struct Packet {
     frames: Vec<Frame>,
     /// Its part of the whole job.
     pub share: f64,
+    /// Its part of the records that were read.
+    pub inputs: f64,
     /// The input that its lazy values keep alive.
     pub input_bytes: usize,
 }
 
 impl Packet {
-    pub fn new(rows: Vec<Row>, share: f64, input_bytes: usize) -> Self {
-        Self { rows, share, input_bytes, ..Self::default() }
+    pub fn new(share: f64, inputs: usize, input_bytes: usize) -> Self {
+        Self { share, inputs: inputs as f64, input_bytes, ..Self::default() }
     }
 
     /// Roughly the memory that it holds, from a few of its rows.
@@ -47,12 +49,12 @@ impl Packet {
 
     /// Moves its rows into packets of at most `most`.
     pub fn divide(&mut self, most: usize) -> Vec<Packet> {
-        let (count, share, bytes) = (self.rows.len(), take(&mut self.share), take(&mut self.input_bytes));
-        let mut rows = take(&mut self.rows).into_iter();
+        let (share, inputs, bytes) = (take(&mut self.share), take(&mut self.inputs), take(&mut self.input_bytes));
+        let (count, mut rows) = (self.rows.len(), take(&mut self.rows).into_iter());
         let part = |_| {
             let rows: Vec<_> = rows.by_ref().take(most).collect();
-            let length = rows.len();
-            Packet::new(rows, share * length as f64 / count as f64, bytes * length / count)
+            let (part, input_bytes) = (rows.len() as f64 / count as f64, bytes * rows.len() / count);
+            Packet { rows, share: share * part, inputs: inputs * part, input_bytes, ..Self::default() }
         };
         (0..count.div_ceil(most)).map(part).collect()
     }

@@ -112,8 +112,9 @@ impl<'a> Tasks<'a> {
 
     fn parse(&self, chunk: Chunk, share: f64) -> Result<Packet> {
         let mut batch = (chunk.parse)()?;
-        self.reading.rows_in.fetch_add((batch.rows.len() + batch.unreadable.len()) as u64, Relaxed);
-        let mut packet = Packet::new(Vec::new(), share, chunk.bytes);
+        let count = batch.rows.len() + batch.unreadable.len();
+        self.reading.rows_in.fetch_add(count as u64, Relaxed);
+        let mut packet = Packet::new(share, count, chunk.bytes);
         let mut log = self.reading.log(&mut packet);
         for (id, error) in batch.unreadable {
             log.fail(&Row::new(id, Value::Null), error).map_err(|error| self.reading.blame(error))?;
@@ -143,6 +144,7 @@ impl<'a> Tasks<'a> {
     fn finish(&self, key: Key, mut packet: Packet) -> Next<'a> {
         let mut progress = self.progress.lock();
         progress.done += packet.share;
+        progress.inputs += packet.inputs;
         progress.rows_out += packet.rows.len() as u64;
         drop(progress);
         if !self.has_sink {

@@ -24,8 +24,10 @@ impl Bar {
             (bar, Mutex::new(Instant::now()))
         });
         let (done, seconds) = (progress.done.min(1.0), bar.elapsed().as_secs_f64());
-        let counts = [progress.rows_in, progress.rows_out, progress.rejects].map(HumanCount);
-        let mut line = format!("{} read, {} kept, {} rejected", counts[0], counts[1], counts[2]);
+        let rate = progress.inputs / seconds.max(1e-3);
+        let rate = if rate < 1.0 { format!("{:.1} inputs/min", rate * 60.0) } else { format!("{rate:.1} inputs/s") };
+        let mut line =
+            format!("{} kept, {} rejected, {rate}", HumanCount(progress.rows_out), HumanCount(progress.rejects));
         if let Ok(left) = Duration::try_from_secs_f64(seconds * (1.0 - done) / done) {
             line = format!("{:.0}%, {line}, {} left", done * 100.0, HumanDuration(left));
         }

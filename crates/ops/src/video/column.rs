@@ -41,8 +41,10 @@ pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result
             // A URL may hold a secret, so it is not repeated.
             let path =
                 local(text).ok_or_else(|| Error::row(format!("`{key}` holds a URL")).hint("download it first"))?;
-            let root = settings.media_root.as_deref().or(row.id.split.path.parent()).unwrap_or(Path::new(""));
-            Ok(Source::File(root.join(path).components().collect()))
+            // A row that names its own file, as a listing's does, gives the path by which that was found.
+            let root = settings.media_root.as_deref().or(row.id.split.path.parent());
+            let path = root.filter(|_| path != row.id.split.path).unwrap_or(Path::new("")).join(path);
+            Ok(Source::File(std::path::absolute(&path).unwrap_or(path).components().collect()))
         }
         other => Err(Error::row(format!("`{key}` holds {}, not a path or bytes", other.kind()))),
     }

@@ -95,6 +95,10 @@ impl<'a> Machine<'a> {
                 packet.leave();
                 return Ok(at + 1 + length);
             }
+            Instruction::Each { length } => {
+                self.in_runs(at + 1..at + 1 + length, packet, |_, _| false)?;
+                return Ok(at + 1 + length);
+            }
             Instruction::Serial { length } => {
                 self.record_by_record(at + 1..at + 1 + length, packet)?;
                 return Ok(at + 1 + length);
@@ -113,10 +117,15 @@ impl<'a> Machine<'a> {
     /// The rows that came from one input record go through `range` together, and before the next record's.
     pub fn record_by_record(&self, range: Range<usize>, packet: &mut Packet) -> Result<()> {
         let are_kin = |a: &Row, b: &Row| a.id.ordinal == b.id.ordinal && Arc::ptr_eq(&a.id.split, &b.id.split);
+        self.in_runs(range, packet, are_kin)
+    }
+
+    /// Takes each run of rows that belong `together` through `range` before the next.
+    fn in_runs(&self, range: Range<usize>, packet: &mut Packet, together: fn(&Row, &Row) -> bool) -> Result<()> {
         let (mut rows, mut done) = (take(&mut packet.rows).into_iter().peekable(), Vec::new());
         while let Some(first) = rows.next() {
             packet.rows.push(first);
-            while let Some(next) = rows.next_if(|next| are_kin(&packet.rows[0], next)) {
+            while let Some(next) = rows.next_if(|next| together(&packet.rows[0], next)) {
                 packet.rows.push(next);
             }
             self.execute_all(range.clone(), packet)?;

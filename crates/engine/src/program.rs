@@ -30,6 +30,10 @@ pub enum Instruction {
         limit: Option<u64>,
         length: usize,
     },
+    /// Takes one row at a time through the next `length` instructions.
+    Each {
+        length: usize,
+    },
     /// Takes one input record at a time through the next `length` instructions.
     Serial {
         length: usize,
@@ -50,6 +54,22 @@ fn members(flow: &Flow) -> Vec<&Flow> {
         Flow::Chain(flows) => flows.iter().flat_map(members).collect(),
         other => vec![other],
     }
+}
+
+/// As [`members`], but chains stay whole once rows may have multiplied, since each then takes them one by one.
+fn outer_members<'a>(flow: &'a Flow, traits: &[Traits]) -> Vec<&'a Flow> {
+    let (mut found, mut pending) = (Vec::new(), vec![flow]);
+    let mut has_multiplied = false;
+    while let Some(flow) = pending.pop() {
+        match flow {
+            Flow::Chain(flows) if !has_multiplied => pending.extend(flows.iter().rev()),
+            _ => {
+                has_multiplied |= uses(flow).iter().any(|(step, _)| traits[*step].fans_out);
+                found.push(flow);
+            }
+        }
+    }
+    found
 }
 
 fn branches(flow: &Flow) -> Vec<&Flow> {
@@ -115,71 +135,29 @@ fn introduce(flow: &Flow, steps: &mut [Step], use_counts: &[usize]) {
 impl Program {
     /// With `serial`, all of it runs record by record.
     pub fn new(flow: &Flow, steps: &mut [Step], serial: bool) -> Self {
-        let mut program = Self { code: Vec::new(), packet_rows: Vec::new(), steps: Vec::new() };
-        let mut use_counts = vec![0; steps.len()];
+        let (mut used, mut use_counts) = (Vec::new(), vec![0; steps.len()]);
         for (step, _) in uses(flow) {
-            program.steps.extend((use_counts[step] == 0).then_some(step));
+            used.extend((use_counts[step] == 0).then_some(step));
             use_counts[step] += 1;
         }
         introduce(flow, steps, &use_counts);
 
-        let (members, traits): (_, Vec<_>) = (members(flow), steps.iter().map(|it| it.operator.traits()).collect());
+        let traits: Vec<_> = steps.iter().map(|step| step.operator.traits()).collect();
+        let members = outer_members(flow, &traits);
         let whole = || std::iter::once(0..members.len()).collect();
-        let mut stretches = if serial { whole() } else { serial_stretches(&members, steps, &traits) }.into_iter();
-        let (mut stretch, mut at) = (stretches.next(), 0);
-        while at < members.len() {
-            let start = program.code.len();
-            match stretch.take_if(|stretch| stretch.start == at) {
-                Some(range) => {
-                    let chain = Flow::Chain(members[range.clone()].iter().copied().cloned().collect());
-                    program.push(Instruction::Serial { length: 0 }, &chain, &traits);
-                    program.add(&chain, &traits);
-                    program.code[start] = Instruction::Serial { length: program.code.len() - start - 1 };
-                    (stretch, at) = (stretches.next(), range.end);
-                }
-                None => {
-                    program.add(members[at], &traits);
-                    at += 1;
-                }
-            }
+        let stretches: Vec<_> = if serial { whole() } else { serial_stretches(&members, steps, &traits) };
+        let program = Self { code: Vec::new(), packet_rows: Vec::new(), steps: used };
+        let (mut layout, mut done) = (Layout { program, traits: &traits, is_serial: false }, 0);
+        for stretch in stretches {
+            members[done..stretch.start].iter().for_each(|member| layout.add(member));
+            done = stretch.end;
+            let chain = Flow::Chain(members[stretch].iter().copied().cloned().collect());
+            layout.is_serial = true;
+            layout.block(&chain, |length| Instruction::Serial { length }, |layout| layout.add(&chain));
+            layout.is_serial = false;
         }
-        program
-    }
-
-    /// A packet cannot be divided inside a branch, so it must be small enough for all of the flow that it `opens`.
-    fn push(&mut self, instruction: Instruction, opens: &Flow, traits: &[Traits]) {
-        self.code.push(instruction);
-        self.packet_rows.push(if uses(opens).iter().any(|(step, _)| traits[*step].heavy) { 1 } else { LIGHT_ROWS });
-    }
-
-    fn add(&mut self, flow: &Flow, traits: &[Traits]) {
-        let nothing = &Flow::Chain(Vec::new());
-        match flow {
-            Flow::Step(step) => self.push(Instruction::Step(*step), flow, traits),
-            Flow::Chain(flows) => flows.iter().for_each(|flow| self.add(flow, traits)),
-            Flow::Fork { branches, share_edits } => {
-                self.push(Instruction::Fork, flow, traits);
-                for (place, branch) in (1..).zip(branches) {
-                    let start = Instruction::Branch { share_edits: *share_edits, is_last: place == branches.len() };
-                    self.push(start, nothing, traits);
-                    self.add(branch, traits);
-                }
-                self.push(Instruction::EndFork, nothing, traits);
-            }
-            Flow::If { test, then, otherwise } => {
-                self.push(Instruction::If(*test), flow, traits);
-                self.add(then, traits);
-                self.push(Instruction::Else, nothing, traits);
-                self.add(otherwise, traits);
-                self.push(Instruction::EndIf, nothing, traits);
-            }
-            &Flow::While { test, ref body, limit } => {
-                let start = self.code.len();
-                self.push(Instruction::While { test, limit, length: 0 }, flow, traits);
-                self.add(body, traits);
-                self.code[start] = Instruction::While { test, limit, length: self.code.len() - start - 1 };
-            }
-        }
+        members[done..].iter().for_each(|member| layout.add(member));
+        layout.program
     }
 
     /// The end of the serial stretch that instruction `at` lies in.
@@ -189,5 +167,64 @@ impl Program {
             _ => None,
         };
         self.code[..at].iter().enumerate().rev().find_map(end).filter(|&end| at < end)
+    }
+}
+
+struct Layout<'a> {
+    program: Program,
+    traits: &'a [Traits],
+    is_serial: bool,
+}
+
+impl Layout<'_> {
+    /// A packet cannot be divided inside a branch, so it must be small enough for all of the flow that it `opens`.
+    fn push(&mut self, instruction: Instruction, opens: &Flow) {
+        let is_heavy = uses(opens).iter().any(|(step, _)| self.traits[*step].heavy);
+        self.program.code.push(instruction);
+        self.program.packet_rows.push(if is_heavy { 1 } else { LIGHT_ROWS });
+    }
+
+    /// An instruction that is told how many `fill` adds after it.
+    fn block(&mut self, opens: &Flow, head: impl Fn(usize) -> Instruction, fill: impl FnOnce(&mut Self)) {
+        let start = self.program.code.len();
+        self.push(head(0), opens);
+        fill(self);
+        self.program.code[start] = head(self.program.code.len() - start - 1);
+    }
+
+    /// Where order shows, a node made of others finishes each row before it takes the next.
+    fn add_node(&mut self, flow: &Flow) {
+        if self.is_serial && !matches!(flow, Flow::Step(_)) {
+            self.block(flow, |length| Instruction::Each { length }, |layout| layout.add(flow));
+        } else {
+            self.add(flow);
+        }
+    }
+
+    fn add(&mut self, flow: &Flow) {
+        let nothing = &Flow::Chain(Vec::new());
+        match flow {
+            Flow::Step(step) => self.push(Instruction::Step(*step), flow),
+            Flow::Chain(flows) => flows.iter().for_each(|flow| self.add_node(flow)),
+            Flow::Fork { branches, share_edits } => {
+                self.push(Instruction::Fork, flow);
+                for (place, branch) in (1..).zip(branches) {
+                    let is_last = place == branches.len();
+                    self.push(Instruction::Branch { share_edits: *share_edits, is_last }, nothing);
+                    self.add(branch);
+                }
+                self.push(Instruction::EndFork, nothing);
+            }
+            Flow::If { test, then, otherwise } => {
+                self.push(Instruction::If(*test), flow);
+                self.add(then);
+                self.push(Instruction::Else, nothing);
+                self.add(otherwise);
+                self.push(Instruction::EndIf, nothing);
+            }
+            &Flow::While { test, ref body, limit } => {
+                self.block(flow, |length| Instruction::While { test, limit, length }, |layout| layout.add_node(body));
+            }
+        }
     }
 }

@@ -53,22 +53,23 @@ impl Ordered for Pairs {
 
 fn real_step(kind: Kind, seen: Seen, heavy: bool) -> Step {
     let effects = if matches!(kind, Kind::Alternate | Kind::Tap) { Effects::STATE } else { Effects::NONE };
-    let mut made = step(Traits { heavy, effects, ..Traits::default() }, move |row| {
-        let n = number(row);
-        seen.lock().push(n);
-        let keep = |passes| if passes { Outcome::Keep } else { Outcome::Drop("no".into()) };
-        Ok(match kind {
-            Kind::Edit(amount) => {
-                row.value = (n + amount).into();
-                Outcome::Keep
-            }
-            Kind::Renew => Outcome::Become((n * 3 % 1000).into()),
-            Kind::Filter(divisor) => keep(n % divisor != 0),
-            Kind::Twice => Outcome::Expand(vec![n.into(), (n + 7).into()]),
-            Kind::Alternate => keep(seen.lock().len() % 2 == 1),
-            Kind::Pairs | Kind::Tap => Outcome::Keep,
-        })
-    });
+    let mut made =
+        step(Traits { heavy, effects, fans_out: matches!(kind, Kind::Twice), ..Traits::default() }, move |row| {
+            let n = number(row);
+            seen.lock().push(n);
+            let keep = |passes| if passes { Outcome::Keep } else { Outcome::Drop("no".into()) };
+            Ok(match kind {
+                Kind::Edit(amount) => {
+                    row.value = (n + amount).into();
+                    Outcome::Keep
+                }
+                Kind::Renew => Outcome::Become((n * 3 % 1000).into()),
+                Kind::Filter(divisor) => keep(n % divisor != 0),
+                Kind::Twice => Outcome::Expand(vec![n.into(), (n + 7).into()]),
+                Kind::Alternate => keep(seen.lock().len() % 2 == 1),
+                Kind::Pairs | Kind::Tap => Outcome::Keep,
+            })
+        });
     if let Kind::Pairs = kind {
         made.operator = Box::new(Pairs(Mutex::default()));
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use tamis_core::arguments::Param;
 use tamis_core::{Effects, Error, Registry, Result, Settings, Str, Utility, Value, parameters};
+use tamis_io::Encoding;
 
 use super::text_of;
 
@@ -102,14 +103,12 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     read().map_err(unreadable(path))
 }
 
+/// A byte-order mark wins over `encoding`, as in the loaders.
 fn read_text(path: &Path, encoding: &str) -> Result<String> {
-    let label = encoding.replace('_', "-");
-    let known = encoding_rs::Encoding::for_label_no_replacement(label.trim_end_matches("-sig").as_bytes());
-    let known = known.ok_or_else(|| Error::usage(format!("there is no encoding `{encoding}`")))?;
-    match known.decode(&read(path)?) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(Error::row(format!("{} is not {encoding} text", path.display())).hint("give its `encoding`")),
-    }
+    let (given, bytes) = (Encoding::named(encoding)?, read(path)?);
+    let marked = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, mark)| (Encoding::Standard(encoding), mark));
+    let (encoding, mark) = marked.unwrap_or((given, 0));
+    encoding.decode(&bytes[mark..]).ok_or_else(|| encoding.misfit().at(path.display()))
 }
 
 impl Utility for Content {

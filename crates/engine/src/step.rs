@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tamis_core::{
-    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Value,
+    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, RowId, Status, Traits, Turn,
+    Value,
 };
 
 use crate::StepSummary;
 use crate::packet::Packet;
 
 /// Turns a panic into an error of the given kind.
+#[inline]
 pub fn guarded<T>(as_error: fn(String) -> Error, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
@@ -116,27 +118,31 @@ impl<'a> Running<'a> {
 
     /// Row by row. If it `is_test`, the rows that it would drop are set aside.
     pub fn process(&self, packet: &mut Packet, is_test: bool) -> Result<()> {
-        let rows = take(&mut packet.rows);
+        let mut rows = take(&mut packet.rows);
         self.tally.rows_in.fetch_add(rows.len() as u64, Relaxed);
-        let mut kept = Vec::with_capacity(rows.len());
+        let mut changes = Changes::default();
         self.timed(|| {
             let mut log = self.tally.log(packet);
-            for mut row in rows {
+            for (place, row) in rows.iter_mut().enumerate() {
                 self.tally.cx.check_stop()?;
-                let outcome = guarded(Error::row, || self.operator.process(&mut row, &self.tally.cx));
+                let outcome = guarded(Error::row, || self.operator.process(row, &self.tally.cx));
                 if row.mark.forks > 0 && !row.value.is_null() {
-                    log.packet.share_edits(&row);
+                    log.packet.share_edits(row);
                 }
                 match outcome {
-                    Ok(Outcome::Keep) if !row.value.is_null() => kept.push(row),
-                    Ok(Outcome::Drop(_)) if is_test => log.packet.set_aside(row),
-                    Ok(outcome) => settle(row, outcome, &mut kept, &mut log)?,
-                    Err(error) => log.fail(&row, error)?,
+                    Ok(Outcome::Keep) if !row.value.is_null() => {}
+                    Ok(Outcome::Become(value)) if !value.is_null() => (row.value, row.mark.forks) = (value, 0),
+                    Ok(Outcome::Drop(_)) if is_test => {
+                        log.packet.set_aside(row.clone());
+                        changes.remove(row);
+                    }
+                    other => changes.settle(place, row, other, &mut log)?,
                 }
             }
+            changes.apply(&mut rows);
             Ok(())
         })?;
-        self.give(packet, kept);
+        self.give(packet, rows);
         Ok(())
     }
 
@@ -158,39 +164,69 @@ impl<'a> Running<'a> {
     }
 }
 
-#[inline]
-fn settle(mut row: Row, outcome: Outcome, kept: &mut Vec<Row>, log: &mut Log) -> Result<()> {
-    let child = |mut child: Row, place: usize| {
-        child.id.lineage.push(place as u32);
-        child
-    };
-    match outcome {
-        Outcome::Drop(reason) => Rejects::drop(log, &row, &reason),
-        Outcome::Keep | Outcome::Become(Value::Null) => Rejects::drop(log, &row, "the result is null"),
-        Outcome::Become(value) => {
-            (row.value, row.mark.forks) = (value, 0);
-            kept.push(row);
-        }
-        Outcome::Expand(values) => {
-            let before = kept.len();
-            let values = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
-            kept.extend(values.map(|(place, value)| child(row.gives(row.id.clone(), value), place)));
-            if kept.len() == before {
-                Rejects::drop(log, &row, "it gives no records");
-            }
-        }
-        Outcome::Replace(children) => {
-            for (place, part) in children.into_iter().enumerate() {
-                match part {
-                    Ok(part) => kept.push(child(row.gives(part.id, part.value), place)),
-                    Err(error) => log.fail(&row, error)?,
+/// The rows that leave a packet or join it in a step. The others are not moved, and most steps have only those.
+#[derive(Default)]
+struct Changes {
+    /// How many rows were made null, to be taken out.
+    removed: usize,
+    children: Vec<Row>,
+    /// The place of each row that has children, and how many.
+    parents: Vec<(usize, usize)>,
+}
+
+impl Changes {
+    fn remove(&mut self, row: &mut Row) {
+        row.value = Value::Null;
+        self.removed += 1;
+    }
+
+    fn settle(&mut self, place: usize, row: &mut Row, outcome: Result<Outcome>, log: &mut Log) -> Result<()> {
+        let before = self.children.len();
+        let mut add = |mut id: RowId, number: usize, value| {
+            id.lineage.push(number as u32);
+            self.children.push(row.gives(id, value));
+        };
+        match outcome {
+            Ok(Outcome::Drop(reason)) => Rejects::drop(log, row, &reason),
+            Ok(Outcome::Keep | Outcome::Become(_)) => Rejects::drop(log, row, "the result is null"),
+            Ok(Outcome::Expand(values)) => {
+                let values = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
+                values.for_each(|(number, value)| add(row.id.clone(), number, value));
+                if self.children.len() == before {
+                    Rejects::drop(log, row, "it gives no records");
                 }
             }
+            Ok(Outcome::Replace(parts)) => {
+                for (number, part) in parts.into_iter().enumerate() {
+                    match part {
+                        Ok(part) => add(part.id, number, part.value),
+                        Err(error) => log.fail(row, error)?,
+                    }
+                }
+            }
+            Ok(Outcome::Marred(error)) if !row.value.is_null() => return log.fail(row, error),
+            Ok(Outcome::Marred(error)) | Err(error) => log.fail(row, error)?,
         }
-        Outcome::Marred(error) => {
-            log.fail(&row, error)?;
-            kept.extend((!row.value.is_null()).then_some(row));
+        if self.children.len() > before {
+            self.parents.push((place, self.children.len() - before));
+        }
+        self.remove(row);
+        Ok(())
+    }
+
+    fn apply(self, rows: &mut Vec<Row>) {
+        if self.removed == rows.len() {
+            *rows = self.children;
+        } else if !self.children.is_empty() {
+            let (mut children, mut parents) = (self.children.into_iter(), self.parents.into_iter().peekable());
+            for (place, row) in take(rows).into_iter().enumerate() {
+                match parents.next_if(|(parent, _)| *parent == place) {
+                    Some((_, count)) => rows.extend(children.by_ref().take(count)),
+                    None => rows.extend((!row.value.is_null()).then_some(row)),
+                }
+            }
+        } else if self.removed > 0 {
+            rows.retain(|row| !row.value.is_null());
         }
     }
-    Ok(())
 }

@@ -7,7 +7,8 @@ use std::borrow::Cow;
 pub enum NonFinite {
     /// `NaN`, `Infinity` and `-Infinity`.
     Named,
-    Null,
+    /// Null for NaN, and a number too large to hold for an infinity, which is read back as one.
+    Plain,
     /// An error, as with Python's `allow_nan=False`.
     Refused,
 }
@@ -35,7 +36,7 @@ impl Style {
     /// `json.dumps(value, ensure_ascii=False)`, with bytes as SmartETL writes them.
     pub const PYTHON: Self = Self::new(", ", ": ", NonFinite::Named, BytesAs::EmptyText);
     /// Strict JSON without spaces.
-    pub const COMPACT: Self = Self::new(",", ":", NonFinite::Null, BytesAs::Base64);
+    pub const COMPACT: Self = Self::new(",", ":", NonFinite::Plain, BytesAs::Base64);
 
     const fn new(item: &'static str, key: &'static str, non_finite: NonFinite, bytes: BytesAs) -> Self {
         let (item_separator, key_separator) = (Cow::Borrowed(item), Cow::Borrowed(key));

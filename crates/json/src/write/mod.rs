@@ -148,7 +148,8 @@ impl<'a> Writer<'a> {
             _ if number.is_finite() => push_float(number, |part| self.push(part)),
             NonFinite::Named if number.is_nan() => self.push("NaN"),
             NonFinite::Named => self.push(if number > 0.0 { "Infinity" } else { "-Infinity" }),
-            NonFinite::Null => self.push("null"),
+            NonFinite::Plain if number.is_nan() => self.push("null"),
+            NonFinite::Plain => self.push(if number > 0.0 { "1e999" } else { "-1e999" }),
             NonFinite::Refused => {
                 return Err(Error::row(format!("ValueError: JSON has no form for {}", Value::Float(number))));
             }

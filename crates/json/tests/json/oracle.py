@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 
 
@@ -16,7 +17,9 @@ def finite(value):
         return {key: finite(item) for key, item in value.items()}
     if isinstance(value, list):
         return [finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else f"<{math.copysign(1, value):.0f}e999>"
+    return value
 
 
 def answer(text: bytes) -> str:
@@ -26,7 +29,7 @@ def answer(text: bytes) -> str:
         return "-"
     written = [
         json.dumps(value, ensure_ascii=False),
-        json.dumps(finite(value), ensure_ascii=False, separators=(",", ":")),
+        re.sub('"<(-?1e999)>"', r"\1", json.dumps(finite(value), ensure_ascii=False, separators=(",", ":"))),
         json.dumps(value),
         json.dumps(value, ensure_ascii=False, separators=(",", ": ")),
         json.dumps(value, ensure_ascii=False, sort_keys=True),

@@ -87,9 +87,18 @@ pub fn is_on_disk(value: &Value) -> bool {
     lazy.store::<List>().is_some_and(|list| list.tape.has_spilled())
 }
 
+fn stream(lazy: &Lazy) -> impl Iterator<Item = Result<Value>> + use<> {
+    let (lazy, mut cursor) = (lazy.clone(), Cursor::default());
+    from_fn(move || {
+        let list = lazy.store::<List>()?;
+        let item = cursor.advance(&list.tape).map(|more| more.then(|| list.codec.decode(&mut cursor.value())));
+        item.transpose().map(Result::flatten)
+    })
+}
+
 impl LazyStore for List {
     fn value(&self, lazy: &Lazy) -> Value {
-        let read = || self.elements(lazy).collect::<Result<Value>>().unwrap_or_else(|error| panic!("{error}"));
+        let read = || stream(lazy).collect::<Result<Value>>().unwrap_or_else(|error| panic!("{error}"));
         if self.tape.has_spilled() { read() } else { self.whole.get_or_init(read).clone() }
     }
 
@@ -114,11 +123,8 @@ impl LazyStore for List {
     }
 
     fn elements(&self, lazy: &Lazy) -> Values {
-        let (lazy, mut cursor) = (lazy.clone(), Cursor::default());
-        Box::new(from_fn(move || {
-            let list = lazy.store::<List>()?;
-            let item = cursor.advance(&list.tape).map(|more| more.then(|| list.codec.decode(&mut cursor.value())));
-            item.transpose().map(Result::flatten)
-        }))
+        // A short list is decoded once, however many steps go through it.
+        let is_short = !self.tape.has_spilled() && self.tape.held() <= PLAIN_BYTES;
+        is_short.then(|| self.value(lazy).elements()).flatten().unwrap_or_else(|| Box::new(stream(lazy)))
     }
 }

@@ -9,7 +9,9 @@ use parking_lot::Mutex;
 use tamis_core::{Context, Error, Memory, Result};
 
 /// What the interpreter, the libraries and the packets in flight take.
-const RESERVED: u64 = 64 << 20;
+const RESERVED: u64 = 88 << 20;
+/// Below this limit, the tens of megabytes that huge pages leave unused matter more than their speed.
+const HUGE_PAGES_FROM: u64 = 512 << 20;
 /// A new file is begun after this, so that the space of what is no longer needed comes back.
 const FILE_BYTES: usize = 256 << 20;
 
@@ -32,6 +34,10 @@ pub struct Extent {
 impl Budget {
     pub fn new(memory: &Arc<Memory>) -> Arc<Self> {
         memory.holders.fetch_add(1, Relaxed);
+        if memory.limit < HUGE_PAGES_FROM {
+            // SAFETY: the call takes no pointers, and only changes the size of the pages that the process gets.
+            unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64) };
+        }
         Arc::new(Self { memory: memory.clone(), file: Mutex::default(), spilled: AtomicUsize::new(0) })
     }
 
@@ -40,7 +46,7 @@ impl Budget {
     pub fn share(&self) -> usize {
         let limit = self.memory.limit;
         // The allocator keeps some of what is freed, so not all of the rest can be given out.
-        let for_all = (limit.saturating_sub(RESERVED) / 8 * 5).max(limit / 8);
+        let for_all = (limit.saturating_sub(RESERVED) / 2).max(limit / 16);
         for_all as usize / self.memory.holders.load(Relaxed)
     }
 

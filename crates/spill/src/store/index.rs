@@ -41,7 +41,7 @@ fn filter_bits(hash: u64) -> u64 {
 
 impl Index {
     pub fn new(allowance: usize) -> Self {
-        Self { allowance, slots: vec![[0; 2]; 16], filled: 0, filter: Vec::new(), runs: Vec::new() }
+        Self { allowance, slots: vec![[0; 2]; 20], filled: 0, filter: Vec::new(), runs: Vec::new() }
     }
 
     /// The memory of its hash table.
@@ -51,7 +51,9 @@ impl Index {
 
     #[inline]
     pub fn prefetch(&self, hash: u64) {
-        prefetch_index(&self.slots, home(hash, self.slots.len()));
+        let at = home(hash, self.slots.len());
+        // Probing often goes on into the next cache line.
+        [at, at + 4].into_iter().for_each(|at| prefetch_index(&self.slots, at));
         if !self.filter.is_empty() {
             prefetch_index(&self.filter, home(hash, self.filter.len()));
         }
@@ -83,7 +85,7 @@ impl Index {
     #[inline]
     pub fn insert(&mut self, budget: &Budget, hash: u64, place: u64, replaced: Option<u64>) -> Result<()> {
         self.put([hash, !place], replaced.map_or(0, |place| !place));
-        if self.filled * 5 > self.slots.len() * 4 { self.make_room(budget) } else { Ok(()) }
+        if self.filled * 3 > self.slots.len() * 2 { self.make_room(budget) } else { Ok(()) }
     }
 
     #[inline]

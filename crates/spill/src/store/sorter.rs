@@ -76,10 +76,11 @@ impl Sorter {
                 return Sorted::merging(runs);
             }
             let mut waiting = take(&mut runs).into_iter();
-            while waiting.len() > 0 {
+            while waiting.len() > 1 && runs.len() + waiting.len() > at_once {
                 cx.check_stop()?;
                 runs.push(Sorted::merging(waiting.by_ref().take(at_once))?.into_run(&self.budget)?);
             }
+            runs.extend(waiting);
         }
     }
 }

@@ -86,7 +86,9 @@ impl Tape {
     }
 
     pub fn store_all(&mut self, budget: &Budget) -> Result<()> {
-        (0..self.held.len()).try_for_each(|_| self.store_oldest(budget))
+        (0..self.held.len()).try_for_each(|_| self.store_oldest(budget))?;
+        self.stored.shrink_to_fit();
+        Ok(())
     }
 
     fn store_oldest(&mut self, budget: &Budget) -> Result<()> {

@@ -68,6 +68,8 @@ def test_types_that_clash_lose_nothing(flow, tmp_path, early_rows):
         "flag": (True, 2, ["true", "2"]),
         "wide": (2**60, 0.5, [str(2**60), "0.5"]),
         "huge": (1, 2**70, ["1", str(2**70)]),
+        "hash": (1, 2**64 - 1, [1, 2**64 - 1]),
+        "signed": (-1, 2**63, ["-1", str(2**63)]),
         "one": ("a", ["b", 1], [["a"], ["b", "1"]]),
         "many": ([{"a": 1}], {"b": 2}, [[{"a": 1, "b": None}], [{"a": None, "b": 2}]]),
         "object": ({"a": [1]}, "x", ['{"a":[1]}', "x"]),
@@ -84,10 +86,19 @@ def test_types_that_clash_lose_nothing(flow, tmp_path, early_rows):
 
 
 def test_values_that_json_lacks(flow, tmp_path):
-    record = "{'t': (1, 2), 's': {'a'}, 'b': b'\\xff', 1: {2: None, None: 3}, 'twice': {1: 2, '1': 3}, 'f': float('inf')}"
+    record = (
+        "{'t': (1, 2), 's': {'a'}, 'b': b'\\xff', 1: {2: None, None: 3}, 'twice': {1: 2, '1': 3}, 'f': float('inf')}"
+    )
     ran = flow(WRITE, loader=f"Array([{record}, [1], {{1: 1, '1': 2}}])", status=3)
     assert pq.read_table(tmp_path / "o.parquet").to_pylist() == [
-        {"t": [1, 2], "s": ["a"], "b": b"\xff", "1": {"2": None, "null": 3}, "twice": '{"1":2,"1":3}', "f": float("inf")}
+        {
+            "t": [1, 2],
+            "s": ["a"],
+            "b": b"\xff",
+            "1": {"2": None, "null": 3},
+            "twice": '{"1":2,"1":3}',
+            "f": float("inf"),
+        }
     ]
     assert ["needs an object" in ran.failed[0]["reason"], "column `1`" in ran.failed[1]["reason"]] == [True, True]
 
@@ -150,7 +161,9 @@ def test_a_pipe_gets_one_whole_file(flow, tmp_path):
 def test_groups_that_lie_on_disk(flow, tmp_path):
     records = [{"k": n % 3, "text": f"{n:1000}"} for n in range(30_000)]
     flow(f"Chain(Group('k', emit_fast=False), {WRITE})", records, "--memory_limit", "50MB")
-    assert pq.read_table(tmp_path / "o.parquet").to_pylist() == [{"key": str(k), "values": records[k::3]} for k in range(3)]
+    assert pq.read_table(tmp_path / "o.parquet").to_pylist() == [
+        {"key": str(k), "values": records[k::3]} for k in range(3)
+    ]
 
 
 def test_endless_input_is_refused(flow):

@@ -10,14 +10,16 @@ use arrow_array::{
 };
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field};
-use indexmap::IndexMap;
-use tamis_core::{Map, Result, Type, Value};
+use indexmap::{IndexMap, IndexSet};
+use tamis_core::{Result, Str, Type, Value};
 
 use super::cell::Column;
 use super::shape::{Kind, MAX_STRUCT_LEAVES, Shape, fits_float, text};
 
 /// What lies deeper is JSON text, since readers of Parquet limit the depth of a schema.
 const MAX_DEPTH: usize = 24;
+/// For the cells of a new column.
+const FIRST_ROOM: usize = 64;
 
 pub struct Built {
     pub array: ArrayRef,
@@ -38,8 +40,7 @@ impl Built {
 /// The fields of a row of objects, by column.
 #[derive(Default)]
 pub struct Spread<'a> {
-    /// Its keys are the columns' names.
-    names: Map,
+    names: IndexSet<Str, foldhash::fast::RandomState>,
     /// Each ends with its last value.
     columns: Vec<Vec<&'a Value>>,
     pub rows: usize,
@@ -54,14 +55,15 @@ impl<'a> Spread<'a> {
     pub fn add(&mut self, row: &'a Value) -> bool {
         let (mut next, mut distinct) = (0, true);
         for (key, value) in row.as_map().into_iter().flatten() {
-            let name = text(key);
-            // Most rows have their keys in the same order.
-            let expected = self.names.entries().get(next).filter(|(known, _)| known.as_str() == Some(&name));
-            let place = expected.map(|_| next).or_else(|| self.names.place_of(&*name)).unwrap_or_else(|| {
-                self.names.push(name.into(), Value::Null);
-                self.columns.push(Vec::new());
-                self.columns.len() - 1
-            });
+            let place = match (self.names.get_index(next), key) {
+                // Most rows have their keys in the same order.
+                (Some(expected), Value::Str(key)) if expected == key => next,
+                (_, Value::Str(key)) if let Some(place) = self.names.get_index_of(key) => place,
+                _ => self.names.insert_full(text(key).into()).0,
+            };
+            if place == self.columns.len() {
+                self.columns.push(Vec::with_capacity(FIRST_ROOM));
+            }
             let column = &mut self.columns[place];
             if column.len() != self.rows {
                 distinct &= column.len() < self.rows;
@@ -75,9 +77,9 @@ impl<'a> Spread<'a> {
     }
 
     pub fn build(self, depth: usize) -> impl Iterator<Item = Result<(String, Built)>> {
-        self.names.into_iter().zip(self.columns).map(move |((name, _), mut cells)| {
+        self.names.into_iter().zip(self.columns).map(move |(name, mut cells)| {
             cells.resize(self.rows, &Value::Null);
-            Ok((name.to_string(), build(&cells, depth)?))
+            Ok((name.into(), build(&cells, depth)?))
         })
     }
 }
@@ -134,7 +136,8 @@ fn build(cells: &[&Value], depth: usize) -> Result<Built> {
             Some(Built::new(BooleanArray::new(flags, nulls(cells)), Kind::Bool))
         }
         _ if types == bit(Type::Bytes) => Some(bytes(cells)),
-        _ if types & !NUMBERS == 0 => numbers(cells, types == bit(Type::Int)),
+        _ if types == bit(Type::Int) => integers(cells),
+        _ if types & !NUMBERS == 0 => floats(cells),
         _ if depth >= MAX_DEPTH => None,
         _ if types & LISTS != 0 => Some(lists(cells, depth + 1)?),
         _ if types == bit(Type::Map) => objects(cells, depth + 1)?,
@@ -170,15 +173,25 @@ fn bytes(cells: &[&Value]) -> Built {
     Built::new(column.finish(), Kind::Bytes)
 }
 
-/// `None` if one of them would not stay exact.
-fn numbers(cells: &[&Value], whole: bool) -> Option<Built> {
-    if whole {
-        let number =
-            |cell: &&Value| if let Value::Int(number) = cell { Some(*number) } else { cell.is_null().then_some(0) };
-        let numbers: Vec<_> = cells.iter().map(number).collect::<Option<_>>()?;
-        let kind = Kind::Int { fits_float: numbers.iter().all(|&number| fits_float(number)) };
-        return Some(Built::new(Int64Array::new(numbers.into(), nulls(cells)), kind));
+/// `None` if no type of 64 bits holds them all.
+fn integers(cells: &[&Value]) -> Option<Built> {
+    let number = |cell: &&Value| match &*cell.parsed() {
+        Value::Int(number) => Some(i128::from(*number)),
+        Value::BigInt(number) => u64::try_from(&**number).ok().map(i128::from),
+        _ => Some(0),
+    };
+    let numbers: Vec<_> = cells.iter().map(number).collect::<Option<_>>()?;
+    let Shape { kind, data_type } = Kind::integers(numbers.iter().copied()).into();
+    let (numbers, nulls) = (numbers.into_iter(), nulls(cells));
+    match data_type {
+        DataType::Int64 => Some(Built::new(Int64Array::new(numbers.map(|it| it as i64).collect(), nulls), kind)),
+        DataType::UInt64 => Some(Built::new(UInt64Array::new(numbers.map(|it| it as u64).collect(), nulls), kind)),
+        _ => None,
     }
+}
+
+/// `None` if one of them would not stay exact.
+fn floats(cells: &[&Value]) -> Option<Built> {
     let number = |cell: &&Value| match cell {
         Value::Null => Some(0.0),
         Value::Int(number) if !fits_float(*number) => None,

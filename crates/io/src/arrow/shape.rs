@@ -22,10 +22,8 @@ pub enum Kind {
     #[default]
     Null,
     Bool,
-    /// `fits_float` says that none of the integers would be rounded as a float.
-    Int {
-        fits_float: bool,
-    },
+    /// The least and the greatest, taking in zero.
+    Int(i128, i128),
     Float,
     Bytes,
     /// Also holds values of clashing types, as JSON.
@@ -42,13 +40,22 @@ pub struct Shape {
 }
 
 /// Text as it is, and anything else as JSON.
+#[inline]
 pub fn text(value: &Value) -> Cow<'_, str> {
     let json = || tamis_json::to_string(value, &tamis_json::Style::COMPACT).unwrap_or_else(|_| value.to_string());
     value.as_text().unwrap_or_else(|| json().into())
 }
 
-pub fn fits_float(number: i64) -> bool {
-    number.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS
+pub fn fits_float(number: impl Into<i128>) -> bool {
+    number.into().unsigned_abs() <= 1 << f64::MANTISSA_DIGITS
+}
+
+impl Kind {
+    /// For numbers that each fit in 64 bits, signed or not.
+    pub fn integers(numbers: impl Iterator<Item: Into<i128>>) -> Self {
+        let (least, most) = numbers.map(Into::into).fold((0, 0), |(least, most), it| (it.min(least), it.max(most)));
+        if least < 0 && most > i64::MAX.into() { Kind::Text } else { Kind::Int(least, most) }
+    }
 }
 
 impl From<Kind> for Shape {
@@ -57,7 +64,8 @@ impl From<Kind> for Shape {
         let data_type = match &kind {
             Kind::Null => DataType::Null,
             Kind::Bool => DataType::Boolean,
-            Kind::Int { .. } => DataType::Int64,
+            Kind::Int(_, most) if *most > i64::MAX.into() => DataType::UInt64,
+            Kind::Int(..) => DataType::Int64,
             Kind::Float => DataType::Float64,
             Kind::Bytes => DataType::Binary,
             Kind::List(item) => DataType::new_list(item.data_type.clone(), true),
@@ -92,14 +100,12 @@ impl Shape {
     pub fn of(array: &ArrayRef) -> Result<Self, ArrowError> {
         use DataType::*;
         let (data_type, array) = (array.data_type().clone(), plain(array)?);
-        let is_huge = |number: u64| number > i64::MAX as u64;
         let kind = match array.data_type() {
             Null => Kind::Null,
             Boolean => Kind::Bool,
-            UInt64 if array.as_primitive::<UInt64Type>().iter().flatten().any(is_huge) => Kind::Text,
+            UInt64 => Kind::integers(array.as_primitive::<UInt64Type>().iter().flatten()),
             integer if integer.is_integer() => {
-                let numbers = cast(&array, &Int64)?;
-                Kind::Int { fits_float: numbers.as_primitive::<Int64Type>().iter().flatten().all(fits_float) }
+                Kind::integers(cast(&array, &Int64)?.as_primitive::<Int64Type>().iter().flatten())
             }
             Float16 | Float32 | Float64 => Kind::Float,
             Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => Kind::Bytes,
@@ -144,8 +150,11 @@ impl Shape {
             }
             (Kind::Bool, Kind::Bool) => Kind::Bool,
             (Kind::Bytes, Kind::Bytes) => Kind::Bytes,
-            (Kind::Int { fits_float: one }, Kind::Int { fits_float: other }) => Kind::Int { fits_float: one && other },
-            (Kind::Float | Kind::Int { fits_float: true }, Kind::Float | Kind::Int { fits_float: true }) => Kind::Float,
+            (Kind::Int(a, b), Kind::Int(c, d)) => Kind::integers([a, b, c, d].into_iter()),
+            (Kind::Float, Kind::Float) => Kind::Float,
+            (Kind::Float, Kind::Int(a, b)) | (Kind::Int(a, b), Kind::Float) if fits_float(a) && fits_float(b) => {
+                Kind::Float
+            }
             _ => Kind::Text,
         };
         *self = match common {

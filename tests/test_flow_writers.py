@@ -34,7 +34,13 @@ def text(rng):
 
 
 def value(rng, depth=0):
-    scalars = [None, rng.random() < 0.5, rng.randint(-9, 9), rng.getrandbits(70), rng.gauss() * 10 ** rng.randint(-9, 20)]
+    scalars = [
+        None,
+        rng.random() < 0.5,
+        rng.randint(-9, 9),
+        rng.getrandbits(70),
+        rng.gauss() * 10 ** rng.randint(-9, 20),
+    ]
     kind = rng.randrange(4 if depth < 3 else 2)
     if kind < 2:
         return text(rng) if kind else rng.choice(scalars)
@@ -55,7 +61,7 @@ def counted(ran, name):
 
 
 def hidden(folder):
-    return [path.name for path in folder.rglob(".*")]
+    return [path.name for path in folder.rglob("*.partial")]
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -64,7 +70,10 @@ def test_random_records_come_back_from_every_format(flow, tmp_path, threads):
     records = [{key: value(rng) for key in rng.sample("abcd", rng.randrange(5))} | {"n": n} for n in range(15_000)]
     writers = [f"WriteJson('new/folder/o.jsonl{suffix}')" for suffix in UNPACK]
     writers += ["WriteText('o.txt', sep='<>')", "WriteCSV('o.csv', *'abcdn', sep=';', escape_formulas=False)"]
-    assert flow(f"Chain({', '.join(writers)}, WriteCSV('safe.csv', list('abcdn')))", records, "--np", threads).records == records
+    assert (
+        flow(f"Chain({', '.join(writers)}, WriteCSV('safe.csv', list('abcdn')))", records, "--np", threads).records
+        == records
+    )
     for suffix, unpack in UNPACK.items():
         assert unpack((tmp_path / f"new/folder/o.jsonl{suffix}").read_bytes()).decode() == json_lines(records)
     assert (tmp_path / "o.txt").read_bytes().decode() == "".join(f"{record}<>" for record in records)
@@ -155,7 +164,9 @@ def test_nothing_is_added_to_a_file_that_would_not_read_right(flow, tmp_path, na
 def test_a_csv_header_is_written_once(flow, tmp_path):
     (tmp_path / "excel.csv").write_bytes(b"\xef\xbb\xbfa,b\r\n0,0")
     for n in 1, 2:
-        flow("Chain(WriteCSV('o.csv', 'a', 'b', append=True), WriteCSV('excel.csv', 'a', 'b', append=True))", [{"b": n}])
+        flow(
+            "Chain(WriteCSV('o.csv', 'a', 'b', append=True), WriteCSV('excel.csv', 'a', 'b', append=True))", [{"b": n}]
+        )
     assert (tmp_path / "o.csv").read_text() == "a,b\n,1\n,2\n"
     assert (tmp_path / "excel.csv").read_bytes() == b"\xef\xbb\xbfa,b\r\n0,0\n,1\n,2\n"
 
@@ -272,7 +283,11 @@ def test_a_huge_record_that_fails_at_its_end_leaves_nothing(flow, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "records", "expected"),
     [
-        ("'a', 'b'", [{"b": 'say "hi"', "a": "x,y"}, {"a": None}, {"b": "1\n2"}], 'a,b\n"x,y","say ""hi"""\n,\n,"1\n2"\n'),
+        (
+            "'a', 'b'",
+            [{"b": 'say "hi"', "a": "x,y"}, {"a": None}, {"b": "1\n2"}],
+            'a,b\n"x,y","say ""hi"""\n,\n,"1\n2"\n',
+        ),
         ("'a'", [{"a": ""}, {}, {"a": ["x", None]}], 'a\n""\n""\n"[\'x\', None]"\n'),
         ("'a', 'b', separator='\\t'", [{"a": "x,y", "b": "x\ty"}], 'a\tb\nx,y\t"x\ty"\n'),
         ("'a', 'b', seperator='||'", [{"a": "x|", "b": "中"}], 'a||b\n"x|"||中\n'),
@@ -285,7 +300,9 @@ def test_csv_cells(flow, tmp_path, arguments, records, expected):
     assert (tmp_path / "o.csv").read_bytes().decode() == expected
 
 
-@pytest.mark.parametrize(("suffix", "encoding", "append"), [("", "utf8", False), (".gz", "utf-16", False), ("", "gb18030", True)])
+@pytest.mark.parametrize(
+    ("suffix", "encoding", "append"), [("", "utf8", False), (".gz", "utf-16", False), ("", "gb18030", True)]
+)
 def test_a_key_first_seen_in_the_last_row_gets_a_column_in_all_rows(flow, tmp_path, suffix, encoding, append):
     early = '上\n"∊Ģ' * 30
     records = [{}] + [{"a": early}] * 8000 + [{"b": 2}] * 8000 + [{"c": 3, "a": 1}]

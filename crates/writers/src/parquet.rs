@@ -23,8 +23,8 @@ parameters! {
     ///
     /// Every key gets a column, however late it first appears. Whole numbers among floats become floats, single values
     /// among lists become lists of one, and any other mix of types becomes text, with JSON for what is not text. So do
-    /// integers past 64 bits, and objects with over 256 different keys. A record that is not an object fails. The file
-    /// appears when the run has finished, and an earlier one stays until then.
+    /// integers that no type of 64 bits holds, and objects with over 256 different keys. A record that is not an object
+    /// fails. The file appears when the run has finished, and an earlier one stays until then.
     pub struct WriteParquet {
         /// The file.
         output_file: PathBuf,

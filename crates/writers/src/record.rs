@@ -71,7 +71,7 @@ impl<'a> Record<'a> {
 
     /// Python's `str`.
     pub fn write_text(&self, out: &mut impl Write) -> Result<()> {
-        if self.long { write_repr(&self.value, out) } else { write_text(&self.value, out) }
+        write_text(&self.value, out)
     }
 
     pub fn write_json(&self, out: &mut impl Write) -> Result<()> {
@@ -121,33 +121,46 @@ fn export_media(value: &mut Value, folder: &Path, cx: &Context) -> Result<()> {
 }
 
 #[inline]
-pub fn write_text(value: &Value, out: &mut impl Write) -> Result<()> {
-    match value.as_text() {
-        Some(text) => out.write_all(text.as_bytes()),
-        None => write!(out, "{value}"),
-    }
-    .map_err(Error::run)
+fn put(out: &mut impl Write, text: &str) -> Result<()> {
+    out.write_all(text.as_bytes()).map_err(Error::run)
 }
 
-/// Python's `repr`, without holding a list whole.
-pub fn write_repr(value: &Value, out: &mut impl Write) -> Result<()> {
+/// Python's `str`, without holding a list whole.
+#[inline]
+pub fn write_text(value: &Value, out: &mut impl Write) -> Result<()> {
+    match (value.as_text(), value) {
+        (Some(text), _) => put(out, &text),
+        (_, Value::Object(_) | Value::Media(_)) => put(out, &value.to_string()),
+        _ => write_repr(value, out),
+    }
+}
+
+fn write_repr(value: &Value, out: &mut impl Write) -> Result<()> {
     let comma = |place: usize| if place == 0 { "" } else { ", " };
-    let end = if let Some(map) = value.as_map() {
-        write!(out, "{{").map_err(Error::run)?;
-        for (place, (key, value)) in map.iter().enumerate() {
-            write!(out, "{}{}: ", comma(place), key.repr()).map_err(Error::run)?;
-            write_repr(value, out)?;
+    let needs_no_escape =
+        |text: &Cow<str>| text.bytes().all(|byte| matches!(byte, b' '..=b'~') && !b"'\\".contains(&byte));
+    match value.type_of() {
+        Type::Map => {
+            put(out, "{")?;
+            for (place, (key, value)) in value.parsed().as_map().into_iter().flatten().enumerate() {
+                put(out, comma(place))?;
+                write_repr(key, out)?;
+                put(out, ": ")?;
+                write_repr(value, out)?;
+            }
+            put(out, "}")
         }
-        write!(out, "}}")
-    } else if value.type_of() == Type::List {
-        write!(out, "[").map_err(Error::run)?;
-        for (place, item) in value.elements().into_iter().flatten().enumerate() {
-            write!(out, "{}", comma(place)).map_err(Error::run)?;
-            write_repr(&item?, out)?;
+        Type::List => {
+            put(out, "[")?;
+            for (place, item) in value.elements().into_iter().flatten().enumerate() {
+                put(out, comma(place))?;
+                write_repr(&item?, out)?;
+            }
+            put(out, "]")
         }
-        write!(out, "]")
-    } else {
-        write!(out, "{}", value.repr())
-    };
-    end.map_err(Error::run)
+        Type::Str if let Some(text) = value.as_text().filter(needs_no_escape) => {
+            ["'", &text, "'"].into_iter().try_for_each(|part| put(out, part))
+        }
+        _ => write!(out, "{}", value.repr()).map_err(Error::run),
+    }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use tamis_core::{Error, Result, Type, Value};
 
 use crate::packet::Packet;
-use crate::record::{write_repr, write_text};
+use crate::record::write_text;
 
 pub struct Dialect {
     pub separator: String,
@@ -43,6 +43,12 @@ impl<W: Write> Write for Quoted<W> {
     }
 }
 
+fn write_quoted(opening: &str, text: &[u8], out: &mut Vec<u8>) {
+    out.extend_from_slice(opening.as_bytes());
+    Quoted(&mut *out).write_all(text).expect("writing to memory");
+    out.push(b'"');
+}
+
 impl Dialect {
     pub fn new(separator: String, escape_formulas: bool) -> Result<Self> {
         if separator.is_empty() || separator.contains(['"', '\r', '\n']) {
@@ -67,21 +73,22 @@ impl Dialect {
     /// Appends a cell, and returns whether it had to be kept from being a formula.
     #[inline]
     pub fn write(&self, value: &Value, out: &mut Vec<u8>) -> Result<bool> {
-        let (start, mut escaped) = (out.len(), false);
-        match value.as_text() {
-            Some(text) => {
-                escaped = self.escape_formulas && is_formula(&text);
-                out.extend(escaped.then_some(b'\''));
-                out.extend_from_slice(text.as_bytes());
+        let Some(text) = value.as_text() else {
+            let start = out.len();
+            if !value.is_null() {
+                write_text(value, out)?;
             }
-            None if value.is_null() => return Ok(false),
-            None => write_text(value, out)?,
-        }
-        if self.needs_quotes(&out[start..]) {
-            let text = out.split_off(start);
-            out.push(b'"');
-            Quoted(&mut *out).write_all(&text).map_err(Error::run)?;
-            out.push(b'"');
+            if self.needs_quotes(&out[start..]) {
+                let text = out.split_off(start);
+                write_quoted("\"", &text, out);
+            }
+            return Ok(false);
+        };
+        let escaped = self.escape_formulas && is_formula(&text);
+        if escaped || self.needs_quotes(text.as_bytes()) {
+            write_quoted(if escaped { "\"'" } else { "\"" }, text.as_bytes(), out);
+        } else {
+            out.extend_from_slice(text.as_bytes());
         }
         Ok(escaped)
     }
@@ -96,7 +103,7 @@ impl Dialect {
             }
             if long && matches!(cell.type_of(), Type::List | Type::Map) {
                 packet.bytes.push(b'"');
-                write_repr(cell, &mut Quoted(&mut *packet))?;
+                write_text(cell, &mut Quoted(&mut *packet))?;
                 packet.bytes.push(b'"');
             } else {
                 escaped += usize::from(self.write(cell, &mut packet.bytes)?);

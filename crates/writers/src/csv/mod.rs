@@ -35,7 +35,8 @@ parameters! {
         /// Whether to put `'` before text that a spreadsheet would run as a formula, such as `=A1` or `@name`.
         /// Numbers such as `-5` stay as they are. Turn it off if only programs read the file.
         escape_formulas: bool = true,
-        /// Whether to add to the file instead of replacing it. With `keys`, it must have the same header.
+        /// Whether to add to the file instead of replacing it. With `keys`, it must have the same header. Without
+        /// them, the order of its columns is not known, so give `keys` unless every run sees them in one order.
         append: bool = false,
         /// Excel needs `utf-8-sig` to recognise UTF-8. A record with a character that the encoding lacks fails.
         encoding: String = "utf8",

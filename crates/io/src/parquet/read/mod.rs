@@ -1,23 +1,30 @@
 //! Parquet rows, each one lazy value over its batch.
 
+mod group;
+mod on_demand;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::StructArray;
 use arrow_schema::DataType;
+use group::{Group, decode};
+use on_demand::OnDemand;
 use parking_lot::Mutex;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
-use tamis_core::{Batch, Chunk, Chunks, Error, Part, Result, Row, RowId, Split};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use tamis_core::{Batch, Chunk, Chunks, Error, Lazy, LazyStore, Part, Result, Row, RowId, Split, Value};
 
 use crate::arrow::cell::Column;
 use crate::read::input::Input;
 use crate::read::{guarded, in_turn};
 
-const BATCH_BYTES: i64 = 1 << 20;
-const BATCH_ROWS: i64 = 2048;
 /// A footer may claim any number of rows.
 const MAX_FAILED_ROWS: usize = 1 << 20;
+
+/// Gives the next batch, which has so many rows.
+type NextBatch = Box<dyn FnMut(usize) -> Result<Arc<dyn LazyStore>> + Send>;
 
 fn footer(file: &File) -> Result<ArrowReaderMetadata> {
     guarded(|| ArrowReaderMetadata::load(file, Default::default()).map_err(Error::row))
@@ -52,46 +59,45 @@ impl LastFooter {
         let known = last.take().filter(|(known, _)| *known == split.path).map(|(_, footer)| footer);
         let footer = last.insert((split.path.clone(), known.map_or_else(|| footer(&file), Ok)?)).1.clone();
         drop(last);
-        row_group(file, footer, split.clone(), group)
+        row_group(Group { file: Arc::new(file), footer, index: group }, split.clone())
     }
 }
 
 /// All row groups, one after another.
 pub fn chunks(mut input: Input) -> Result<Chunks> {
-    let file = input.seekable()?;
+    let file = Arc::new(input.seekable()?);
     let footer = footer(&file)?;
-    Ok(in_turn((0..footer.metadata().num_row_groups()).map(move |group| {
-        row_group(file.try_clone().map_err(Error::row)?, footer.clone(), input.split(Part::RowGroup(group)), group)
+    Ok(in_turn((0..footer.metadata().num_row_groups()).map(move |index| {
+        row_group(Group { file: file.clone(), footer: footer.clone(), index }, input.split(Part::RowGroup(index)))
     })))
 }
 
-fn row_group(file: File, footer: ArrowReaderMetadata, split: Split, group: usize) -> Result<Chunks> {
-    let groups = footer.metadata().row_groups();
-    let metadata = groups.get(group).ok_or_else(|| Error::row("the file changed while it was read"))?;
-    let (first, count) = (groups[..group].iter().map(|it| it.num_rows() as u64).sum::<u64>(), metadata.num_rows());
-    let mut unread = first..first.saturating_add(count as u64);
-    let row_bytes = (metadata.total_byte_size() / count.max(1)).max(1);
-    let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer).with_row_groups(vec![group]);
-    let reader = reader.with_batch_size((BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize);
-    let mut reader = guarded(|| reader.build().map_err(Error::row))?;
+fn row_group(group: Group, split: Split) -> Result<Chunks> {
+    let groups = group.footer.metadata().row_groups();
+    let count = groups.get(group.index).ok_or_else(|| Error::row("the file changed while it was read"))?.num_rows();
+    let first = groups[..group.index].iter().map(|it| it.num_rows() as u64).fold(0, u64::saturating_add);
+    let mut unread = first..first.saturating_add(count.max(0) as u64);
+    let (batch_rows, row_bytes, group) = (group.batch_rows(), group.row_bytes(), Arc::new(group));
 
-    Ok(Box::new(std::iter::from_fn(move || {
-        if unread.is_empty() {
-            return None;
+    let mut next: NextBatch = match OnDemand::new(&group, split.path.clone()) {
+        Some(rows) => Box::new(move |length| Ok(rows.next(length))),
+        None => {
+            let mut reader = group.open(ProjectionMask::all())?;
+            Box::new(move |length| Ok(Column::new(Arc::new(StructArray::from(decode(&mut reader, length)?)))))
         }
-        let split = Arc::new(split.clone());
-        let decoded = guarded(|| {
-            let columns = reader.next().ok_or_else(|| Error::row("it ends early"))?.map_err(Error::row)?;
-            Ok((columns.get_array_memory_size(), Column::new(Arc::new(StructArray::from(columns)))))
-        });
-        Some(Ok(match decoded {
-            Ok((bytes, rows)) => {
-                let (start, length) = (unread.start, rows.array.len());
+    };
+    Ok(Box::new(std::iter::from_fn(move || {
+        let (start, length) = (unread.start, batch_rows.min((unread.end - unread.start) as usize));
+        let split = (length > 0).then(|| Arc::new(split.clone()))?;
+        Some(Ok(match guarded(|| next(length)) {
+            Ok(store) => {
                 unread.start += length as u64;
-                let row = move |row| Row::new(RowId::new(&split, start + row as u64), rows.cell(row));
-                let parse = move || Ok(Batch { rows: (0..length).map(row).collect(), unreadable: Vec::new() });
+                let row = move |place| {
+                    Row::new(RowId::new(&split, start + place), Value::Lazy(Lazy { store: store.clone(), place }))
+                };
+                let parse = move || Ok(Batch { rows: (0..length as u64).map(row).collect(), unreadable: Vec::new() });
                 let done = (unread.start - first) as f64 / count as f64;
-                Chunk { parse: Box::new(parse), bytes: bytes + length * size_of::<Row>(), done }
+                Chunk { parse: Box::new(parse), bytes: length * (row_bytes + size_of::<Row>()), done }
             }
             Err(cause) => {
                 let error = cause.at("the row group is damaged").hint("write the file again");

@@ -1,7 +1,8 @@
-"""Folders, JSONL and Parquet in; JSONL and Parquet out."""
+"""Folders and tables in; JSONL and Parquet out."""
 
 import datetime
 import decimal
+import gzip
 import io
 import json
 import random
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import read_lines
+from files import workbook, write, zipped
 from videos import make_video, timed_numbers
 
 SCENE = "video_split_by_scene_mapper"
@@ -53,6 +55,52 @@ def test_a_folder_of_tables_or_videos_but_not_both(run, folder, table):
     assert run().rows == [{"videos": [str(folder / "videos/a.mp4")], "text": "title"}]
     make_video(folder / "b.mp4")
     assert "both videos and tables" in run(status=2).stderr
+
+
+def test_what_only_accompanies_a_dataset_is_ignored(run, folder):
+    write(folder, {"README.txt": "about", "info.json": "{}", "titles.csv": "videos\nsub/a.mp4\n"})
+    assert run().rows == [{"videos": str(folder / "sub/a.mp4")}]
+    write(folder, {"old.jsonl.gz": gzip.compress(b"{}")})
+    make_video(folder / "sub" / "a.mp4")
+    result = run()
+    assert result.rows == [{"videos": [str(folder / "sub/a.mp4")], "text": ""}]
+    assert "ignoring 4 files" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("a.CSV", "\ufefftext\r\nx\r\n中\r\n"),
+        ("a.tsv.gz", gzip.compress("text\nx\n中\n".encode())),
+        ("a.xlsx", workbook(One=[["text"], ["x"]], Two=[["text"], ["中"]])),
+        ("array.json", '[{"text": "x"},\n{"text": "中"}]'),
+        ("lines.json", '{"text": "x"}\n{"text": "中"}\n'),
+        ("objects.json", '{\n"text": "x"\n}\n{\n"text": "中"\n}'),
+        ("a.yaml", "- text: x\n- text: 中"),
+        ("a.txt", "x\n\n中\n"),
+        ("a.zip", zipped({"README.txt": "about", "a.csv": "text\nx", "b.png": "", "c.jsonl": '{"text": "中"}'})),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_table_in_any_format_gives_plain_rows(run, folder, name, contents):
+    write(folder, {name: contents})
+    assert run(dataset_path=folder / name).rows == [{"text": "x"}, {"text": "中"}]
+
+
+def test_a_gbk_table_of_videos(run, folder):
+    make_video(folder / "海.mp4")
+    write(folder, {"a.csv": "片单\r\nvideos,text\r\n海.mp4,日出\r\n海.mp4,一,二\r\n".encode("gbk")})
+    result = run(DURATION, dataset_path=folder / "a.csv", encoding="gbk", status=3)
+    assert [(row["videos"], row["text"]) for row in result.rows] == [(str(folder / "海.mp4"), "日出")]
+    assert [(it["source"], it["reason"][:19]) for it in result.rejects] == [
+        (f"{folder}/a.csv:4", "the row has 3 cells")
+    ]
+
+
+def test_one_unreadable_table_of_several_is_a_failed_row(run, folder):
+    write(folder, {"a.parquet": "not Parquet", "b.jsonl": '{"n": 1}'})
+    result = run(status=3)
+    assert (result.rows, [it["source"] for it in result.rejects]) == ([{"n": 1}], [f"{folder}/a.parquet"])
 
 
 def test_several_inputs_and_media_root(run, folder, tmp_path):

@@ -16,8 +16,8 @@ use tamis_core::{Error, Result};
 
 use crate::read::guarded;
 
-const BATCH_BYTES: usize = 1 << 20;
-const BATCH_ROWS: usize = 2048;
+const BATCH_BYTES: usize = 512 << 10;
+const BATCH_ROWS: usize = 1024;
 
 /// A place in a file. The library's own reader moves the file's one cursor, so threads could not share it.
 struct At {

@@ -113,6 +113,21 @@ fn quote(text: &[u8], open: usize, sep: &[u8]) -> Quote {
     if reach < text.len() { Quote::LeftOpen } else { Quote::Unknown }
 }
 
+/// Finds `byte` or a line end. Most cells are short, so eight bytes are tried before a search that is slow to start.
+#[inline(always)]
+fn find_near(byte: u8, text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    if let Some(word) = text.first_chunk().map(|word| u64::from_le_bytes(*word)) {
+        // The lowest byte that is zero gets its high bit set, and none below it does.
+        let zeros =
+            |wanted: u8| (word ^ (ONES * u64::from(wanted))).wrapping_sub(ONES) & !(word ^ (ONES * u64::from(wanted)));
+        if let found @ 1.. = (zeros(byte) | zeros(b'\n') | zeros(b'\r')) & (ONES << 7) {
+            return Some(found.trailing_zeros() as usize / 8);
+        }
+    }
+    memchr3(byte, b'\n', b'\r', text)
+}
+
 /// Finds the end of the last whole record, looking only at quotes and line ends.
 pub fn cut(text: &[u8], is_all: bool, sep: &[u8]) -> Cut {
     // A carriage return that comes last may be half of a pair.
@@ -184,9 +199,9 @@ impl Records<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell_end(&self, mut at: usize) -> usize {
-        while let Some(found) = memchr3(self.sep[0], b'\n', b'\r', &self.text[at..]) {
+        while let Some(found) = find_near(self.sep[0], &self.text[at..]) {
             at += found;
             if self.text[at] != self.sep[0] || is_sep(&self.text[at..], self.sep) {
                 return at;

@@ -128,23 +128,16 @@ parameters! {
 
 impl Loader for Array {
     fn build(self, build: &mut Build) -> Result<Arc<dyn Source>> {
-        let refusal = || Error::usage(format!("`data` takes a list, not {}", self.data.brief()));
-        let data = match &self.data {
-            Value::Object(object) => match (object.contents(), &build.host.python) {
-                (Some(contents), _) => contents?,
-                (None, Some(python)) => {
-                    let (python, names) = (python.clone(), [("data".into(), self.data.clone())]);
-                    return called("Array", move || python.evaluate("(item for item in data)", &names));
-                }
-                (None, None) => return Err(refusal()),
-            },
-            plain => plain.clone(),
-        };
-        match data.parsed().into_owned() {
-            Value::Map(map) => listed("Array", map.keys().cloned().collect()),
-            Value::Str(text) => listed("Array", text.chars().map(String::from).collect()),
-            items @ (Value::List(_) | Value::Tuple(_) | Value::Set(_)) => listed("Array", items),
-            _ => Err(refusal()),
+        let contents = if let Value::Object(object) = &self.data { object.contents().transpose()? } else { None };
+        match (contents.unwrap_or(self.data).parsed().into_owned(), build.host.python.clone()) {
+            (Value::Map(map), _) => listed("Array", map.keys().cloned().collect()),
+            (Value::Str(text), _) => listed("Array", text.chars().map(String::from).collect()),
+            (items @ (Value::List(_) | Value::Tuple(_) | Value::Set(_)), _) => listed("Array", items),
+            (iterable @ Value::Object(_), Some(python)) => {
+                let names = [("data".into(), iterable)];
+                called("Array", move || python.evaluate("(item for item in data)", &names))
+            }
+            (other, _) => Err(Error::usage(format!("`data` takes a list, not {}", other.brief()))),
         }
     }
 }

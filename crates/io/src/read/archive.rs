@@ -124,6 +124,11 @@ impl Walk<'_> {
     fn send(&self, name: String, size: u64, reader: Result<impl Read>) -> Result<()> {
         let (feeder, bytes) = feed::pair(&self.stop);
         let (mut reader, mut left) = (reader, size);
+        // Most wrong passwords show only as bytes that make no sense.
+        let explain = |cause: io::Error| match self.reading.options.password {
+            Some(_) => cause.downcast().unwrap_or_else(|_| locked(true)),
+            None => read_error(cause),
+        };
         let mut pump = || -> Result<bool> {
             let mut block = Vec::with_capacity(left.min(BLOCK_BYTES as u64) as usize);
             let reader = reader.as_mut().map_err(|error| error.clone())?;
@@ -131,7 +136,7 @@ impl Walk<'_> {
             let length = block.len();
             left = left.saturating_sub(length as u64);
             feeder.send(block, length)?;
-            match read.map_err(read_error)? {
+            match read.map_err(explain)? {
                 BLOCK_BYTES => Ok(true),
                 _ if left > 0 => Err(read_error(io::ErrorKind::UnexpectedEof.into())),
                 _ => Ok(false),

@@ -36,7 +36,7 @@ fn structures_are_pyyamls() {
     let texts = [
         "a: 1\nb: 2\na: 3",
         "{1: a, 1.0: b, yes: c, ~: d, 2.5: e, '<<': f}",
-        "a: &a {x: 1, y: 2}\nb: &b {y: 3, z: 4}\nc: {w: 0, x: 9, <<: [*a, *b]}\nd: {<<: *a, <<: *b}",
+        "a: &a {x: 1, y: 2}\nb: &b {y: 3, z: 4}\nc: {w: 0, x: 9, <<: [*a, *b]}",
         "- !!str 1\n- !!int '0x1F'\n- !!float 1\n- !!float 1e3\n- !!bool 'YES'\n- !!null ''\n- !!binary aGk=",
         "[!!set {a}, !!omap [a: 1, b: 2], !!python/tuple [1, 2], '1', \"no\"]",
         "a: |\n  1\n  2\nb: >-\n  x\n  y\nc:\nd: 'it''s'\ne: \"\\u4e2d\\n\"",

@@ -13,12 +13,16 @@ pub enum Outcome {
     Drop(Cow<'static, str>),
     /// It goes on as this new record.
     Become(Value),
-    /// It gives way to these records.
+    /// It gives way to these records. Without any, it is dropped with [`Outcome::NO_RECORDS`].
     Expand(Vec<Value>),
     /// It gives way to these rows. An error lists a part of it as failed.
     Replace(Vec<Result<Row>>),
     /// It is listed as failed, and still goes on.
     Marred(Error),
+}
+
+impl Outcome {
+    pub const NO_RECORDS: &str = "it gives no records";
 }
 
 /// What the planner and the executor need to know of an operator.
@@ -54,6 +58,11 @@ pub trait Operator: Send + Sync {
     /// at a time and in order.
     fn process(&self, _row: &mut Row, _cx: &Context) -> Result<Outcome> {
         Ok(Outcome::Keep)
+    }
+
+    /// Does what `process` would for each row, if it has a quicker way for these; otherwise leaves them as they are.
+    fn process_all(&self, _rows: &mut Vec<Row>, _rejects: &mut dyn Rejects) -> bool {
+        false
     }
 
     /// If it gives one, that takes the rows in place of `process`.

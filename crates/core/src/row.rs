@@ -70,6 +70,20 @@ impl Row {
         Self { id, value, mark: Mark { forks: 0, ..self.mark } }
     }
 
+    /// One of the records that this row gives way to.
+    #[inline]
+    pub fn child(&self, number: usize, value: Value) -> Self {
+        let mut lineage = SmallVec::from_slice(&self.id.lineage);
+        lineage.push(number as u32);
+        self.gives(RowId { split: self.id.split.clone(), ordinal: self.id.ordinal, lineage }, value)
+    }
+
+    /// Goes on as a new record, which the later branches of a fork do not see.
+    #[inline]
+    pub fn renew(&mut self, value: Value) {
+        (self.value, self.mark.forks) = (value, 0);
+    }
+
     /// A field with nothing lazy in it.
     pub fn get(&self, key: &str) -> Option<Cow<'_, Value>> {
         Some(match self.value.field(key)? {

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tamis_core::{
-    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, RowId, Status, Traits, Turn,
-    Value,
+    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Value,
 };
 
 use crate::StepSummary;
 use crate::packet::Packet;
+
+/// With fewer, working on columns costs more than it saves.
+const FEW_ROWS: usize = 4;
 
 /// Turns a panic into an error of the given kind.
 #[inline]
@@ -123,6 +125,10 @@ impl<'a> Running<'a> {
         let mut changes = Changes::default();
         self.timed(|| {
             let mut log = self.tally.log(packet);
+            if rows.len() >= FEW_ROWS && !is_test && self.operator.process_all(&mut rows, &mut log) {
+                rows.iter().filter(|row| row.mark.forks > 0).for_each(|row| log.packet.share_edits(row));
+                return Ok(());
+            }
             for (place, row) in rows.iter_mut().enumerate() {
                 self.tally.cx.check_stop()?;
                 let outcome = guarded(Error::row, || self.operator.process(row, &self.tally.cx));
@@ -131,7 +137,7 @@ impl<'a> Running<'a> {
                 }
                 match outcome {
                     Ok(Outcome::Keep) if !row.value.is_null() => {}
-                    Ok(Outcome::Become(value)) if !value.is_null() => (row.value, row.mark.forks) = (value, 0),
+                    Ok(Outcome::Become(value)) if !value.is_null() => row.renew(value),
                     Ok(Outcome::Drop(_)) if is_test => {
                         log.packet.set_aside(row.clone());
                         changes.remove(row);
@@ -182,24 +188,20 @@ impl Changes {
 
     fn settle(&mut self, place: usize, row: &mut Row, outcome: Result<Outcome>, log: &mut Log) -> Result<()> {
         let before = self.children.len();
-        let mut add = |mut id: RowId, number: usize, value| {
-            id.lineage.push(number as u32);
-            self.children.push(row.gives(id, value));
-        };
         match outcome {
             Ok(Outcome::Drop(reason)) => Rejects::drop(log, row, &reason),
             Ok(Outcome::Keep | Outcome::Become(_)) => Rejects::drop(log, row, "the result is null"),
             Ok(Outcome::Expand(values)) => {
                 let values = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
-                values.for_each(|(number, value)| add(row.id.clone(), number, value));
+                self.children.extend(values.map(|(number, value)| row.child(number, value)));
                 if self.children.len() == before {
-                    Rejects::drop(log, row, "it gives no records");
+                    Rejects::drop(log, row, Outcome::NO_RECORDS);
                 }
             }
             Ok(Outcome::Replace(parts)) => {
                 for (number, part) in parts.into_iter().enumerate() {
                     match part {
-                        Ok(part) => add(part.id, number, part.value),
+                        Ok(part) => self.children.push(row.child(number, part.value)),
                         Err(error) => log.fail(row, error)?,
                     }
                 }

@@ -3,6 +3,7 @@
 //! A block of text is validated in two passes over bit masks, which branch little. `scan` lists its tokens, and
 //! `grammar` checks their order and pairs the brackets. The result is a `Tape`, which lazy values point into.
 
+mod cells;
 mod explain;
 mod grammar;
 mod keys;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use tamis_core::{Lazy, LazyStore, Map, Str, Type, Value, Values};
+use tamis_core::{Cells, Lazy, LazyStore, Map, Str, Type, Value, Values};
 
 use crate::grammar::Index;
 use crate::keys::WideObjects;
@@ -14,9 +14,6 @@ use crate::scan::{ESCAPED, ODDLY_ESCAPED};
 use crate::short::{SHORT, short};
 use crate::simd::chunk_at;
 use crate::strings::{Part, unescape};
-
-/// Room for the fields that operators add to a record.
-const SPARE_FIELDS: usize = 4;
 
 /// A value's place is the number of its first token. Only containers and long strings are left lazy.
 pub struct Tape {
@@ -72,6 +69,12 @@ impl Tape {
     #[inline(always)]
     pub fn spelled_string(&self, token: usize) -> &str {
         self.spelling(token, 1)
+    }
+
+    /// A number that is all digits.
+    #[inline(always)]
+    pub fn spelled_integer(&self, token: usize) -> Option<&str> {
+        Some(self.spelling(token, 0)).filter(|text| text.bytes().fold(true, |all, byte| all & byte.is_ascii_digit()))
     }
 
     #[inline(always)]
@@ -177,7 +180,7 @@ impl LazyStore for Tape {
             b'{' => {
                 let distinct = self.distinct_keys(token);
                 let count = distinct.unwrap_or_else(|| self.members(token).count());
-                let mut entries = Vec::with_capacity(count + SPARE_FIELDS);
+                let mut entries = Vec::with_capacity(count + Map::SPARE_FIELDS);
                 entries.resize_with(count, Default::default);
                 for (key, (name, slot)) in self.members(token).zip(&mut entries) {
                     match self.short_string(key) {
@@ -238,6 +241,10 @@ impl LazyStore for Tape {
             0 => !self.spelled_string(lazy.place as usize).is_empty(),
             span => span > 1,
         }
+    }
+
+    fn cells(self: Arc<Self>) -> Option<Arc<dyn Cells>> {
+        Some(self)
     }
 
     fn elements(&self, lazy: &Lazy) -> Values {

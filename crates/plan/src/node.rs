@@ -5,7 +5,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use tamis_core::{Arguments, Effects, Entry, Error, ErrorKind, Maker, Object, Result, Settings, Str, Value};
+use tamis_core::params::unknown_keys;
+use tamis_core::{Arguments, Effects, Entry, Error, ErrorKind, Function, Maker, Object, Result, Settings, Str, Value};
 
 /// Where an expression stands, such as `flow.yaml:12`.
 pub type Place = Arc<str>;
@@ -80,6 +81,15 @@ impl Object for Named {
 
     fn is_callable(&self) -> bool {
         true
+    }
+
+    /// A misspelt keyword is found here, before it can fail every row.
+    fn with_constants(&self, _: &[Value], keywords: &[(Str, Value)]) -> Option<Result<Function>> {
+        let schema = (self.entry.schema)();
+        let given = keywords.iter().map(|(name, _)| (name.to_string(), Default::default())).collect();
+        let hint = format!("`tamis ops {}` lists its options", self.entry.name);
+        let unknown = unknown_keys(&given, &[&schema], &format!("`{}`", self.entry.name), &hint).into_iter().next();
+        unknown.filter(|_| !schema.parameters().any(|it| it.name.starts_with("**"))).map(|mistake| Err(mistake.error))
     }
 
     fn call(&self, positional: &mut [Value], keywords: &[(Str, Value)]) -> Result<Value> {

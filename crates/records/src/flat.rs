@@ -4,12 +4,14 @@ use std::borrow::Cow;
 
 use tamis_core::arguments::Param;
 use tamis_core::{Build, Callable, Error, Flow, Map, Outcome, Processor, Registry, Rest, Result, Str};
-use tamis_core::{Traits, Type, Value, Values, parameters};
+use tamis_core::{Context, Row, Traits, Type, Value, Values, parameters};
 
 use crate::call::{Call, calling, lend, storable};
+use crate::columns;
 use crate::path::named;
-use crate::step::{SPARE_FIELDS, inherit, on_rows};
+use crate::step::{inherit, on_rows, on_rows_or_columns};
 
+pub const NOTHING_TO_TAKE_APART: &str = "there is no list or object to take apart";
 /// One record's copies are all held at once.
 const MOST_REPEATS: i64 = 10_000_000;
 
@@ -121,7 +123,7 @@ impl Flattening {
             (None, _) if whole.type_of() == Type::Map => {
                 whole.parsed().as_map().into_iter().flatten().map(|entry| self.mode.record(entry)).collect()
             }
-            (None, _) => return Ok(Outcome::Drop("there is no list or object to take apart".into())),
+            (None, _) => return Ok(Outcome::Drop(NOTHING_TO_TAKE_APART.into())),
         };
         Ok(Outcome::Expand(records))
     }
@@ -135,7 +137,7 @@ fn copies(parent: &Map, target: &Value, elements: Values) -> Result<Vec<Value>> 
     };
     let mut records = Vec::with_capacity(elements.size_hint().0);
     for element in elements {
-        let mut entries = Vec::with_capacity(before.len() + 1 + after.len() + SPARE_FIELDS);
+        let mut entries = Vec::with_capacity(before.len() + 1 + after.len() + Map::SPARE_FIELDS);
         entries.extend_from_slice(before);
         entries.push((target.clone(), element?));
         entries.extend_from_slice(after);
@@ -153,9 +155,13 @@ impl Processor for Flat {
         let key = named(self.key);
         let target = key.clone().map(|key| named(self.target_key).unwrap_or(key));
         let flattening = Flattening::new(self.flat_mode, self.inherit_props, target)?;
-        on_rows(build, fanning_out(), move |row, _| {
+        let inheriting = key.clone().zip(flattening.inherit_at.clone());
+        let work = move |row: &mut Row, _: &Context| {
             let whole = key.as_ref().map_or(Some(Cow::Borrowed(&row.value)), |key| row.value.field(key));
             flattening.apply(&row.value, whole.as_deref().unwrap_or(&Value::Null))
+        };
+        on_rows_or_columns(build, fanning_out(), work, move |rows, rejects| {
+            inheriting.as_ref().and_then(|(key, target)| columns::flatten(rows, key, target, rejects))
         })
     }
 }

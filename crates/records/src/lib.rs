@@ -1,6 +1,7 @@
 //! Operators and functions on records.
 
 mod call;
+mod columns;
 mod console;
 mod control;
 mod filter;

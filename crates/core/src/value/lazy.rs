@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::{Type, Value, Values};
+use super::{Cells, Type, Value, Values};
+use crate::Row;
 
 /// A writer of the same form copies it without parsing it.
 #[derive(Clone, Debug)]
@@ -19,6 +20,19 @@ impl Lazy {
     #[inline]
     pub fn store<T: LazyStore>(&self) -> Option<&T> {
         (&*self.store as &dyn Any).downcast_ref()
+    }
+
+    /// If all of `rows` are lazy in one store that `accept` takes, what that gives, and their places.
+    pub fn of_all<T>(rows: &[Row], accept: impl FnOnce(&Arc<dyn LazyStore>) -> Option<T>) -> Option<(T, Vec<u64>)> {
+        let Value::Lazy(first) = &rows.first()?.value else { return None };
+        let (accepted, mut places) = (accept(&first.store)?, Vec::with_capacity(rows.len()));
+        for row in rows {
+            match &row.value {
+                Value::Lazy(lazy) if Arc::ptr_eq(&lazy.store, &first.store) => places.push(lazy.place),
+                _ => return None,
+            }
+        }
+        Some((accepted, places))
     }
 }
 
@@ -49,6 +63,11 @@ pub trait LazyStore: Any + Debug + Send + Sync {
 
     fn is_truthy(&self, lazy: &Lazy) -> bool {
         self.value(lazy).is_truthy()
+    }
+
+    /// Itself, if its records can be taken as columns.
+    fn cells(self: Arc<Self>) -> Option<Arc<dyn Cells>> {
+        None
     }
 
     /// Only asked of a list.

@@ -74,6 +74,9 @@ pub struct Map {
 }
 
 impl Map {
+    /// Room in a new record for the fields that later steps tend to add.
+    pub const SPARE_FIELDS: usize = 3;
+
     pub fn new() -> Self {
         Self::default()
     }

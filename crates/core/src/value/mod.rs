@@ -6,6 +6,7 @@ mod compare;
 mod lazy;
 mod map;
 mod object;
+mod sheet;
 mod text;
 
 use std::borrow::Cow;
@@ -18,6 +19,7 @@ pub use lazy::{Lazy, LazyStore};
 pub use map::{Key, Map};
 pub use num_bigint::BigInt;
 pub use object::{Effects, Function, Keywords, Media, Object};
+pub use sheet::{ABSENT, Cells, Column, Sheet};
 pub use text::push_float;
 
 use crate::Result;

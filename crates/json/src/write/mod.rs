@@ -1,12 +1,13 @@
 //! Values to JSON text.
 
 mod copy;
+mod sheet;
 mod text;
 
 use std::io;
 
 use base64::Engine;
-use tamis_core::{Error, Lazy, Map, Result, Type, Value, push_float};
+use tamis_core::{Error, Lazy, Map, Result, Sheet, Type, Value, push_float};
 
 use crate::tape::Tape;
 use crate::{BytesAs, MAX_DEPTH, MAX_WRITTEN_DEPTH, NonFinite, Style};
@@ -124,6 +125,13 @@ impl<'a> Writer<'a> {
                 (Some(tape), Some(spacing)) if depth + MAX_DEPTH <= MAX_WRITTEN_DEPTH => {
                     self.copy(tape, lazy, spacing, depth)?;
                 }
+                (None, Some(_))
+                    if depth == 0
+                        && let Some(written) =
+                            lazy.store::<Sheet>().and_then(|sheet| self.sheet_record(sheet, lazy.place)) =>
+                {
+                    written?
+                }
                 _ => self.lazy(lazy, depth)?,
             },
         }
@@ -181,6 +189,12 @@ impl<'a> Writer<'a> {
 
     #[inline(always)]
     fn entry(&mut self, (key, value): &(Value, Value), depth: usize) -> Result<()> {
+        self.key(key, depth)?;
+        self.item(value, depth)
+    }
+
+    #[inline(always)]
+    fn key(&mut self, key: &Value, depth: usize) -> Result<()> {
         match key {
             Value::Str(key) => self.string(key),
             _ => {
@@ -191,7 +205,7 @@ impl<'a> Writer<'a> {
             }
         }
         self.separate(&self.style.key_separator);
-        self.item(value, depth)
+        Ok(())
     }
 
     fn listed<T>(

@@ -1,13 +1,17 @@
 //! Operators that work out a new field.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use tamis_core::{Build, Error, Flow, Outcome, Processor, Registry, Rest, Result, Str, Traits, Value, parameters};
+use tamis_core::{Column, Sheet};
 use uuid::Uuid;
 
+use crate::columns;
 use crate::map::Mapping;
 use crate::path::{Path, Table, named};
-use crate::step::{fields_of, on_fields, on_objects};
+use crate::step::{fields_of, for_fields, on_fields, on_objects, on_rows_or_columns};
 use crate::util::timestamp;
 
 pub fn register(registry: &mut Registry) {
@@ -96,23 +100,60 @@ parameters! {
     }
 }
 
+/// The fields to join, with the text around them.
+struct Joining {
+    keys: Vec<Str>,
+    /// What goes before each field, and after the last.
+    joints: Vec<String>,
+}
+
+impl Joining {
+    /// `field` gives the text form of the field with that number.
+    #[inline]
+    fn join<'a>(&self, text: &mut String, field: impl Fn(usize) -> Cow<'a, str>) {
+        for (number, joint) in self.joints.iter().enumerate() {
+            if !joint.is_empty() {
+                text.push_str(joint);
+            }
+            if number < self.keys.len() {
+                text.push_str(&field(number));
+            }
+        }
+    }
+
+    fn column(&self, sheet: &Sheet) -> Column {
+        let source = |key| sheet.template().place_of(key).and_then(|place| sheet.column(place));
+        let constant = |key| sheet.template().get(key).unwrap_or(&Value::Null).text_form();
+        let sources: Vec<_> = self.keys.iter().map(|key| source(key).ok_or_else(|| constant(key))).collect();
+        let mut text = String::with_capacity(sheet.records * 48);
+        let joined = |record| {
+            self.join(&mut text, |number| match &sources[number] {
+                Ok(column) => column.text_form(record),
+                Err(constant) => Cow::Borrowed(&**constant),
+            });
+            text.len()
+        };
+        let ends = (0..sheet.records as u64).map(joined).collect();
+        Column::of_texts(text, ends)
+    }
+}
+
 impl Processor for ConcatFields {
     fn build(self, build: &mut Build) -> Result<Flow> {
-        let separator = self.separator.unwrap_or_else(|| "_".into());
-        let (prefix, suffix) = (self.prefix.to_string(), self.suffix.to_string());
-        on_fields(build, move |fields| {
-            let mut text = Str::from(&prefix);
-            for (place, key) in self.source_keys.0.iter().enumerate() {
-                if place > 0 {
-                    text.push_str(&separator);
-                }
-                match fields.get(key).unwrap_or(&Value::Null) {
-                    Value::Int(number) => text.push_str(itoa::Buffer::new().format(*number)),
-                    other => text.push_str(&other.text_form()),
-                }
-            }
-            text.push_str(&suffix);
-            fields.insert(&self.target_key, text);
+        let (keys, separator) = (self.source_keys.0, self.separator.unwrap_or_else(|| "_".into()));
+        let between = |number| if (1..keys.len()).contains(&number) { separator.to_string() } else { String::new() };
+        let mut joints: Vec<_> = (0..=keys.len()).map(between).collect();
+        joints[0] = self.prefix.to_string();
+        joints[keys.len()] += &self.suffix.to_string();
+        let (joining, target) = (Arc::new(Joining { keys, joints }), self.target_key);
+        let (all, all_target) = (joining.clone(), target.clone());
+        let work = for_fields(move |fields| {
+            let mut text = String::with_capacity(48);
+            joining.join(&mut text, |number| fields.get(&joining.keys[number]).unwrap_or(&Value::Null).text_form());
+            fields.insert(&target, text);
+        });
+        on_rows_or_columns(build, Traits::default(), work, move |rows, _| {
+            columns::edit(rows, |sheet, template| template.insert(&all_target, Value::object(all.column(sheet))))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use tamis_core::{Build, Flow, Map, Pairs, Processor, Registry, Rest, Result, Value, parameters};
 
-use crate::step::on_fields;
+use crate::step::{on_fields, on_keys};
 
 pub fn register(registry: &mut Registry) {
     crate::processors!(
@@ -68,26 +68,26 @@ pub fn pairs(map: Option<Map>, keywords: Pairs) -> Map {
 }
 
 macro_rules! for_each_pair {
-    ($($name:ident: |$fields:ident, $left:ident, $right:ident| $edit:expr;)*) => {$(
+    ($($name:ident: $on:ident, |$fields:ident, $left:ident, $right:ident| $edit:expr;)*) => {$(
         impl Processor for $name {
             fn build(self, build: &mut Build) -> Result<Flow> {
                 let pairs = pairs(self.tmp, self.kwargs);
-                on_fields(build, move |$fields| pairs.iter().for_each(|($left, $right)| $edit))
+                $on(build, move |$fields| pairs.iter().for_each(|($left, $right)| $edit))
             }
         }
     )*};
 }
 
 for_each_pair! {
-    AddFields: |fields, key, value| if !fields.contains_key(key) {
+    AddFields: on_keys, |fields, key, value| if !fields.contains_key(key) {
         fields.push(key.clone(), value.clone());
     };
-    ReplaceFields: |fields, key, value| fields.insert(key.clone(), value.clone());
-    RenameFields: |fields, old, new| if let Some(value) = fields.remove(old) {
+    ReplaceFields: on_keys, |fields, key, value| fields.insert(key.clone(), value.clone());
+    RenameFields: on_keys, |fields, old, new| if let Some(value) = fields.remove(old) {
         fields.insert(new.clone(), value);
     };
-    CopyFields: |fields, source, target| copy(fields, source, target);
-    MergeFields: |fields, source, target| if !fields.get(target).is_some_and(Value::is_truthy) {
+    CopyFields: on_keys, |fields, source, target| copy(fields, source, target);
+    MergeFields: on_fields, |fields, source, target| if !fields.get(target).is_some_and(Value::is_truthy) {
         copy(fields, source, target);
     };
 }
@@ -99,6 +99,6 @@ fn copy(fields: &mut Map, source: &Value, target: &Value) {
 impl Processor for RemoveFields {
     fn build(self, build: &mut Build) -> Result<Flow> {
         let keys = [self.key, self.keys.0].concat();
-        on_fields(build, move |fields| keys.iter().for_each(|key| drop(fields.remove(key))))
+        on_keys(build, move |fields| keys.iter().for_each(|key| drop(fields.remove(key))))
     }
 }

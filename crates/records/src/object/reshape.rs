@@ -1,12 +1,14 @@
 //! Operators that make a new record of the old one.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use tamis_core::{Build, Error, Flow, Map, Outcome, Processor, Registry, Rest, Result, Str, Traits, Type, Value};
 use tamis_core::{arguments::Param, parameters};
 
+use crate::columns;
 use crate::path::Path;
-use crate::step::{SPARE_FIELDS, inherit, on_objects, on_rows};
+use crate::step::{for_objects, inherit, on_objects, on_rows, on_rows_or_columns};
 
 pub fn register(registry: &mut Registry) {
     crate::processors!(registry, ["edit", "field_based"]: Select, SelectVal, RemoveEmptyOrNullFields);
@@ -61,12 +63,14 @@ impl Processor for Select {
         if paths.is_empty() {
             return Err(Error::usage("no field is named").hint("write Select('a', 'b')"));
         }
-        let paths: Vec<_> = paths.into_iter().map(|(name, path)| (name, Path::dotted(&path.text_form()))).collect();
-        on_objects(build, Traits::default(), move |record, _| {
-            let mut entries = Vec::with_capacity(paths.len() + SPARE_FIELDS);
+        let paths: Arc<[_]> = paths.into_iter().map(|(name, path)| (name, Path::dotted(&path.text_form()))).collect();
+        let columns = paths.clone();
+        let work = for_objects(move |record, _| {
+            let mut entries = Vec::with_capacity(paths.len() + Map::SPARE_FIELDS);
             entries.extend(paths.iter().map(|(name, path)| (name.clone(), path.get(record))));
             Ok(Outcome::Become(Map::from_distinct(entries).into()))
-        })
+        });
+        on_rows_or_columns(build, Traits::default(), work, move |rows, _| columns::select(rows, &columns))
     }
 }
 
@@ -126,7 +130,7 @@ impl Param for Rules {
 impl Processor for MapRules {
     fn build(self, build: &mut Build) -> Result<Flow> {
         on_objects(build, Traits::default(), move |record, _| {
-            let mut entries = Vec::with_capacity(self.rules.0.len() + SPARE_FIELDS);
+            let mut entries = Vec::with_capacity(self.rules.0.len() + Map::SPARE_FIELDS);
             entries.extend(self.rules.0.iter().filter_map(|(target, source)| {
                 let key = source.as_str().and_then(|text| text.strip_prefix('@'));
                 let value = key.map_or(Some(Cow::Borrowed(source)), |key| record.field(key))?;
@@ -155,7 +159,7 @@ impl Processor for MapKV {
 impl Processor for ToDict {
     fn build(self, build: &mut Build) -> Result<Flow> {
         on_rows(build, Traits::default(), move |row, _| {
-            let mut fields = Map::with_capacity(1 + SPARE_FIELDS);
+            let mut fields = Map::with_capacity(1 + Map::SPARE_FIELDS);
             fields.push((&self.key).into(), row.value.clone());
             Ok(Outcome::Become(fields.into()))
         })

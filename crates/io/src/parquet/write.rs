@@ -23,7 +23,7 @@ use crate::arrow::shape::Shape;
 
 const MAX_COLUMNS: usize = 10_000;
 /// In memory, before it is encoded.
-const GROUP_BYTES: usize = 24 << 20;
+const GROUP_BYTES: usize = 14 << 20;
 /// In groups of that size, a column with more different text than this seldom repeats itself.
 const DICTIONARY_BYTES: usize = 256 << 10;
 const GROUP_ROWS: usize = 1 << 20;

@@ -10,8 +10,8 @@ use tamis_core::{Context, Error, Memory, Result};
 
 /// What the interpreter, the libraries and the packets in flight take.
 const RESERVED: u64 = 88 << 20;
-/// Below this limit, the tens of megabytes that huge pages leave unused matter more than their speed.
-const HUGE_PAGES_FROM: u64 = 512 << 20;
+/// Below this limit, the tens of megabytes that the allocator holds unused matter more than the speed that they bring.
+const FRUGAL_BELOW: u64 = 512 << 20;
 /// A new file is begun after this, so that the space of what is no longer needed comes back.
 const FILE_BYTES: usize = 256 << 20;
 
@@ -31,12 +31,22 @@ pub struct Extent {
     pub length: usize,
 }
 
+/// Has the process do without huge pages, and give freed memory back at once.
+fn be_frugal() {
+    /// `mi_option_purge_delay` in `mimalloc.h`, which the bindings do not name.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: neither call takes a pointer, and both settings may change at any time.
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64);
+        libmimalloc_sys::mi_option_set(PURGE_DELAY, 0);
+    }
+}
+
 impl Budget {
     pub fn new(memory: &Arc<Memory>) -> Arc<Self> {
         memory.holders.fetch_add(1, Relaxed);
-        if memory.limit < HUGE_PAGES_FROM {
-            // SAFETY: the call takes no pointers, and only changes the size of the pages that the process gets.
-            unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64) };
+        if memory.limit < FRUGAL_BELOW {
+            be_frugal();
         }
         Arc::new(Self { memory: memory.clone(), file: Mutex::default(), spilled: AtomicUsize::new(0) })
     }

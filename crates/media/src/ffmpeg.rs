@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
-use std::sync::Once;
+use std::sync::LazyLock;
 
 use ffmpeg_next::{self as av, ffi};
 use tamis_core::{Error, Result};
@@ -20,16 +20,22 @@ extern "C" fn log(object: *mut c_void, level: c_int, _format: *const c_char, _ar
     }
 }
 
-/// Silences FFmpeg, whose messages name no file.
-pub fn init() {
-    static ONCE: Once = Once::new();
-    // SAFETY: `log` never reads its `va_list`, which is passed as a pointer on the supported targets.
-    #[allow(clippy::missing_transmute_annotations)]
-    ONCE.call_once(|| unsafe {
-        ffi::av_log_set_level(ffi::AV_LOG_QUIET);
-        ffi::av_log_set_callback(Some(std::mem::transmute(log as *const ())));
-        av::init().expect("registering error texts");
+/// Loads FFmpeg, and silences it, since its messages name no file. Must come before any other call to it.
+pub fn init() -> Result<()> {
+    static LOADED: LazyLock<Result<()>> = LazyLock::new(|| {
+        #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+        crate::late::load().map_err(|cause| {
+            Error::run(format!("cannot load FFmpeg: {cause}")).hint("install the version that Tamis was built with")
+        })?;
+        // SAFETY: `log` never reads its `va_list`, which is passed as a pointer on the supported targets.
+        #[allow(clippy::missing_transmute_annotations)]
+        unsafe {
+            ffi::av_log_set_level(ffi::AV_LOG_QUIET);
+            ffi::av_log_set_callback(Some(std::mem::transmute(log as *const ())));
+        }
+        av::init().map_err(Error::run)
     });
+    LOADED.clone()
 }
 
 /// Whether `input` logged an error since the last call. Some demuxers skip damage with no other sign.

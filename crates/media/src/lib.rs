@@ -9,6 +9,9 @@ mod decode;
 mod demux;
 mod ffmpeg;
 mod index;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+#[allow(non_snake_case)]
+mod late;
 mod nal;
 mod pairs;
 mod picture;

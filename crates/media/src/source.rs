@@ -76,7 +76,7 @@ impl Source {
 
     /// The format is known from the contents alone.
     pub(crate) fn open(&self, probe: Probe) -> Result<Input> {
-        ffmpeg::init();
+        ffmpeg::init()?;
         let stream = StreamIo::from_read_seek(self.stream()?).map_err(ffmpeg::failed("cannot read the file"))?;
         let mut options = av::Dictionary::from_iter([("format_whitelist", FORMATS), ("protocol_whitelist", "none")]);
         if probe == Probe::Long {

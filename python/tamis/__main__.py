@@ -3,18 +3,17 @@
 import os
 import signal
 import sys
-from importlib.util import find_spec
-from pathlib import Path
+from importlib.machinery import PathFinder
 
 from tamis import _native
 
 _INTERRUPTED = 130
 
 
-def _openvino_libs() -> Path | None:
+def _openvino_libs() -> str | None:
     """The wheel's libraries, found without importing the package, which would send telemetry."""
-    spec = find_spec("openvino")
-    return Path(spec.origin).parent / "libs" if spec and spec.origin else None
+    spec = PathFinder.find_spec("openvino")
+    return os.path.join(os.path.dirname(spec.origin), "libs") if spec and spec.origin else None
 
 
 def main() -> None:

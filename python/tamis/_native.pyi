@@ -1,5 +1,3 @@
-from pathlib import Path
-
 __version__: str
 
-def main(arguments: list[str], openvino_libs: Path | None) -> int: ...
+def main(arguments: list[str], openvino_libs: str | None) -> int: ...

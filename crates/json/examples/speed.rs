@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use tamis_core::Value;
+use tamis_core::{LazyStore, Str, Value};
 use tamis_json::{Layout, Splitter, Style, parse_lines, write};
 
 #[global_allocator]
@@ -48,6 +48,16 @@ fn main() {
     time_records("validate", &blocks, |record, _| drop(black_box(record)));
     time_records("+ look up the keys", &blocks, |record, _| {
         keys.iter().for_each(|key| drop(black_box(record.field(key))))
+    });
+    let keys: Vec<_> = keys.iter().map(Str::from).collect();
+    time("+ the keys as columns", &blocks, |block| {
+        let (mut store, mut places) = (None, Vec::new());
+        parse_lines(block, |_, record| {
+            let Ok(Value::Lazy(lazy)) = record else { panic!("a record that is an object") };
+            places.push(lazy.place);
+            store = Some(lazy.store);
+        });
+        black_box(store.and_then(LazyStore::cells).map(|cells| cells.fields(&places, &Vec::from_iter(&keys))));
     });
     time_records("+ expand one level", &blocks, |record, _| drop(black_box(record.parsed())));
     time_records("+ write as Python", &blocks, |record, out| write(out, &record, &Style::PYTHON).unwrap());

@@ -6,60 +6,81 @@ use std::sync::Arc;
 
 use tamis_core::{ABSENT, Cells, Map, Str, Type, Value};
 
+use crate::grammar::Index;
+use crate::simd::{Chunk, Job, dispatch};
 use crate::tape::Tape;
 
-const SLOTS: usize = 256;
-/// In a slot, where a key cannot be told by its head.
-const UNSURE: u32 = u32::MAX;
+/// How many keys one walk looks for.
+const LANES: usize = 8;
+/// With more keys than this, one walk that hashes each is quicker.
+const MOST_WALKED: usize = 4 * LANES;
 
-/// The first eight bytes of a key, and its length.
-#[derive(Clone, Copy, Default)]
-struct Slot {
-    head: u64,
-    length: u32,
-    /// From 1.
-    column: u32,
+/// The first eight bytes after a key's opening quote, as far as they belong to it; `spelled` is its length with the
+/// quotes. No key holds a zero byte as it is spelled, so one of under eight bytes is told by its head.
+#[inline(always)]
+fn head(eight: u64, spelled: u32) -> u64 {
+    eight & !u64::MAX.unbounded_shl(8 * (spelled - 2).min(8))
 }
 
-impl Slot {
-    #[inline(always)]
-    fn new(eight: [u8; 8], length: usize) -> Self {
-        let kept = u64::MAX.unbounded_shr(64_u32.saturating_sub(8 * length.min(8) as u32));
-        Self { head: u64::from_le_bytes(eight) & kept, length: length as u32, column: 0 }
-    }
-
-    #[inline(always)]
-    fn place(self) -> usize {
-        ((self.head ^ u64::from(self.length)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize
-    }
+/// Fills a column for each of up to `N` keys.
+struct Walk<'a, const N: usize> {
+    tape: &'a Tape,
+    objects: &'a [u64],
+    keys: &'a [&'a Str],
+    columns: &'a mut [Vec<u64>],
+    /// The records whose cells may be wrong: a key has escapes, a space after it, or only the head of a wanted one.
+    unsure: &'a mut Vec<usize>,
 }
 
-fn slots(keys: &[&Str]) -> [Slot; SLOTS] {
-    let mut slots = [Slot::default(); SLOTS];
-    for (column, key) in (1..).zip(keys) {
-        let slot = Slot::new(std::array::from_fn(|at| key.as_bytes().get(at).copied().unwrap_or(0)), key.len());
-        let is_taken = slots[slot.place()].column != 0;
-        slots[slot.place()] = Slot { column: if is_taken { UNSURE } else { column }, ..slot };
+impl<const N: usize> Job for Walk<'_, N> {
+    type Output = ();
+
+    /// Which key comes next cannot be predicted, so each is compared with all that are wanted, without a branch.
+    #[inline(always)]
+    fn run<C: Chunk>(self) {
+        let Self { tape, objects, keys, columns, unsure } = self;
+        let Index { kinds, starts, spans } = &tape.index;
+        let heads: [u64; N] = std::array::from_fn(|lane| {
+            let key = keys[lane.min(keys.len() - 1)].as_bytes();
+            head(u64::from_le_bytes(std::array::from_fn(|at| key.get(at).copied().unwrap_or(0))), key.len() as u32 + 2)
+        });
+        let long: Vec<_> = (0..keys.len()).filter(|&lane| keys[lane].len() >= 8 || keys[lane].contains('\0')).collect();
+        for (record, opener) in tape.openers(objects) {
+            let (closer, mut token, mut found) = (opener + tape.span(opener), opener + 1, [ABSENT; N]);
+            let mut odd = u8::from(tape.start(closer) + 8 > tape.text.len());
+            let end = if odd == 0 { closer } else { 0 };
+            while token < end {
+                // SAFETY: in a valid object, a key before `closer` has its colon and its value before that too, and
+                // the text goes on for eight bytes from there.
+                unsafe {
+                    let (start, next) = (*starts.get_unchecked(token), *starts.get_unchecked(token + 1));
+                    let eight = tape.text.as_ptr().add(start as usize + 1).cast::<u64>().read_unaligned();
+                    let head = head(u64::from_le(eight), next - start);
+                    for (found, wanted) in found.iter_mut().zip(heads) {
+                        *found = select_unpredictable(head == wanted, token as u64 + 2, *found);
+                    }
+                    odd |= kinds.get_unchecked(token) ^ b'"' | tape.text.get_unchecked(next as usize - 1) ^ b'"';
+                    token += *spans.get_unchecked(token + 2) as usize + 4;
+                }
+            }
+            columns.iter_mut().zip(found).for_each(|(column, place)| column[record] = place);
+            let is_other = |&lane: &usize| {
+                let place = columns[lane][record];
+                place != ABSENT && tape.spelled_string(place as usize - 2) != *keys[lane]
+            };
+            if odd != 0 || long.iter().any(is_other) {
+                unsure.push(record);
+            }
+        }
     }
-    slots
 }
 
 impl Tape {
-    /// The column of the key at `token`, or 0. Which keys come next cannot be predicted, so short ones take no branch.
+    /// Those of `places` that are objects, each with its number.
     #[inline(always)]
-    fn column(&self, token: usize, slots: &[Slot; SLOTS], keys: &[&Str]) -> Option<usize> {
-        let (start, next) = (self.start(token), self.start(token + 1));
-        let found = Slot::new(*self.text.get(start + 1..)?.first_chunk()?, next - start - 2);
-        let slot = slots[found.place()];
-        if (self.kind(token) != b'"') | (self.text[next - 1] != b'"') | (slot.column == UNSURE) {
-            return None;
-        }
-        let differs = (slot.head ^ found.head) | u64::from(slot.length ^ found.length);
-        let column = select_unpredictable(differs == 0, slot.column, 0) as usize;
-        if select_unpredictable(column == 0, 0, found.length) > 8 && self.spelled_string(token) != *keys[column - 1] {
-            return Some(0);
-        }
-        Some(column)
+    fn openers(&self, places: &[u64]) -> impl Iterator<Item = (usize, usize)> {
+        let tokens = places.iter().map(|&place| place as usize).enumerate();
+        tokens.filter(|&(_, token)| self.index.kinds.get(token) == Some(&b'{'))
     }
 }
 
@@ -78,20 +99,30 @@ impl Cells for Tape {
     }
 
     fn fields(&self, objects: &[u64], keys: &[&Str]) -> Vec<Vec<u64>> {
-        let (slots, count) = (slots(keys), objects.len());
-        let by_text = LazyCell::new(|| keys.iter().map(|&key| (key, Value::Null)).collect::<Map>());
-        // The first column takes the fields that are not wanted. Of a key that occurs twice, the last stays.
-        let mut places = vec![ABSENT; (keys.len() + 1) * count];
-        for (record, &object) in objects.iter().enumerate() {
-            if object == ABSENT || self.kind(object as usize) != b'{' {
-                continue;
-            }
-            for token in self.members(object as usize) {
-                let slowly = || by_text.place_of(&*self.string(token)).map_or(0, |place| place + 1);
-                places[self.column(token, &slots, keys).unwrap_or_else(slowly) * count + record] = token as u64 + 2;
+        let (mut columns, mut unsure) = (vec![vec![ABSENT; objects.len()]; keys.len()], Vec::new());
+        if keys.len() > MOST_WALKED {
+            unsure.extend(self.openers(objects).map(|(record, _)| record));
+        } else {
+            for (keys, columns) in keys.chunks(LANES).zip(columns.chunks_mut(LANES)) {
+                let (tape, unsure) = (self, &mut unsure);
+                match keys.len() {
+                    ..=2 => dispatch(Walk::<2> { tape, objects, keys, columns, unsure }),
+                    3..=4 => dispatch(Walk::<4> { tape, objects, keys, columns, unsure }),
+                    _ => dispatch(Walk::<LANES> { tape, objects, keys, columns, unsure }),
+                }
             }
         }
-        (1..=keys.len()).map(|column| places[column * count..][..count].to_vec()).collect()
+        let by_text = LazyCell::new(|| keys.iter().map(|&key| (key, Value::Null)).collect::<Map>());
+        for record in unsure {
+            columns.iter_mut().for_each(|column| column[record] = ABSENT);
+            // Of a key that occurs twice, the last stays.
+            for token in self.members(objects[record] as usize) {
+                if let Some(column) = by_text.place_of(&*self.string(token)) {
+                    columns[column][record] = token as u64 + 2;
+                }
+            }
+        }
+        columns
     }
 
     fn add_elements(&self, place: u64, places: &mut Vec<u64>) -> Option<bool> {

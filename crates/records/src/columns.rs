@@ -52,7 +52,7 @@ pub fn edit(rows: &mut [Row], edit: impl FnOnce(&Sheet, &mut Map)) -> Option<()>
 /// Gives a copy of each row for each element of its field `key`, which the copy holds at `target`.
 pub fn flatten(rows: &mut Vec<Row>, key: &str, target: &Value, rejects: &mut dyn Rejects) -> Option<()> {
     let (sheet, records) = Sheet::of(rows)?;
-    let lists = sheet.column(sheet.template().place_of(key)?)?;
+    let lists = sheet.column_of(key)?;
     let (mut places, mut parents, mut counts) = (Vec::new(), Vec::new(), Vec::with_capacity(rows.len()));
     for &record in &records {
         let (place, before) = (lists.places[record as usize], places.len());

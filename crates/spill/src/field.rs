@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tamis_core::{Error, Result, Str, Type, Value};
+use tamis_core::{Column, Error, Result, Sheet, Str, Type, Value};
 
 pub static NULL: Value = Value::Null;
 
@@ -33,6 +33,37 @@ impl Field {
 #[inline]
 pub fn literal<'a>(record: &'a Value, key: &str) -> Result<Cow<'a, Value>> {
     record.field(key).map_or_else(|| missing(record, key), Ok)
+}
+
+/// A field of a packet's records, which is found once for them all if they are a sheet's.
+pub struct Cells<'a> {
+    key: &'a str,
+    column: Option<&'a Column>,
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(key: &'a str, sheet: Option<&'a Sheet>) -> Self {
+        Self { key, column: sheet.and_then(|sheet| sheet.column_of(key)) }
+    }
+
+    /// Null if there is none.
+    #[inline]
+    pub fn of<'r>(&self, record: &'r Value) -> Cow<'r, Value> {
+        match (self.column, record) {
+            (Some(column), Value::Lazy(lazy)) => Cow::Owned(column.cell(lazy.place)),
+            _ => record.field(self.key).unwrap_or(Cow::Borrowed(&NULL)),
+        }
+    }
+
+    /// Adds the text form of [`literal`].
+    #[inline]
+    pub fn write(&self, record: &Value, out: &mut Vec<u8>) -> Result<()> {
+        match (self.column, record) {
+            (Some(column), Value::Lazy(lazy)) => out.extend_from_slice(column.text_form(lazy.place).as_bytes()),
+            _ => out.extend_from_slice(literal(record, self.key)?.text_form().as_bytes()),
+        }
+        Ok(())
+    }
 }
 
 fn missing(record: &Value, key: &str) -> Result<Cow<'static, Value>> {

@@ -46,10 +46,6 @@ impl Prepared {
         self.key_end = self.bytes.len();
     }
 
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-
     /// The hash, the key and the value.
     #[inline]
     pub fn get(&self, place: usize) -> (u64, &[u8], &[u8]) {

@@ -98,6 +98,10 @@ impl Sheet {
         &self.template
     }
 
+    pub fn column_of(&self, key: &str) -> Option<&Column> {
+        self.column(self.template.place_of(key)?)
+    }
+
     /// The column at a place of the template, unless a constant stands there.
     #[inline]
     pub fn column(&self, place: usize) -> Option<&Column> {

@@ -139,5 +139,5 @@ pub fn cut_lines(text: &mut [u8], is_all: bool) -> Cut {
         mend_returns(text);
     }
     let bytes = if is_all { text.len() } else { memrchr(b'\n', text).map_or(0, |end| end + 1) };
-    Cut { bytes, lines: memchr_iter(b'\n', &text[..bytes]).count() as u64 }
+    Cut { bytes, lines: bytecount::count(&text[..bytes], b'\n') as u64 }
 }

@@ -122,9 +122,8 @@ impl Joining {
     }
 
     fn column(&self, sheet: &Sheet) -> Column {
-        let source = |key| sheet.template().place_of(key).and_then(|place| sheet.column(place));
         let constant = |key| sheet.template().get(key).unwrap_or(&Value::Null).text_form();
-        let sources: Vec<_> = self.keys.iter().map(|key| source(key).ok_or_else(|| constant(key))).collect();
+        let sources: Vec<_> = self.keys.iter().map(|key| sheet.column_of(key).ok_or_else(|| constant(key))).collect();
         let mut text = String::with_capacity(sheet.records * 48);
         let joined = |record| {
             self.join(&mut text, |number| match &sources[number] {

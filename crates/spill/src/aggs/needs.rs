@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tamis_core::{Map, Object, Operator, Value};
+use tamis_core::{Map, Object, Operator, Sheet, Value};
 
 use super::numbers::{Measure, Statistic, Tally, number};
 use super::{Aggregate, Reduction, VALUES};
+use crate::field::Cells;
 
 #[derive(Debug)]
 pub struct Needs(Vec<Statistic>);
@@ -34,13 +35,15 @@ impl Needs {
         self.0.iter().all(Statistic::is_running)
     }
 
+    /// Where each statistic finds its number, if it takes one.
+    pub fn sources<'a>(&'a self, sheet: Option<&'a Sheet>) -> Vec<Option<Cells<'a>>> {
+        self.0.iter().map(|it| (it.measure != Measure::Count).then(|| Cells::new(&it.field, sheet))).collect()
+    }
+
     /// What each statistic takes from `record`.
     #[inline]
-    pub fn numbers(&self, record: &Value) -> impl Iterator<Item = Value> {
-        self.0.iter().map(|statistic| match statistic.measure {
-            Measure::Count => Value::Null,
-            _ => record.field(&statistic.field).map_or(Value::Null, |field| number(&field)),
-        })
+    pub fn numbers(sources: &[Option<Cells>], record: &Value) -> impl Iterator<Item = Value> {
+        sources.iter().map(|source| source.as_ref().map_or(Value::Null, |source| number(&source.of(record))))
     }
 
     /// The least record that has these `numbers`.
@@ -50,8 +53,8 @@ impl Needs {
     }
 
     /// The least record that gives the same statistics as `record`.
-    pub fn project(&self, record: &Value) -> Value {
-        self.record(self.numbers(record))
+    pub fn project(&self, sources: &[Option<Cells>], record: &Value) -> Value {
+        self.record(Self::numbers(sources, record))
     }
 
     #[inline]

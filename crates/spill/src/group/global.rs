@@ -7,11 +7,11 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tamis_core::{Context, Flush, Ordered, Rejects, Result, Row, Turn, Value};
+use tamis_core::{Context, Flush, Ordered, Rejects, Result, Row, Sheet, Turn, Value};
 
 use super::{Grouping, Step, group};
 use crate::aggs::{Needs, Tally};
-use crate::field::literal;
+use crate::field::Cells;
 use crate::packets::{Prepared, packets};
 use crate::store::{
     Budget, Codec, Cursor, ListBuilder, Sorted, Sorter, Table, Tape, put_bytes, put_number, take_bytes, take_number,
@@ -57,7 +57,13 @@ impl Groups {
 
     /// The number of the key's group, which is begun if it is new and there is room.
     #[inline]
-    fn number(&mut self, grouping: &Grouping, hash: u64, key: &[u8], id: &[u8]) -> Result<Option<u64>> {
+    fn number(
+        &mut self,
+        grouping: &Grouping,
+        hash: u64,
+        key: &[u8],
+        id: impl FnOnce() -> Vec<u8>,
+    ) -> Result<Option<u64>> {
         if let Some(number) = self.numbers.find(hash, key, |_, number| bytemuck::pod_read_unaligned(number))? {
             return Ok(Some(number));
         }
@@ -65,7 +71,7 @@ impl Groups {
         if 2 * (self.numbers.held() + size_of_val(&*self.tallies)) + self.heads.held() > self.third {
             return Ok(None);
         }
-        let number = self.count as u64;
+        let (number, id) = (self.count as u64, &id());
         self.count += 1;
         self.numbers.insert(hash, key, &number.to_ne_bytes(), None)?;
         match grouping.running() {
@@ -149,39 +155,45 @@ impl Step<Global> {
 impl Ordered for Step<Global> {
     fn prepare<'a>(&'a self, mut rows: Vec<Row>, rejects: &mut dyn Rejects, _cx: &'a Context) -> Result<Turn<'a>> {
         let (grouping, codec, running) = (&self.grouping, &self.state.codec, self.grouping.running());
-        let (mut ids, mut id) = (codec.id_writer(), Vec::new());
+        let sheet = Sheet::of(&rows).map(|(sheet, _)| sheet);
+        let by = Cells::new(&grouping.by, sheet.as_deref());
+        let sources = grouping.needs.as_ref().map(|needs| needs.sources(sheet.as_deref())).unwrap_or_default();
         let mut numbers = Vec::with_capacity(rows.len() * running.map_or(0, |needs| needs.len()));
         let prepared = Prepared::of(&mut rows, rejects, |row, prepared| {
-            prepared.bytes.extend_from_slice(literal(&row.value, &grouping.by)?.text_form().as_bytes());
+            by.write(&row.value, &mut prepared.bytes)?;
             prepared.end_key();
-            id.clear();
-            ids.encode(&row.id, &mut id);
-            put_bytes(&mut prepared.bytes, &id);
             match (running, &grouping.needs) {
-                (Some(needs), _) => numbers.extend(needs.numbers(&row.value)),
-                (None, Some(needs)) => codec.encode(&needs.project(&row.value), &mut prepared.bytes)?,
+                (Some(_), _) => numbers.extend(Needs::numbers(&sources, &row.value)),
+                (None, Some(needs)) => codec.encode(&needs.project(&sources, &row.value), &mut prepared.bytes)?,
                 (None, None) => codec.encode(&row.value, &mut prepared.bytes)?,
             }
             Ok(())
         })?;
-        drop(rows);
         Ok(Box::new(move |_| {
             let mut groups = self.state.groups.lock();
             let groups = groups.get_or_insert_with(|| Groups::new(&grouping.budget));
-            let (width, mut projected, mut scratch) = (running.map_or(0, |needs| needs.len()), Vec::new(), Vec::new());
-            for place in 0..prepared.len() {
+            let (width, mut ids) = (running.map_or(0, |needs| needs.len()), codec.id_writer());
+            let (mut deferred, mut scratch) = (Vec::new(), Vec::new());
+            for (place, row) in rows.iter().enumerate() {
                 prepared.prefetch(place, &groups.numbers);
-                let ((hash, key, row), numbers) = (prepared.get(place), &numbers[place * width..][..width]);
-                let (id, record) = parts(row);
-                match (groups.number(grouping, hash, key, id)?, running) {
+                let ((hash, key, record), numbers) = (prepared.get(place), &numbers[place * width..][..width]);
+                let mut id = || {
+                    let mut id = Vec::new();
+                    ids.encode(&row.id, &mut id);
+                    id
+                };
+                match (groups.number(grouping, hash, key, &mut id)?, running) {
                     (Some(number), Some(needs)) => needs.add(&mut groups.tallies[number as usize * width..], numbers),
                     (Some(number), None) => groups.members.push(&number.to_be_bytes(), record)?,
-                    (None, Some(needs)) => {
-                        row.clone_into(&mut projected);
-                        codec.encode(&needs.record(numbers.iter().cloned()), &mut projected)?;
-                        groups.defer(hash, key, &projected, &mut scratch)?;
+                    (None, _) => {
+                        deferred.clear();
+                        put_bytes(&mut deferred, &id());
+                        match running {
+                            Some(needs) => codec.encode(&needs.record(numbers.iter().cloned()), &mut deferred)?,
+                            None => deferred.extend_from_slice(record),
+                        }
+                        groups.defer(hash, key, &deferred, &mut scratch)?;
                     }
-                    (None, None) => groups.defer(hash, key, row, &mut scratch)?,
                 }
                 groups.rows += 1;
             }

@@ -60,8 +60,9 @@ impl Ordered for Step<Runs> {
         }
         // Only the runs at the ends can be part of a longer group, and so be stored.
         if let (Some(needs), Some(last)) = (&self.grouping.needs, runs.len().checked_sub(1)) {
+            let sources = needs.sources(None);
             for member in runs.iter_mut().step_by(last.max(1)).flat_map(|run| &mut run.members) {
-                *member = needs.project(member);
+                *member = needs.project(&sources, member);
             }
         }
         let mut runs = runs.into_iter();

@@ -145,11 +145,15 @@ impl IdWriter<'_> {
         let address = Arc::as_ptr(&id.split).addr();
         if address != self.last.0 {
             let Splits { by_number, by_address } = &mut *self.codec.splits.lock();
-            let number = by_address.entry(address).or_insert_with(|| {
-                by_number.push(id.split.clone());
-                by_number.len() - 1
+            // Each block of a file has a copy of its split.
+            let same = by_number.last().filter(|last| **last == id.split).map(|_| by_number.len() - 1);
+            let number = same.unwrap_or_else(|| {
+                *by_address.entry(address).or_insert_with(|| {
+                    by_number.push(id.split.clone());
+                    by_number.len() - 1
+                })
             });
-            self.last = (address, *number);
+            self.last = (address, number);
         }
         put_number(out, self.last.1 as u64);
         put_number(out, id.ordinal);

@@ -55,7 +55,7 @@ class Bench:
         job = JOBS[name]
         source, output, work = str(self.input(job.input)), self.scratch / f"out.{job.output}", self.scratch / "work"
         flow = ["--loader", job.loader(source), "--processor", job.processor(str(output)), "--work_dir", work]
-        tamis = [*self.arguments.tamis, "run", "bench", *flow]
+        tamis = [*self.arguments.tamis, "run", "benchmark", *flow]
         one, two, peer = self.best([(tamis, 1), (tamis, 2), ([*self.duckdb, job.statement(source, str(output))], 1)], output)
         rows = json.loads((work / "summary.json").read_text())["rows_out"]
         if rows != int(peer.stdout):
@@ -71,7 +71,7 @@ class Bench:
         }
 
     def start_up(self) -> str:
-        flow = ["run", "bench", "-i", "a", "--processor", "Print", "--work_dir", self.scratch / "work"]
+        flow = ["run", "benchmark", "-i", "a", "--processor", "Print", "--work_dir", self.scratch / "work"]
         commands: list[tuple[Command, int]] = [([*self.arguments.tamis, *flow], 1), ([self.duckdb[0], "-c", ""], 1)]
         tamis, python = self.best(commands, self.scratch / "nothing")
         return f"A flow of one record takes {tamis.wall_s:.3f} s, and bare Python {python.wall_s:.3f} s."

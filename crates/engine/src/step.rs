@@ -19,6 +19,10 @@ const FEW_ROWS: usize = 4;
 #[inline]
 pub fn guarded<T>(as_error: fn(String) -> Error, work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        // Code that has no way to return an error, such as a lazy value's, unwinds with it.
+        if let Some(error) = panic.downcast_ref::<Error>() {
+            return Err(error.clone());
+        }
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(as_error(format!("internal error: {}", text.unwrap_or("panic"))).hint("please report it with this input"))
     })

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tamis_core::{Batch, Chunk, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split};
 
+use crate::WorkDir;
 use crate::dataset::counted;
 use crate::listing::{is_hidden, must_exist, walk};
 use crate::read::feed::Stop;
@@ -41,7 +42,8 @@ impl Folder {
     fn list(&self, root: &Path) -> Result<Vec<PathBuf>> {
         must_exist(root)?;
         let depth = if self.recursive { usize::MAX } else { 1 };
-        let mut found = if root.is_dir() { walk(root, depth, is_hidden)? } else { vec![root.to_owned()] };
+        let is_no_data = |path: &Path| is_hidden(path) || WorkDir::holds(path) && path.parent() != Some(root);
+        let mut found = if root.is_dir() { walk(root, depth, is_no_data)? } else { vec![root.to_owned()] };
         found.retain(|path| self.opener.selection.matches(&path.to_string_lossy()));
         // The order of paths, without parsing each into its parts for every comparison.
         let key = |path: &PathBuf| -> Vec<u8> {

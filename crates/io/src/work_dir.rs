@@ -11,6 +11,7 @@ use crate::StagedFile;
 use crate::jsonl::write::write_line;
 
 const REJECTS: &str = "rejects.jsonl";
+const LOCK: &str = ".lock";
 const SUMMARY: &str = "summary.json";
 
 pub struct WorkDir {
@@ -24,11 +25,11 @@ pub struct WorkDir {
 impl WorkDir {
     /// Takes the folder for this run and clears an earlier run's records from it.
     pub fn open(folder: &Path) -> Result<Self> {
-        let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".lock")));
+        let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(LOCK)));
         let lock = lock.map_err(Error::writing(folder))?;
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::run(format!("another run is using {}", folder.display()))
-                .hint("wait for it to end, or give this one another `export_path`"));
+                .hint("wait for it to end, or give this one another output or `--work_dir`"));
         }
         let _ = fs::remove_file(folder.join(SUMMARY));
         let rejects = BufWriter::new(File::create(folder.join(REJECTS)).map_err(Error::writing(folder))?);
@@ -38,6 +39,11 @@ impl WorkDir {
     /// The files that a run replaces in `folder`.
     pub fn files(folder: &Path) -> [PathBuf; 2] {
         [REJECTS, SUMMARY].map(|name| folder.join(name))
+    }
+
+    /// Whether `file` is one of the records that some run keeps in its work folder.
+    pub(crate) fn holds(file: &Path) -> bool {
+        file.file_name().is_some_and(|name| name == REJECTS || name == SUMMARY) && file.with_file_name(LOCK).exists()
     }
 
     /// The export of the last run that ended in `folder`.

@@ -46,7 +46,7 @@ fn read(path: &Path) -> Result<String> {
 pub fn compile(file: &str, arguments: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
     let text = match read(file.as_ref()) {
         Ok(text) => text,
-        Err(_) if !Path::new(file).exists() && flow::is_given_by(arguments) => String::new(),
+        Err(_) if !Path::new(file).is_file() && flow::is_given_by(arguments) => String::new(),
         Err(error) => return Err(vec![error]),
     };
     compile_text(file, &text, arguments, host)

@@ -88,6 +88,11 @@ fn index_natively(subject: &Value, key: &Value) -> Native {
     let item = match subject.as_text() {
         Some(text) if index < 0 => text.chars().nth_back(!index as usize).map(letter),
         Some(text) => text.chars().nth(index as usize).map(letter),
+        // It may lie on disk, and be too long to hold.
+        None if matches!(subject, Value::Lazy(_)) && subject.type_of() == Type::List => {
+            let place = subject.length().and_then(|length| place(index, length));
+            place.and_then(|place| subject.elements()?.nth(place)).transpose()?
+        }
         None => match &*subject.parsed() {
             Value::Bytes(bytes) => place(index, bytes.len()).map(|place| Value::Int(bytes[place].into())),
             list => place(index, list.items().len()).map(|place| list.items()[place].clone()),

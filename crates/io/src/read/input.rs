@@ -31,6 +31,8 @@ pub struct Input {
     pub size: Option<u64>,
     /// The regular file below `reader`.
     file: Option<Arc<File>>,
+    /// Whether `reader` is that file itself, and it has several blocks.
+    is_direct: bool,
     /// Set inside an archive.
     allowance: Option<Allowance>,
     /// How many archives it lies in.
@@ -58,7 +60,19 @@ impl Input {
             (Box::new(pipe(path.clone(), stop)?), None)
         };
         let (compression, size) = (Compression::of(&path), metadata.is_file().then_some(metadata.len()));
-        Ok(Self { path, name, reader, compression, size, file, allowance: None, depth: 0, stop: stop.clone() })
+        let is_direct = size > Some(BLOCK_BYTES as u64);
+        Ok(Self {
+            path,
+            name,
+            reader,
+            compression,
+            size,
+            file,
+            is_direct,
+            allowance: None,
+            depth: 0,
+            stop: stop.clone(),
+        })
     }
 
     /// A member of this archive. Its path is only ever shown.
@@ -72,6 +86,7 @@ impl Input {
             reader,
             size: Some(size),
             file: None,
+            is_direct: false,
             allowance: Some(self.allowance()),
             depth: self.depth + 1,
             stop: self.stop.clone(),
@@ -97,6 +112,7 @@ impl Input {
     }
 
     pub fn take_reader(&mut self) -> Reader {
+        self.is_direct = false;
         std::mem::replace(&mut self.reader, Box::new(io::empty()))
     }
 
@@ -131,13 +147,22 @@ impl Input {
             return Ok(length == 0);
         };
         buffer.reserve_exact(wanted.min(size as usize + 1));
+        if let Some(file) = self.file.as_ref().filter(|_| self.is_direct && wanted >= BLOCK_BYTES) {
+            // One call for the block, where `read_to_end` would feel its way with six.
+            let length = rustix::io::retry_on_intr(|| rustix::io::read(file, rustix::buffer::spare_capacity(buffer)));
+            return Ok(length.map_err(|cause| read_error(cause.into()))? == 0);
+        }
         Ok(self.reader.by_ref().take(wanted as u64).read_to_end(buffer).map_err(read_error)? < wanted)
     }
 
     /// The first bytes, which are then read again.
     pub fn peek(&mut self, wanted: usize) -> Result<Vec<u8>> {
         let mut head = Vec::new();
-        let rest: Reader = match self.fill(&mut head, wanted) {
+        let filled = self.fill(&mut head, wanted);
+        if let Some(file) = self.file.as_ref().filter(|_| self.is_direct && filled.is_ok()) {
+            return (&**file).seek_relative(-(head.len() as i64)).map(|()| head).map_err(read_error);
+        }
+        let rest: Reader = match filled {
             Ok(true) => Box::new(io::empty()),
             Ok(false) => self.take_reader(),
             Err(error) if head.is_empty() => return Err(error),

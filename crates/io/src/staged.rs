@@ -5,13 +5,14 @@ use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::thread::JoinHandle;
 
 use tamis_core::{Error, Result};
 
 /// Writes of this size or more are not copied first.
 const BUFFER_BYTES: usize = 32 << 10;
 /// The disk is set to work after each such amount, so that the last sync has little left to wait for.
-const WRITE_BACK_BYTES: u64 = 4 << 20;
+const SYNC_BYTES: usize = 8 << 20;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 const MAX_NAME_BYTES: usize = 255;
@@ -23,8 +24,9 @@ pub struct StagedFile {
     /// The hidden name and the one that it gets, while the file is unpublished.
     rename: Option<(PathBuf, PathBuf)>,
     file: BufWriter<File>,
-    written: u64,
-    written_back: u64,
+    /// Bytes written since `syncing` began.
+    unsynced: usize,
+    syncing: Option<JoinHandle<io::Result<()>>>,
 }
 
 /// `path` made absolute, with the links among its folders followed as far as they exist.
@@ -119,7 +121,7 @@ impl StagedFile {
             None => open_directly(target),
         };
         let file = BufWriter::with_capacity(BUFFER_BYTES, file.map_err(Error::writing(target))?);
-        Ok(Self { target: target.to_owned(), rename, file, written: 0, written_back: 0 })
+        Ok(Self { target: target.to_owned(), rename, file, unsynced: 0, syncing: None })
     }
 
     pub fn target(&self) -> &Path {
@@ -133,8 +135,9 @@ impl StagedFile {
 
     /// Puts all of it on disk, so that `publish` has only the rename left to fail.
     pub fn sync(&mut self) -> Result<()> {
-        let sync = |file: &File| if self.rename.is_some() { file.sync_data() } else { Ok(()) };
-        self.file.flush().and_then(|()| sync(self.file.get_ref())).map_err(Error::writing(&self.target))
+        let synced = self.file.flush().and(self.end_syncing());
+        let sync = |()| if self.rename.is_some() { self.file.get_ref().sync_data() } else { Ok(()) };
+        synced.and_then(sync).map_err(Error::writing(&self.target))
     }
 
     pub fn publish(mut self) -> Result<()> {
@@ -147,29 +150,23 @@ impl StagedFile {
         Ok(())
     }
 
-    /// Does not wait, and leaves it to `sync` to report a failure.
-    fn start_write_back(&mut self) {
-        // Whole steps only: a page that is on its way to the disk may hold up the next write to it.
-        let end = self.written - self.written % WRITE_BACK_BYTES;
-        #[cfg(target_os = "linux")]
-        // SAFETY: the descriptor is open, and the call touches no memory.
-        unsafe {
-            let descriptor = std::os::fd::AsRawFd::as_raw_fd(self.file.get_ref());
-            let (start, length) = (self.written_back as _, (end - self.written_back) as _);
-            libc::sync_file_range(descriptor, start, length, libc::SYNC_FILE_RANGE_WRITE);
-        }
-        self.written_back = end;
+    /// The system reports a failure to only one sync, so each one's result counts.
+    fn end_syncing(&mut self) -> io::Result<()> {
+        self.syncing.take().map_or(Ok(()), |thread| thread.join().expect("it only syncs"))
     }
 }
 
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let taken = self.file.write(bytes)?;
-        self.written += taken as u64;
-        if self.written >= self.written_back + WRITE_BACK_BYTES + BUFFER_BYTES as u64 {
-            self.start_write_back();
+        if self.unsynced >= SYNC_BYTES
+            && self.rename.is_some()
+            && self.syncing.as_ref().is_none_or(JoinHandle::is_finished)
+        {
+            self.end_syncing()?;
+            let file = self.file.get_ref().try_clone()?;
+            (self.unsynced, self.syncing) = (0, Some(std::thread::Builder::new().spawn(move || file.sync_data())?));
         }
-        Ok(taken)
+        self.file.write(bytes).inspect(|taken| self.unsynced += taken)
     }
 
     fn flush(&mut self) -> io::Result<()> {

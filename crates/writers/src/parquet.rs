@@ -124,6 +124,9 @@ impl Operator for Table {
 
 impl Ordered for Table {
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>> {
+        if let Some(piece) = Piece::of_sheet(&rows, &self.keys) {
+            return Ok(Box::new(move |_| self.add(vec![piece]).map(|()| rows)));
+        }
         let (mut kept, mut shown, mut loaded) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), 0);
         for row in rows {
             match self.shown(&row, cx) {

@@ -1,5 +1,6 @@
 //! Values to Arrow columns. Each lazy value is parsed once, one level at a time.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -11,10 +12,11 @@ use arrow_array::{
 use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field};
 use indexmap::{IndexMap, IndexSet};
-use tamis_core::{Result, Str, Type, Value};
+use tamis_core::{ABSENT, Result, Str, Type, Value};
 
 use super::cell::Column;
 use super::shape::{Kind, MAX_STRUCT_LEAVES, Shape, fits_float, text};
+use crate::parquet::read::Rows;
 
 /// What lies deeper is JSON text, since readers of Parquet limit the depth of a schema.
 const MAX_DEPTH: usize = 24;
@@ -34,6 +36,22 @@ impl Built {
 
     pub fn of_input(array: ArrayRef) -> Option<Self> {
         Some(Self { shape: Shape::of(&array).ok()?, array })
+    }
+
+    pub fn of_constant(value: &Value, rows: usize) -> Result<Self> {
+        build(&vec![value; rows], 0)
+    }
+
+    /// The cells that these records of a sheet have in `column`, which hold about so many bytes.
+    pub fn of_column(column: &tamis_core::Column, records: &[u64], bytes: usize) -> Result<Self> {
+        // Cells from Arrow keep their own type.
+        if !(&*column.store as &dyn Any).is::<Rows>()
+            && let Some(built) = only_texts(column, records, bytes)
+        {
+            return Ok(built);
+        }
+        let cells: Vec<_> = records.iter().map(|&record| column.cell(record)).collect();
+        build(&cells.iter().collect::<Vec<_>>(), 0)
     }
 }
 
@@ -160,6 +178,23 @@ fn texts(cells: &[&Value], kind: Kind) -> Built {
     let mut column = StringBuilder::with_capacity(cells.len(), texts.iter().flatten().map(|text| text.len()).sum());
     column.extend(texts);
     Built::new(column.finish(), kind)
+}
+
+/// Copies text straight from its store. `None` unless there is some, and nothing else but nulls.
+fn only_texts(column: &tamis_core::Column, records: &[u64], bytes: usize) -> Option<Built> {
+    let mut texts = StringBuilder::with_capacity(records.len(), bytes);
+    for &record in records {
+        let place = Some(column.places[record as usize]).filter(|&place| place != ABSENT);
+        match place.and_then(|place| column.store.plain(place)) {
+            Some((Type::Str, text)) => texts.append_value(text),
+            _ => match column.cell(record) {
+                Value::Null => texts.append_null(),
+                cell => texts.append_value(cell.as_text()?),
+            },
+        }
+    }
+    let texts = texts.finish();
+    (texts.null_count() < texts.len()).then(|| Built::new(texts, Kind::Text))
 }
 
 fn bytes(cells: &[&Value]) -> Built {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
@@ -13,13 +13,17 @@ use bytes::Bytes;
 use tamis_core::{BigInt, Lazy, LazyStore, Map, Type, Value};
 
 /// A column of the input; a lazy value's place is its row. A cell that no operator reads keeps its exact type on the
-/// way to a Parquet file. A batch of rows is a column of structs.
+/// way to a Parquet file.
 #[derive(Debug)]
 pub struct Column {
     pub array: ArrayRef,
     cells: Cells,
     nulls: Option<NullBuffer>,
     cell_bytes: usize,
+    /// The columns inside it at any depth, each followed by those inside that one.
+    parts: Vec<Arc<Column>>,
+    /// The text of integers, once it is asked for.
+    digits: OnceLock<StringArray>,
 }
 
 /// The array, widened to one of few types so that reading a cell needs no downcast.
@@ -96,21 +100,74 @@ impl Cells {
     }
 }
 
-fn index(place: &Value) -> usize {
+pub fn index(place: &Value) -> usize {
     if let Value::Int(place) = place { *place as usize } else { unreachable!("places are numbers") }
 }
 
 impl Column {
     pub fn new(array: ArrayRef) -> Arc<Self> {
         let cell_bytes = array.get_buffer_memory_size() / array.len().max(1);
-        Arc::new(Self { cells: Cells::of(&array), nulls: array.logical_nulls(), cell_bytes, array })
+        let (cells, nulls) = (Cells::of(&array), array.logical_nulls());
+        let children = match &cells {
+            Cells::List(_, items) => std::slice::from_ref(items),
+            Cells::Struct(_, columns) => &columns[..],
+            Cells::Map(_, columns) => columns,
+            _ => &[],
+        };
+        let parts = children.iter().flat_map(|child| [child].into_iter().chain(&child.parts)).cloned().collect();
+        Arc::new(Self { cells, nulls, cell_bytes, parts, digits: OnceLock::new(), array })
+    }
+
+    /// Part 0 is the column itself, and the items of a list are its part 1.
+    #[inline]
+    pub fn part(self: &Arc<Self>, number: usize) -> &Arc<Self> {
+        number.checked_sub(1).map_or(self, |number| &self.parts[number])
+    }
+
+    #[inline]
+    pub fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
+    /// The part and the row that hold the field `key` of an object.
+    pub fn find(&self, row: usize, key: &str) -> Option<(usize, usize)> {
+        let after = |columns: &[Arc<Self>]| 1 + columns.iter().map(|column| 1 + column.parts.len()).sum::<usize>();
+        match &self.cells {
+            _ if self.is_null(row) => None,
+            Cells::Struct(names, columns) => Some((after(&columns[..names.place_of(key)?]), row)),
+            Cells::Map(offsets, columns) => {
+                let entry = offsets.of(row).rfind(|&entry| columns[0].cell(entry).as_text().is_some_and(|it| it == key))?;
+                Some((after(&columns[..1]), entry))
+            }
+            _ => None,
+        }
+    }
+
+    /// The rows of a list's items.
+    #[inline]
+    pub fn items(&self, row: usize) -> Option<Range<usize>> {
+        let Cells::List(offsets, _) = &self.cells else { return None };
+        (!self.is_null(row)).then(|| offsets.of(row))
+    }
+
+    /// The type and the text form of a string or an integer.
+    #[inline]
+    pub fn plain(&self, row: usize) -> Option<(Type, &str)> {
+        let digits = || arrow_cast::cast(&self.array, &DataType::Utf8).expect("integers have text").as_string().clone();
+        match &self.cells {
+            _ if self.is_null(row) => None,
+            Cells::Text(cells) => Some((Type::Str, cells.value(row))),
+            Cells::LargeText(cells) => Some((Type::Str, cells.value(row))),
+            Cells::Int(_) => Some((Type::Int, self.digits.get_or_init(digits).value(row))),
+            _ => None,
+        }
     }
 
     /// Lazy, unless it is null, a boolean or an `Int`.
     #[inline]
     pub fn cell(self: &Arc<Self>, row: usize) -> Value {
         match &self.cells {
-            _ if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => Value::Null,
+            _ if self.is_null(row) => Value::Null,
             Cells::Bool(flags) => Value::Bool(flags.value(row)),
             Cells::Int(numbers) => Value::Int(numbers[row]),
             Cells::Unsigned(numbers) if numbers[row] <= i64::MAX as u64 => Value::Int(numbers[row] as i64),

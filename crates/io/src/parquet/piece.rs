@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tamis_core::{Error, Part, Result, Row, Split, Type, Value};
+use indexmap::IndexSet;
+use tamis_core::{ABSENT, Error, Part, Result, Row, Sheet, Split, Type, Value};
 
 use crate::arrow::build::{Built, Spread};
 use crate::arrow::shape::text;
@@ -30,7 +31,11 @@ impl Piece {
         if record.size() > MAX_ROW_BYTES {
             return Err(Error::row("the record is over 1 GB, which is too large for Parquet"));
         }
-        let Some(map) = record.as_map().filter(|map| map.keys().any(|key| key.as_str().is_none())) else {
+        let fields = match record {
+            Value::Lazy(lazy) => lazy.store().map(Sheet::template),
+            _ => record.as_map(),
+        };
+        let Some(map) = fields.filter(|map| map.keys().any(|key| key.as_str().is_none())) else {
             return Ok(());
         };
         let mut names = HashSet::new();
@@ -54,9 +59,41 @@ impl Piece {
                 }
             }
             start += spread.rows;
-            let input = matches!(first.id.split.part, Part::RowGroup(_)).then(|| first.id.split.clone());
-            pieces.push(Self { rows: spread.rows, columns: spread.build(0).collect::<Result<_>>()?, input });
+            pieces.push(Self { rows: spread.rows, columns: spread.build(0).collect::<Result<_>>()?, input: input(first) });
         }
         Ok(pieces)
     }
+
+    /// One piece with the fields `keys` of rows that are a sheet's, or all fields if there are no keys. `None` if the
+    /// rows must be checked one by one.
+    pub fn of_sheet(rows: &[Row], keys: &[Value]) -> Option<Self> {
+        let (sheet, records) = Sheet::of(rows)?;
+        let template = sheet.template();
+        let keys: IndexSet<_> = match keys {
+            [] => template.keys().map(Value::as_str).collect::<Option<_>>()?,
+            _ => keys.iter().map(Value::as_str).collect::<Option<_>>()?,
+        };
+        let (mut columns, mut room) = (Vec::with_capacity(keys.len()), PIECE_BYTES);
+        for key in keys {
+            let built = match sheet.column_of(key) {
+                Some(column) => {
+                    let places = records.iter().map(|&record| column.places[record as usize]);
+                    let bytes = places.filter(|&place| place != ABSENT).map(|place| column.store.size(place)).sum();
+                    room = room.checked_sub(bytes)?;
+                    Built::of_column(column, &records, bytes)
+                }
+                None => {
+                    let constant = template.get(key).unwrap_or(&Value::Null);
+                    room = room.checked_sub(constant.size() * rows.len())?;
+                    Built::of_constant(constant, rows.len())
+                }
+            };
+            columns.push((key.to_owned(), built.ok()?));
+        }
+        Some(Self { rows: rows.len(), columns, input: input(&rows[0]) })
+    }
+}
+
+fn input(row: &Row) -> Option<Arc<Split>> {
+    matches!(row.id.split.part, Part::RowGroup(_)).then(|| row.id.split.clone())
 }

@@ -26,6 +26,10 @@ const MAX_COLUMNS: usize = 10_000;
 const GROUP_BYTES: usize = 14 << 20;
 /// In groups of that size, a column with more different text than this seldom repeats itself.
 const DICTIONARY_BYTES: usize = 256 << 10;
+/// Such a page stays in the processor's cache while it is filled, copied and compressed.
+const PAGE_BYTES: usize = 128 << 10;
+/// How many cells are added to a page before its size is looked at.
+const PAGE_STEP: usize = 256;
 const GROUP_ROWS: usize = 1 << 20;
 /// How many groups other threads may be encoding while the next is gathered.
 const MAX_ENCODING: usize = 2;
@@ -82,6 +86,7 @@ impl ParquetSink {
         // Without indexes of pages, a chunk can be copied from one file to another as it is.
         let properties = WriterProperties::builder().set_statistics_enabled(EnabledStatistics::Chunk);
         let properties = properties.set_dictionary_page_size_limit(DICTIONARY_BYTES);
+        let properties = properties.set_data_page_size_limit(PAGE_BYTES).set_write_batch_size(PAGE_STEP);
         let properties = Arc::new(properties.set_offset_index_disabled(true).set_compression(compression).build());
         let aside = || scratch.join(format!("{:016x}.parquet", fastrand::u64(..)));
         let file = StagedFile::create(&StagedFile::destination(path).map_or_else(aside, |_| path.to_owned()))?;

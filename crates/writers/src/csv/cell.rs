@@ -1,8 +1,9 @@
 //! Values as cells of CSV.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
-use tamis_core::{Error, Result, Type, Value};
+use tamis_core::{ABSENT, Column, Error, Result, Sheet, Type, Value};
 
 use crate::packet::Packet;
 use crate::record::write_text;
@@ -10,6 +11,43 @@ use crate::record::write_text;
 pub struct Dialect {
     pub separator: String,
     escape_formulas: bool,
+}
+
+pub enum Cell<'a> {
+    /// Text, or the digits of an integer.
+    Plain(&'a str),
+    Value(Cow<'a, Value>),
+}
+
+impl<'a> From<&'a Value> for Cell<'a> {
+    fn from(value: &'a Value) -> Self {
+        Cell::Value(Cow::Borrowed(value))
+    }
+}
+
+/// The fields of a sheet that fill a file's columns, which are found once for a packet.
+pub struct Chosen<'a>(Vec<(Option<&'a Column>, &'a Value)>);
+
+impl<'a> Chosen<'a> {
+    pub fn new<'k>(sheet: &'a Sheet, keys: impl Iterator<Item = &'k Value>) -> Self {
+        let field = |key: &Value| match sheet.template().place_of(key) {
+            Some(place) => (sheet.column(place), &sheet.template().entries()[place].1),
+            None => (None, &Value::Null),
+        };
+        Self(keys.map(field).collect())
+    }
+
+    #[inline]
+    pub fn cells(&self, record: u64) -> impl Iterator<Item = Cell<'a>> {
+        self.0.iter().map(move |&(column, constant)| {
+            let Some(column) = column else { return constant.into() };
+            let place = Some(column.places[record as usize]).filter(|&place| place != ABSENT);
+            match place.and_then(|place| column.store.plain(place)) {
+                Some((_, text)) => Cell::Plain(text),
+                None => Cell::Value(Cow::Owned(column.cell(record))),
+            }
+        })
+    }
 }
 
 /// Whether a spreadsheet would compute `text` instead of showing it. Text that looks escaped already counts too, so
@@ -20,7 +58,7 @@ fn is_formula(text: &str) -> bool {
         let digits = digits.strip_suffix('%').unwrap_or(digits).replace(',', "");
         digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') && digits.parse::<f64>().is_ok()
     };
-    text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
+    !text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric) && text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
         && !text.bytes().all(|byte| byte == b'-')
         && !text.strip_prefix(['+', '-']).is_some_and(is_number)
 }
@@ -60,9 +98,13 @@ impl Dialect {
     #[inline]
     fn needs_quotes(&self, text: &[u8]) -> bool {
         let is_special = |separator: u8| {
-            // Without an early exit, this is done many bytes at a time.
-            let is_special = |byte: u8| (byte == separator) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
-            text.iter().fold(false, |found, &byte| found | is_special(byte))
+            let is_special = |byte: &u8| (*byte == separator) | (*byte == b'"') | (*byte == b'\n') | (*byte == b'\r');
+            // Without an early exit, a chunk is done in one go.
+            let has_special = |chunk: &[u8; 16]| chunk.iter().fold(false, |found, byte| found | is_special(byte));
+            match text.last_chunk() {
+                Some(last) => has_special(last) || text.as_chunks().0.iter().any(has_special),
+                None => text.iter().any(is_special),
+            }
         };
         match *self.separator.as_bytes() {
             [separator] => is_special(separator),
@@ -84,33 +126,45 @@ impl Dialect {
             }
             return Ok(false);
         };
-        let escaped = self.escape_formulas && is_formula(&text);
+        Ok(self.write_text(&text, out))
+    }
+
+    #[inline]
+    fn write_text(&self, text: &str, out: &mut Vec<u8>) -> bool {
+        let escaped = self.escape_formulas && is_formula(text);
         if escaped || self.needs_quotes(text.as_bytes()) {
             write_quoted(if escaped { "\"'" } else { "\"" }, text.as_bytes(), out);
         } else {
             out.extend_from_slice(text.as_bytes());
         }
-        Ok(escaped)
+        escaped
     }
 
     /// Appends a line without its end, and returns how many formulas it escaped. With `long`, a cell may be too large
     /// for memory.
-    pub fn write_row(&self, cells: &[&Value], long: bool, packet: &mut Packet) -> Result<usize> {
-        let mut escaped = 0;
-        for (place, cell) in cells.iter().enumerate() {
-            if place > 0 {
-                packet.bytes.extend_from_slice(self.separator.as_bytes());
+    pub fn write_row<'a>(&self, cells: impl Iterator<Item = Cell<'a>>, long: bool, packet: &mut Packet) -> Result<usize> {
+        let (mut escaped, mut is_blank) = (0, true);
+        for (place, cell) in cells.enumerate() {
+            match *self.separator.as_bytes() {
+                _ if place == 0 => {}
+                [separator] => packet.bytes.push(separator),
+                ref separator => packet.bytes.extend_from_slice(separator),
             }
-            if long && matches!(cell.type_of(), Type::List | Type::Map) {
-                packet.bytes.push(b'"');
-                write_text(cell, &mut Quoted(&mut *packet))?;
-                packet.bytes.push(b'"');
-            } else {
-                escaped += usize::from(self.write(cell, &mut packet.bytes)?);
+            let start = packet.bytes.len();
+            match cell {
+                Cell::Plain(text) => escaped += usize::from(self.write_text(text, &mut packet.bytes)),
+                Cell::Value(value) if long && matches!(value.type_of(), Type::List | Type::Map) => {
+                    packet.bytes.push(b'"');
+                    write_text(&value, &mut Quoted(&mut *packet))?;
+                    packet.bytes.push(b'"');
+                    is_blank = false;
+                }
+                Cell::Value(value) => escaped += usize::from(self.write(&value, &mut packet.bytes)?),
             }
+            is_blank &= place == 0 && packet.bytes.len() == start;
         }
         // Readers skip a blank line.
-        if cells.len() <= 1 && cells.iter().all(|cell| cell.is_null() || cell.as_text().is_some_and(|t| t.is_empty())) {
+        if is_blank {
             packet.bytes.extend_from_slice(b"\"\"");
         }
         Ok(escaped)

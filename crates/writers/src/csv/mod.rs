@@ -5,9 +5,9 @@ mod unnamed;
 
 use std::path::PathBuf;
 
-use tamis_core::{Build, Context, Error, Flow, Map, Processor, Rejects, Rest, Result, Row, Turn, Value, parameters};
+use tamis_core::{Build, Context, Error, Flow, Map, Processor, Rejects, Rest, Result, Row, Sheet, Turn, Value, parameters};
 
-use self::cell::Dialect;
+use self::cell::{Chosen, Dialect};
 use self::unnamed::Unnamed;
 use crate::record::keys;
 use crate::target::Target;
@@ -82,14 +82,19 @@ impl Format for Named {
         cx: &'a Context,
     ) -> Result<Turn<'a>> {
         let mut escaped = 0;
+        let sheet = Sheet::of(&rows).map(|(sheet, _)| sheet);
+        let chosen = sheet.as_deref().map(|sheet| Chosen::new(sheet, self.keys.iter()));
         let turn = file.prepare(rows, rejects, cx, |record, packet| {
+            if let (Some(chosen), Value::Lazy(lazy)) = (&chosen, &*record.value) {
+                return self.dialect.write_row(chosen.cells(lazy.place), false, packet).map(|more| escaped += more);
+            }
             let value = record.value.parsed();
             let fields: &Map = value.as_map().ok_or_else(|| {
                 Error::row(format!("the record is {}, not an object with fields", value.kind()))
                     .hint("`WriteCSV` takes lists and single values when it is given no keys")
             })?;
-            let cells: Vec<_> = self.keys.iter().map(|key| fields.get(key).unwrap_or(&Value::Null)).collect();
-            escaped += self.dialect.write_row(&cells, record.long, packet)?;
+            let cells = self.keys.iter().map(|key| fields.get(key).unwrap_or(&Value::Null).into());
+            escaped += self.dialect.write_row(cells, record.long, packet)?;
             Ok(())
         });
         cx.count(ESCAPED, escaped);

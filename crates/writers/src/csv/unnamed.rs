@@ -5,10 +5,10 @@ use std::io;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tamis_core::{Context, Error, Map, Rejects, Result, Row, Turn, Type, Value};
+use tamis_core::{Context, Error, Map, Rejects, Result, Row, Sheet, Turn, Type, Value};
 
 use super::ESCAPED;
-use super::cell::Dialect;
+use super::cell::{Chosen, Dialect};
 use crate::compress;
 use crate::packet::Encoded;
 use crate::writer::{Format, OutputFile};
@@ -69,12 +69,18 @@ impl Unnamed {
         cx: &Context,
     ) -> Result<(Turn<'a>, usize)> {
         let mut escaped = 0;
+        let fits = |sheet: &Arc<Sheet>| sheet.template().keys().all(|key| columns.contains_key(key));
+        let sheet = Sheet::of(&rows).map(|(sheet, _)| sheet).filter(fits);
+        let chosen = sheet.as_deref().map(|sheet| Chosen::new(sheet, columns.keys()));
         let turn = file.prepare(rows, rejects, cx, |record, packet| {
+            if let (Some(chosen), Value::Lazy(lazy)) = (&chosen, &*record.value) {
+                return self.dialect.write_row(chosen.cells(lazy.place), false, packet).map(|more| escaped += more);
+            }
             let (fields, mut cells) = (fields(&record.value)?, vec![&Value::Null; columns.len()]);
             for (key, value) in entries(&fields) {
                 cells[columns.place_of(key).ok_or_else(too_wide)?] = value;
             }
-            escaped += self.dialect.write_row(&cells, record.long, packet)?;
+            escaped += self.dialect.write_row(cells.into_iter().map(Into::into), record.long, packet)?;
             Ok(())
         })?;
         Ok((turn, escaped))

@@ -2,21 +2,22 @@
 
 mod group;
 mod on_demand;
+mod rows;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::StructArray;
 use arrow_schema::DataType;
 use group::{Group, decode};
 use on_demand::OnDemand;
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use rows::Heading;
+pub(crate) use rows::Rows;
 use tamis_core::{Batch, Chunk, Chunks, Error, Lazy, LazyStore, Part, Result, Row, RowId, Split, Value};
 
-use crate::arrow::cell::Column;
 use crate::read::input::Input;
 use crate::read::{guarded, in_turn};
 
@@ -79,11 +80,12 @@ fn row_group(group: Group, split: Split) -> Result<Chunks> {
     let mut unread = first..first.saturating_add(count.max(0) as u64);
     let (batch_rows, row_bytes, group) = (group.batch_rows(), group.row_bytes(), Arc::new(group));
 
-    let mut next: NextBatch = match OnDemand::new(&group, split.path.clone()) {
+    let heading = Heading::new(group.footer.schema(), row_bytes);
+    let mut next: NextBatch = match OnDemand::new(&group, &heading, split.path.clone()) {
         Some(rows) => Box::new(move |length| Ok(rows.next(length))),
         None => {
             let mut reader = group.open(ProjectionMask::all())?;
-            Box::new(move |length| Ok(Column::new(Arc::new(StructArray::from(decode(&mut reader, length)?)))))
+            Box::new(move |length| Ok(Rows::of(&heading, &decode(&mut reader, length)?)))
         }
     };
     Ok(Box::new(std::iter::from_fn(move || {

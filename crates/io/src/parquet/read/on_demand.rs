@@ -1,15 +1,15 @@
 //! The rows of a large row group. A column is decoded when it is first read, and most jobs read few.
 
-use std::fmt::{self, Debug};
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-use tamis_core::{Lazy, LazyStore, Map, Result, Type, Value};
+use tamis_core::{Error, Result};
 
 use super::group::{Group, decode};
+use super::rows::{Heading, Rows};
 use crate::arrow::cell::Column;
 use crate::read::guarded;
 
@@ -19,9 +19,7 @@ const LEAST_BYTES: usize = 4 << 20;
 pub struct OnDemand {
     group: Arc<Group>,
     path: PathBuf,
-    /// Its keys name the columns.
-    names: Map,
-    row_bytes: usize,
+    heading: Arc<Heading>,
     decoders: Vec<Mutex<Decoder>>,
     /// Those handed out so far, with their numbers of rows.
     batches: Mutex<Vec<(Weak<Rows>, usize)>>,
@@ -34,16 +32,10 @@ struct Decoder {
     next: usize,
 }
 
-struct Rows {
-    source: Arc<OnDemand>,
-    index: usize,
-    columns: Vec<OnceLock<Arc<Column>>>,
-}
-
 impl OnDemand {
     /// `None` where it would not pay.
-    pub fn new(group: &Arc<Group>, path: PathBuf) -> Option<Arc<Self>> {
-        let names: Map = group.footer.schema().fields().iter().map(|field| (field.name(), Value::Null)).collect();
+    pub fn new(group: &Arc<Group>, heading: &Arc<Heading>, path: PathBuf) -> Option<Arc<Self>> {
+        let names = &heading.names;
         let (row_bytes, leaves) = (group.row_bytes(), group.metadata().num_columns());
         // Opening one column takes time for each of the others.
         let pays =
@@ -51,26 +43,30 @@ impl OnDemand {
         let is_plain = names.len() == group.footer.parquet_schema().root_schema().get_fields().len();
         (pays && is_plain).then(|| {
             let decoders = names.iter().map(|_| Mutex::default()).collect();
-            Arc::new(Self { group: group.clone(), path, names, row_bytes, decoders, batches: Mutex::default() })
+            Arc::new(Self { group: group.clone(), path, heading: heading.clone(), decoders, batches: Mutex::default() })
         })
     }
 
     /// The next batch, whose places are its rows.
-    pub fn next(self: &Arc<Self>, length: usize) -> Arc<dyn LazyStore> {
-        let (mut batches, columns) = (self.batches.lock(), vec![OnceLock::new(); self.names.len()]);
-        let rows = Arc::new(Rows { source: self.clone(), index: batches.len(), columns });
+    pub fn next(self: &Arc<Self>, length: usize) -> Arc<Rows> {
+        let mut batches = self.batches.lock();
+        let rows = Rows::awaiting(&self.heading, self.clone(), batches.len());
         batches.push((Arc::downgrade(&rows), length));
         rows
     }
 
     /// Decodes a column up to the batch `last`, for each batch that is still in use.
-    fn decode(&self, column: usize, last: usize) -> Result<()> {
+    pub fn decode(&self, column: usize, last: usize) -> Result<()> {
         let Decoder { reader, next } = &mut *self.decoders[column].lock();
         let only = || ProjectionMask::roots(self.group.footer.parquet_schema(), [column]);
         let reader = reader.get_or_insert_with(|| self.group.open(only()));
+        let damaged = |cause: &mut Error| {
+            let (name, path) = (&self.heading.names.entries()[column].0, self.path.display());
+            Error::run(format!("the column `{name}` of {path} is damaged: {}", cause.message)).hint("write the file again")
+        };
         while *next <= last {
             let (rows, length) = self.batches.lock()[*next].clone();
-            let open = reader.as_mut().map_err(|error| error.clone())?;
+            let open = reader.as_mut().map_err(damaged)?;
             match guarded(|| Ok(Column::new(decode(open, length)?.column(0).clone()))) {
                 Ok(cells) => {
                     if let Some(rows) = rows.upgrade() {
@@ -82,55 +78,5 @@ impl OnDemand {
             }
         }
         Ok(())
-    }
-}
-
-impl Rows {
-    #[inline]
-    fn column(&self, column: usize) -> &Arc<Column> {
-        self.columns[column].get().unwrap_or_else(|| self.decoded(column))
-    }
-
-    #[cold]
-    fn decoded(&self, column: usize) -> &Arc<Column> {
-        if let Err(cause) = self.source.decode(column, self.index) {
-            // Reading a value cannot fail, so this unwinds to the executor, which fails the row or the run.
-            let (name, path) = (&self.source.names.entries()[column].0, self.source.path.display());
-            std::panic::resume_unwind(Box::new(format!("the column `{name}` of {path} is damaged ({cause})")));
-        }
-        self.columns[column].get().expect("this batch is in use")
-    }
-}
-
-impl Debug for Rows {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "batch {} of {}", self.index, self.source.path.display())
-    }
-}
-
-impl LazyStore for Rows {
-    fn value(&self, lazy: &Lazy) -> Value {
-        let field = |(column, name): (usize, &Value)| (name.clone(), self.column(column).cell(lazy.place as usize));
-        Map::from_distinct(self.source.names.keys().enumerate().map(field).collect()).into()
-    }
-
-    fn type_of(&self, _: u64) -> Type {
-        Type::Map
-    }
-
-    fn size(&self, _: u64) -> usize {
-        self.source.row_bytes
-    }
-
-    fn field(&self, lazy: &Lazy, key: &str) -> Option<Value> {
-        Some(self.column(self.source.names.place_of(key)?).cell(lazy.place as usize))
-    }
-
-    fn length(&self, _: &Lazy) -> Option<usize> {
-        Some(self.columns.len())
-    }
-
-    fn is_truthy(&self, _: &Lazy) -> bool {
-        true
     }
 }

@@ -38,10 +38,15 @@ impl Cell {
         Self(self.0 - ((offset as u64) << 31))
     }
 
+    /// Its text, unless that has quotes to be taken out.
+    #[inline]
+    pub fn plain(self, block: &str) -> Option<&str> {
+        (self.0 & Self::QUOTED == 0).then(|| &block[self.start()..][..self.bytes()])
+    }
+
     #[inline]
     pub fn text(self, block: &str) -> Cow<'_, str> {
-        let text = &block[self.start()..][..self.bytes()];
-        if self.0 & Self::QUOTED == 0 { text.into() } else { unquoted(text).into() }
+        self.plain(block).map_or_else(|| unquoted(&block[self.start()..][..self.bytes()]).into(), Cow::Borrowed)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tamis_core::{Lazy, LazyStore, Map, Str, Type, Value};
+use tamis_core::{ABSENT, Cells, Lazy, LazyStore, Map, Str, Type, Value};
 
 use super::scan::Cell;
 
@@ -30,11 +30,11 @@ impl Table {
 
     /// A short text needs no allocation, so it is cheaper than a lazy one.
     #[inline]
-    fn cell(&self, row: &Lazy, cell: Cell) -> Value {
+    fn text_value(&self, cell: Cell, this: impl FnOnce() -> Arc<dyn LazyStore>) -> Value {
         if cell.bytes() <= size_of::<Str>() {
             Value::Str(Str::new(cell.text(&self.text)))
         } else {
-            Value::Lazy(Lazy { store: row.store.clone(), place: cell.0 })
+            Value::Lazy(Lazy { store: this(), place: cell.0 })
         }
     }
 }
@@ -42,7 +42,7 @@ impl Table {
 impl LazyStore for Table {
     fn value(&self, lazy: &Lazy) -> Value {
         let Some(row) = self.row(lazy.place) else { return Cell(lazy.place).text(&self.text).into() };
-        let cells = row.iter().map(|&cell| self.cell(lazy, cell));
+        let cells = row.iter().map(|&cell| self.text_value(cell, || lazy.store.clone()));
         match &self.header {
             Some(header) => Map::from_distinct(header.keys().cloned().zip(cells).collect()).into(),
             None => cells.collect(),
@@ -67,7 +67,7 @@ impl LazyStore for Table {
 
     fn field(&self, lazy: &Lazy, key: &str) -> Option<Value> {
         let cell = self.row(lazy.place)?.get(self.header.as_ref()?.place_of(key)?)?;
-        Some(self.cell(lazy, *cell))
+        Some(self.text_value(*cell, || lazy.store.clone()))
     }
 
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
@@ -81,5 +81,32 @@ impl LazyStore for Table {
     /// No row is empty, and only long cells are lazy.
     fn is_truthy(&self, _: &Lazy) -> bool {
         true
+    }
+
+    fn cells(self: Arc<Self>) -> Option<Arc<dyn Cells>> {
+        Some(self)
+    }
+}
+
+impl Cells for Table {
+    fn cell(&self, this: &Arc<dyn Cells>, place: u64) -> Value {
+        self.text_value(Cell(place), || this.clone())
+    }
+
+    fn plain(&self, place: u64) -> Option<(Type, &str)> {
+        Some((Type::Str, Cell(place).plain(&self.text)?))
+    }
+
+    fn fields(&self, objects: &[u64], keys: &[&Str]) -> Vec<Vec<u64>> {
+        let places = |key: &&Str| {
+            let column = self.header.as_ref().and_then(|header| header.place_of(*key));
+            let field = |object| self.row(Some(object).filter(|&object| object != ABSENT)?)?.get(column?);
+            objects.iter().map(|&object| field(object).map_or(ABSENT, |cell| cell.0)).collect()
+        };
+        keys.iter().map(places).collect()
+    }
+
+    fn add_elements(&self, _: u64, _: &mut Vec<u64>) -> Option<bool> {
+        Some(false)
     }
 }

@@ -132,7 +132,11 @@ pub struct Reject {
 
 impl Reject {
     pub fn new(status: Status, operator: &str, reason: String, row: &Row) -> Self {
-        let record = if row.value.type_of() == Type::Map { row.value.parsed() } else { Cow::Owned(Value::Null) };
+        let is_detail = |key: &str| key == STATS || key.starts_with("clip_");
+        let record = match &row.value {
+            Value::Lazy(lazy) if row.value.type_of() == Type::Map => Cow::Owned(lazy.store.value_with(lazy, is_detail)),
+            other => Cow::Borrowed(other),
+        };
         let fields = record.as_map().into_iter().flatten();
         let media = fields.clone().filter_map(|(_, value)| value.first_media()?.label()).next_back();
         let source = match media {
@@ -141,7 +145,7 @@ impl Reject {
             None => row.id.place(),
         };
         let details = fields
-            .filter(|(key, _)| key.as_str().is_some_and(|key| key == STATS || key.starts_with("clip_")))
+            .filter(|(key, _)| key.as_str().is_some_and(is_detail))
             .filter(|(_, value)| value.first_media().is_none())
             .map(|(key, value)| (key.clone(), value.resolved().into_owned()))
             .collect();

@@ -52,6 +52,11 @@ pub trait LazyStore: Any + Debug + Send + Sync {
         self.value(lazy).as_map()?.get(key).cloned()
     }
 
+    /// As `value`, but a store that holds no media may leave out the fields that are not `wanted`.
+    fn value_with(&self, lazy: &Lazy, _wanted: fn(&str) -> bool) -> Value {
+        self.value(lazy)
+    }
+
     /// `None` unless it is a string.
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
         (self.type_of(lazy.place) == Type::Str).then(|| self.value(lazy).to_string().into())

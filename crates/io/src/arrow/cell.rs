@@ -136,7 +136,8 @@ impl Column {
             _ if self.is_null(row) => None,
             Cells::Struct(names, columns) => Some((after(&columns[..names.place_of(key)?]), row)),
             Cells::Map(offsets, columns) => {
-                let entry = offsets.of(row).rfind(|&entry| columns[0].cell(entry).as_text().is_some_and(|it| it == key))?;
+                let entry =
+                    offsets.of(row).rfind(|&entry| columns[0].cell(entry).as_text().is_some_and(|it| it == key))?;
                 Some((after(&columns[..1]), entry))
             }
             _ => None,

@@ -59,7 +59,11 @@ impl Piece {
                 }
             }
             start += spread.rows;
-            pieces.push(Self { rows: spread.rows, columns: spread.build(0).collect::<Result<_>>()?, input: input(first) });
+            pieces.push(Self {
+                rows: spread.rows,
+                columns: spread.build(0).collect::<Result<_>>()?,
+                input: input(first),
+            });
         }
         Ok(pieces)
     }

@@ -58,7 +58,8 @@ fn is_formula(text: &str) -> bool {
         let digits = digits.strip_suffix('%').unwrap_or(digits).replace(',', "");
         digits.starts_with(|first: char| first.is_ascii_digit() || first == '.') && digits.parse::<f64>().is_ok()
     };
-    !text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric) && text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
+    !text.as_bytes().first().is_some_and(u8::is_ascii_alphanumeric)
+        && text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
         && !text.bytes().all(|byte| byte == b'-')
         && !text.strip_prefix(['+', '-']).is_some_and(is_number)
 }
@@ -142,7 +143,12 @@ impl Dialect {
 
     /// Appends a line without its end, and returns how many formulas it escaped. With `long`, a cell may be too large
     /// for memory.
-    pub fn write_row<'a>(&self, cells: impl Iterator<Item = Cell<'a>>, long: bool, packet: &mut Packet) -> Result<usize> {
+    pub fn write_row<'a>(
+        &self,
+        cells: impl Iterator<Item = Cell<'a>>,
+        long: bool,
+        packet: &mut Packet,
+    ) -> Result<usize> {
         let (mut escaped, mut is_blank) = (0, true);
         for (place, cell) in cells.enumerate() {
             match *self.separator.as_bytes() {

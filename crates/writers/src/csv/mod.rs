@@ -5,7 +5,9 @@ mod unnamed;
 
 use std::path::PathBuf;
 
-use tamis_core::{Build, Context, Error, Flow, Map, Processor, Rejects, Rest, Result, Row, Sheet, Turn, Value, parameters};
+use tamis_core::{
+    Build, Context, Error, Flow, Map, Processor, Rejects, Rest, Result, Row, Sheet, Turn, Value, parameters,
+};
 
 use self::cell::{Chosen, Dialect};
 use self::unnamed::Unnamed;

@@ -62,7 +62,8 @@ impl OnDemand {
         let reader = reader.get_or_insert_with(|| self.group.open(only()));
         let damaged = |cause: &mut Error| {
             let (name, path) = (&self.heading.names.entries()[column].0, self.path.display());
-            Error::run(format!("the column `{name}` of {path} is damaged: {}", cause.message)).hint("write the file again")
+            Error::run(format!("the column `{name}` of {path} is damaged: {}", cause.message))
+                .hint("write the file again")
         };
         while *next <= last {
             let (rows, length) = self.batches.lock()[*next].clone();

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use tamis_core::{ABSENT, Cells, Lazy, LazyStore, Map, Str, Type, Value};
 
 use super::on_demand::OnDemand;
-use crate::arrow::cell::Column;
+use crate::arrow::cell::{Column, index};
 
 /// A place has 15 bits for a column and 16 for a part of it, so wider tables are read by the row.
 const MAX_FIELDS: usize = (1 << 15) - 1;
@@ -68,7 +68,7 @@ pub struct Rows {
 
 impl Rows {
     pub(super) fn of(heading: &Arc<Heading>, batch: &RecordBatch) -> Arc<Self> {
-        let column = |number| Column::new(batch.column(crate::arrow::cell::index(number)).clone()).into();
+        let column = |number| Column::new(batch.column(index(number)).clone()).into();
         Arc::new(Self { heading: heading.clone(), columns: heading.names.values().map(column).collect(), source: None })
     }
 
@@ -93,7 +93,7 @@ impl Rows {
     }
 
     /// The array that holds the cell at `place`, and its row there.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, place: u64) -> Option<(&Arc<Column>, usize)> {
         let place = Place(place);
         Some((self.column(place.column()?).part(place.part()), place.row()))
@@ -108,8 +108,16 @@ impl Debug for Rows {
 
 impl LazyStore for Rows {
     fn value(&self, lazy: &Lazy) -> Value {
+        self.value_with(lazy, |_| true)
+    }
+
+    #[inline]
+    fn value_with(&self, lazy: &Lazy, wanted: fn(&str) -> bool) -> Value {
         let field = |(column, name): (usize, &Value)| (name.clone(), self.column(column).cell(lazy.place as usize));
-        Map::from_distinct(self.heading.names.keys().enumerate().map(field).collect()).into()
+        let mut entries = Vec::with_capacity(self.columns.len() + Map::SPARE_FIELDS);
+        let names = self.heading.names.keys().enumerate();
+        entries.extend(names.filter(|(_, name)| name.as_str().is_some_and(wanted)).map(field));
+        Map::from_distinct(entries).into()
     }
 
     fn type_of(&self, _: u64) -> Type {

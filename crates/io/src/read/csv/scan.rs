@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 
 use memchr::{memchr2, memchr3, memrchr2};
+use wide::u8x16;
 
 use crate::read::blocks::Cut;
 
 /// A quote that is not closed within so many bytes is taken to be left open.
 const MAX_QUOTED_BYTES: usize = 32 << 20;
+/// The end of a longer cell is found sooner by a search of its own.
+const SHORT_CELL_BYTES: usize = 96;
 
 /// Where a cell's text is in its block.
 #[derive(Clone, Copy, Debug)]
@@ -177,6 +180,9 @@ impl Records<'_> {
     pub fn next(&mut self, cells: &mut Vec<Cell>) -> bool {
         let (text, sep) = (self.text, self.sep);
         loop {
+            if let [sep] = *sep {
+                self.short_cells(sep, cells);
+            }
             let start = self.at;
             let end;
             if text.get(start) == Some(&b'"') {
@@ -202,6 +208,27 @@ impl Records<'_> {
             }
             return true;
         }
+    }
+
+    /// Appends the cells that `sep` ends, several at a time, up to a quote, a line end or a long cell.
+    #[inline(always)]
+    fn short_cells(&mut self, sep: u8, cells: &mut Vec<Cell>) {
+        let (mut window, mut start) = (self.at, self.at);
+        while let Some(&bytes) = self.text[window..].first_chunk() {
+            let equal = |byte| u8x16::from_array(bytes).simd_eq(u8x16::splat(byte));
+            let stops = (equal(b'"') | equal(b'\n') | equal(b'\r')).to_bitmask();
+            let mut ends = equal(sep).to_bitmask() & stops.wrapping_sub(1) & !stops;
+            while ends != 0 {
+                let end = window + ends.trailing_zeros() as usize;
+                cells.push(Cell::new(start, end, false));
+                (start, ends) = (end + 1, ends & (ends - 1));
+            }
+            window += bytes.len();
+            if stops != 0 || window - start > SHORT_CELL_BYTES {
+                break;
+            }
+        }
+        self.at = start;
     }
 
     #[inline(always)]

@@ -21,7 +21,7 @@ mod write;
 pub use read::{parse, parse_lines, parse_owned, parse_values, raw};
 pub use split::{Block, Layout, Splitter};
 pub use style::{BytesAs, NonFinite, Style};
-pub use write::{to_string, write, write_to};
+pub use write::{SheetWriter, to_string, write, write_to};
 
 /// The most lists and objects that may lie inside one another in a text that is read.
 pub const MAX_DEPTH: usize = 256;

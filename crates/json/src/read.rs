@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tamis_core::{Error, Result, Value};
+use tamis_core::{Error, Lazy, Result, Value};
 
 use crate::explain::{self, Origin};
 use crate::grammar::{Fault, Validate};
@@ -49,7 +49,13 @@ pub fn too_long() -> Error {
 /// number of line feeds in the block.
 pub fn parse_lines(mut block: Vec<u8>, mut each: impl FnMut(u32, Result<Value>)) -> u32 {
     strip_bom(&mut block);
-    parse_records(block, b'\n', |_| Origin::Line, |number, value| each(number as u32, value)) as u32
+    parse_records(
+        block,
+        b'\n',
+        |_| Origin::Line,
+        #[inline(always)]
+        |number, value| each(number as u32, value),
+    ) as u32
 }
 
 /// Calls `each` for every value of `block`, with the line of the file on which it starts, from 1.
@@ -110,6 +116,9 @@ fn parse_records(
         let miscoded = if is_utf8 || first == last { None } else { explain::not_utf8(record, origin(number)) };
         match (miscoded, fault) {
             (None, None) if first == last => {}
+            (None, None) if tape.kind(first) == b'{' => {
+                each(number, Ok(Value::Lazy(Lazy { store: tape.clone(), place: first as u64 })));
+            }
             (None, None) => tape.with_value(first, || tape.clone(), |value| each(number, Ok(value))),
             (Some(error), _) => each(number, Err(error)),
             _ if is_blank(record) => {}

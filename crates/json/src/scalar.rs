@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use tamis_core::{BigInt, Value};
 
+use crate::short::{SHORT, first_bytes, words};
 use crate::simd::{Chunk, chunk_at};
 use crate::{MAX_DIGITS, is_space};
 
@@ -84,13 +85,40 @@ fn is_valid_in_full(token: &[u8]) -> bool {
     form(without_trailing_space(token)) == Form::Valid
 }
 
-/// The value of a valid token, if it is an integer from zero to `i64::MAX`.
+/// Of the bytes that a number can have, only digits have this bit.
+const DIGIT_BITS: u64 = u64::from_le_bytes([0x10; 8]);
+
+/// Whether the valid number in the first `length` bytes of `text` is all digits.
 #[inline(always)]
-pub fn small_integer(token: &[u8]) -> Option<i64> {
-    // Nineteen digits cannot overflow.
-    let digit = |byte: u8| byte.is_ascii_digit().then(|| u64::from(byte - b'0'));
-    let mut digits = (token.len() < 20).then_some(token)?.iter();
-    digits.try_fold(0, |number, &byte| Some(number * 10 + digit(byte)?))?.try_into().ok()
+pub fn is_digits(text: &[u8], length: usize) -> bool {
+    match text.first_chunk::<{ SHORT + 1 }>() {
+        Some(bytes) if length <= SHORT => {
+            let ([a, b, c], kept) = (words(bytes), first_bytes(length));
+            (!a & kept[0] | !b & kept[1] | !c & kept[2]) & DIGIT_BITS == 0
+        }
+        _ => text[..length].iter().all(u8::is_ascii_digit),
+    }
+}
+
+/// The value of the valid number in the first `length` bytes of `text`, if it is an integer from zero to `i64::MAX`.
+#[inline(always)]
+pub fn small_integer(text: &[u8], length: usize) -> Option<i64> {
+    match text.first_chunk() {
+        Some(&eight) if length <= 8 => {
+            // With zeros in front, neighbouring digits are joined, then pairs, and then fours.
+            let spare = 64 - 8 * length;
+            let word = u64::from_le_bytes(eight) << spare;
+            let pairs = (word & 0x0F0F_0F0F_0F0F_0F0F).wrapping_mul(10 << 8 | 1) >> 8;
+            let fours = (pairs & 0x00FF_00FF_00FF_00FF).wrapping_mul(100 << 16 | 1) >> 16;
+            let number = (fours & 0x0000_FFFF_0000_FFFF).wrapping_mul(10_000 << 32 | 1) >> 32;
+            (!word & DIGIT_BITS << spare == 0).then_some(number as i64)
+        }
+        // Nineteen digits cannot overflow.
+        _ if length < 20 && is_digits(text, length) => {
+            text[..length].iter().fold(0, |number, &byte| number * 10 + u64::from(byte - b'0')).try_into().ok()
+        }
+        _ => None,
+    }
 }
 
 /// The value of a valid token.

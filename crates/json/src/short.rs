@@ -41,13 +41,14 @@ pub fn opened(text: &Str) -> Option<(Words, Words, usize)> {
 pub type Words = [u64; 3];
 
 #[inline(always)]
-fn words(bytes: &[u8]) -> Words {
+pub fn words(bytes: &[u8]) -> Words {
     let whole = bytes.as_chunks().0;
     [u64::from_le_bytes(whole[0]), u64::from_le_bytes(whole[1]), u64::from_le_bytes(whole[2])]
 }
 
+/// A mask of so many bytes.
 #[inline(always)]
-fn first_bytes(count: usize) -> Words {
+pub fn first_bytes(count: usize) -> Words {
     static KEPT: [[u8; SHORT + 1]; 2] = [[u8::MAX; SHORT + 1], [0; SHORT + 1]];
     words(&KEPT.as_flattened()[SHORT + 1 - count..][..SHORT + 1])
 }

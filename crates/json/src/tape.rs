@@ -71,10 +71,11 @@ impl Tape {
         self.spelling(token, 1)
     }
 
-    /// A number that is all digits.
+    /// The number at `token`, if it is all digits.
     #[inline(always)]
     pub fn spelled_integer(&self, token: usize) -> Option<&str> {
-        Some(self.spelling(token, 0)).filter(|text| text.bytes().fold(true, |all, byte| all & byte.is_ascii_digit()))
+        let text = self.spelling(token, 0);
+        scalar::is_digits(&self.text[self.start(token)..], text.len()).then_some(text)
     }
 
     #[inline(always)]
@@ -101,6 +102,21 @@ impl Tape {
         scalar::value(self.spelling(token, 0))
     }
 
+    /// The first token of the field `key`, if the value at `token` is an object that has it.
+    #[inline(always)]
+    fn find_field(&self, token: usize, key: &str) -> Option<usize> {
+        if self.kind(token) == b'{' { Some(self.find_key(token, key)? + 2) } else { None }
+    }
+
+    #[inline(always)]
+    fn is_true(&self, token: usize) -> bool {
+        match self.kind(token) {
+            b'"' | ESCAPED | ODDLY_ESCAPED => !self.spelled_string(token).is_empty(),
+            b'[' | b'{' => self.span(token) > 1,
+            _ => self.scalar(token).is_truthy(),
+        }
+    }
+
     /// Passes on the value that starts at `token`. `store` gives this tape.
     ///
     /// Each kind of value has a call of its own, so that it is built where it is wanted. Moving a value whose parts
@@ -119,10 +135,14 @@ impl Tape {
             b'"' | b'[' | b'{' | ESCAPED | ODDLY_ESCAPED => {
                 to(Value::Lazy(Lazy { store: store(), place: token as u64 }))
             }
-            _ => match scalar::small_integer(self.between(token, token + 1)) {
-                Some(number) => to(Value::Int(number)),
-                None => to(self.scalar(token)),
-            },
+            b'0'..=b'9'
+                if let Some(number) =
+                    scalar::small_integer(&self.text[self.start(token)..], self.between(token, token + 1).len()) =>
+            {
+                to(Value::Int(number))
+            }
+            b'n' => to(Value::Null),
+            _ => to(self.scalar(token)),
         }
     }
 
@@ -210,11 +230,16 @@ impl LazyStore for Tape {
     }
 
     fn field(&self, lazy: &Lazy, key: &str) -> Option<Value> {
-        let opener = lazy.place as usize;
-        if self.kind(opener) != b'{' {
-            return None;
-        }
-        self.with_value(self.find_key(opener, key)? + 2, || lazy.store.clone(), Some)
+        self.owned_field(lazy, key).map(Cow::into_owned)
+    }
+
+    fn owned_field(&self, lazy: &Lazy, key: &str) -> Option<Cow<'static, Value>> {
+        let token = self.find_field(lazy.place as usize, key)?;
+        self.with_value(token, || lazy.store.clone(), |value| Some(Cow::Owned(value)))
+    }
+
+    fn has_truthy(&self, lazy: &Lazy, key: &str) -> bool {
+        self.find_field(lazy.place as usize, key).is_some_and(|token| self.is_true(token))
     }
 
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
@@ -237,10 +262,7 @@ impl LazyStore for Tape {
     }
 
     fn is_truthy(&self, lazy: &Lazy) -> bool {
-        match self.span(lazy.place as usize) {
-            0 => !self.spelled_string(lazy.place as usize).is_empty(),
-            span => span > 1,
-        }
+        self.is_true(lazy.place as usize)
     }
 
     fn cells(self: Arc<Self>) -> Option<Arc<dyn Cells>> {

@@ -41,12 +41,7 @@ pub fn select(rows: &mut [Row], paths: &[(Value, Path)]) -> Option<()> {
 
 /// Edits the sheet's template in place of each record.
 pub fn edit(rows: &mut [Row], edit: impl FnOnce(&Sheet, &mut Map)) -> Option<()> {
-    let (sheet, records) = Sheet::of(rows)?;
-    let mut template = sheet.template().clone();
-    edit(&sheet, &mut template);
-    let edited = Sheet::new(template, sheet.records);
-    rows.iter_mut().zip(records).for_each(|(row, record)| row.value = edited.record(record));
-    Some(())
+    Sheet::edit(rows, edit)
 }
 
 /// Gives a copy of each row for each element of its field `key`, which the copy holds at `target`.

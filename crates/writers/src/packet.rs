@@ -74,7 +74,10 @@ impl<'a> Packet<'a> {
             self.converted = self.bytes.len();
             return Err(self.fault.take().unwrap_or(error));
         }
-        self.bytes.extend_from_slice(&self.target.line_end);
+        match self.target.line_end[..] {
+            [one] => self.bytes.push(one),
+            ref line_end => self.bytes.extend_from_slice(line_end),
+        }
         self.converted = self.bytes.len();
         if self.bytes.len() < HELD_BYTES { Ok(()) } else { self.spill() }
     }

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use tamis_core::{Build, Flow, Processor, Result, Value, parameters};
-use tamis_json::Style;
+use tamis_core::{Build, Context, Flow, Processor, Rejects, Result, Row, Sheet, Turn, Value, parameters};
+use tamis_json::{SheetWriter, Style};
 
 use crate::packet::Packet;
 use crate::record::Record;
 use crate::target::Target;
-use crate::writer::{self, Lines};
+use crate::writer::{self, Format, Lines, OutputFile};
 
 macro_rules! line_writer {
-    ($(#[doc = $doc:literal])* $name:ident, $write:expr) => {
+    ($(#[doc = $doc:literal])* $name:ident, $format:expr) => {
         parameters! {
             $(#[doc = $doc])*
             ///
@@ -36,7 +36,7 @@ macro_rules! line_writer {
             fn build(self, build: &mut Build) -> Result<Flow> {
                 let target = Target::new(self.output_file, self.mode.as_deref(), build)?;
                 let target = Target { append: self.append, ..target }.with_text(&self.encoding, "", &self.sep)?;
-                writer::step(target, Lines($write), build)
+                writer::step(target, $format, build)
             }
         }
     };
@@ -44,16 +44,36 @@ macro_rules! line_writer {
 
 line_writer! {
     /// Writes each record as a line of text, as Python's `str` gives it, and passes it on.
-    WriteText, text_line
+    WriteText, Lines(text_line)
 }
 
 line_writer! {
     /// Writes each record as a line of JSON, and passes it on. Bytes are written as empty text.
-    WriteJson, json_line
+    WriteJson, JsonLines
 }
 
 fn text_line(record: &Record, packet: &mut Packet) -> Result<()> {
     record.write_text(packet)
+}
+
+struct JsonLines;
+
+impl Format for JsonLines {
+    fn prepare<'a>(
+        &'a self,
+        file: &'a OutputFile,
+        rows: Vec<Row>,
+        rejects: &mut dyn Rejects,
+        cx: &'a Context,
+    ) -> Result<Turn<'a>> {
+        // The writer looks at the whole sheet, which does not pay for a small part of it.
+        let sheet = Sheet::of(&rows).filter(|(sheet, _)| rows.len() >= sheet.records / 8);
+        let writer = sheet.as_ref().and_then(|(sheet, _)| SheetWriter::new(sheet, const { &Style::PYTHON }));
+        file.prepare(rows, rejects, cx, |record, packet| match (&writer, &*record.value) {
+            (Some(writer), Value::Lazy(lazy)) => writer.write(&mut packet.bytes, lazy.place),
+            _ => json_line(record, packet),
+        })
+    }
 }
 
 #[inline]

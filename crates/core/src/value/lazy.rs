@@ -57,6 +57,17 @@ pub trait LazyStore: Any + Debug + Send + Sync {
         self.value(lazy)
     }
 
+    /// [`Self::field`] in the form that [`Value::field`] gives. Moving a value that has just been built stalls the
+    /// processor, and this is compiled for each store, so it builds it in place.
+    fn owned_field(&self, lazy: &Lazy, key: &str) -> Option<Cow<'static, Value>> {
+        self.field(lazy, key).map(Cow::Owned)
+    }
+
+    /// Whether it is an object with that key, and the value there is true.
+    fn has_truthy(&self, lazy: &Lazy, key: &str) -> bool {
+        self.field(lazy, key).is_some_and(|field| field.is_truthy())
+    }
+
     /// `None` unless it is a string.
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
         (self.type_of(lazy.place) == Type::Str).then(|| self.value(lazy).to_string().into())

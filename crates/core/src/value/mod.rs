@@ -196,7 +196,7 @@ impl Value {
     pub fn field(&self, key: &str) -> Option<Cow<'_, Value>> {
         match self {
             Value::Map(map) => map.get(key).map(Cow::Borrowed),
-            Value::Lazy(lazy) => lazy.store.field(lazy, key).map(Cow::Owned),
+            Value::Lazy(lazy) => lazy.store.owned_field(lazy, key),
             _ => None,
         }
     }

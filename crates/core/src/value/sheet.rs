@@ -5,7 +5,8 @@
 
 use std::any::Any;
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
 
 use super::{Lazy, LazyStore, Map, Object, Str, Type, Value};
 use crate::Row;
@@ -76,8 +77,6 @@ pub struct Sheet {
     /// The column at each place of the template.
     columns: Vec<Option<Arc<Column>>>,
     pub records: usize,
-    /// What a writer has worked out for all of its records.
-    pub memo: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl Sheet {
@@ -86,12 +85,29 @@ impl Sheet {
             Value::Object(object) => (object.clone() as Arc<dyn Any + Send + Sync>).downcast().ok(),
             _ => None,
         };
-        Arc::new(Self { columns: template.values().map(column).collect(), template, records, memo: OnceLock::new() })
+        Arc::new(Self { columns: template.values().map(column).collect(), template, records })
     }
 
     /// The sheet that all of `rows` are records of, and which record each is.
     pub fn of(rows: &[Row]) -> Option<(Arc<Self>, Vec<u64>)> {
         Lazy::of_all(rows, |store| (store.clone() as Arc<dyn Any + Send + Sync>).downcast().ok())
+    }
+
+    /// Gives all of `rows`, if they are one sheet's, the template that `edit` makes of that sheet's.
+    pub fn edit(rows: &mut [Row], edit: impl FnOnce(&Self, &mut Map)) -> Option<()> {
+        let (sheet, records) = Self::of(rows)?;
+        let mut template = sheet.template.clone();
+        edit(&sheet, &mut template);
+        let mut edited = Self::new(template, sheet.records);
+        if Arc::strong_count(&sheet) == rows.len() + 1 && Arc::weak_count(&sheet) == 0 {
+            fence(Ordering::Acquire);
+            // SAFETY: as in `Arc::get_mut`. Every share of the sheet is in `sheet` or in `rows`, which are borrowed
+            // mutably, so nothing else can reach it. Nothing makes weak shares of a sheet.
+            std::mem::swap(unsafe { &mut *Arc::as_ptr(&sheet).cast_mut() }, Arc::get_mut(&mut edited).expect("new"));
+        } else {
+            rows.iter_mut().zip(records).for_each(|(row, record)| row.value = edited.record(record));
+        }
+        Some(())
     }
 
     pub fn template(&self) -> &Map {

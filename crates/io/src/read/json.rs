@@ -1,5 +1,7 @@
 //! JSON in its four forms.
 
+use std::iter::once_with;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use tamis_core::{Batch, Chunk, Chunks, Error, Part, Result, Row, RowId};
@@ -34,10 +36,21 @@ pub fn lines(mut input: Input, reading: &Reading) -> Result<Chunks> {
 
 fn decoded_lines(input: Input, encoding: Encoding) -> Chunks {
     let parse = move |Block { text, split, first_line, .. }, batch: &mut Batch| {
-        tamis_json::parse_lines(text, |line, value| {
-            let id = RowId::new(&split, first_line + u64::from(line));
-            add(batch, id, value.map_err(|error| explained(error, encoding)));
-        });
+        let id =
+            |line| RowId { split: split.clone(), ordinal: first_line + u64::from(line), lineage: Default::default() };
+        tamis_json::parse_lines(
+            text,
+            #[inline(always)]
+            |line, value| match value {
+                Ok(value) => {
+                    // With nothing to drop if the list cannot grow, the row is built in its place. Moving one that has
+                    // just been built stalls the processor.
+                    let value = ManuallyDrop::new(value);
+                    batch.rows.extend(once_with(|| Row::new(id(line), ManuallyDrop::into_inner(value))));
+                }
+                Err(error) => add(batch, id(line), Err(explained(error, encoding))),
+            },
+        );
     };
     let mut blocks = Blocks::new(input);
     Box::new(std::iter::from_fn(move || blocks.next(cut_lines, |block| Ok(block.chunk(RECORD_BYTES, parse)))))

@@ -7,8 +7,9 @@ mod text;
 use std::io;
 
 use base64::Engine;
-use tamis_core::{Error, Lazy, Map, Result, Sheet, Type, Value, push_float};
+use tamis_core::{Error, Lazy, Map, Result, Type, Value, push_float};
 
+pub use self::sheet::SheetWriter;
 use crate::tape::Tape;
 use crate::{BytesAs, MAX_DEPTH, MAX_WRITTEN_DEPTH, NonFinite, Style};
 
@@ -124,13 +125,6 @@ impl<'a> Writer<'a> {
                 // Nothing on a tape is deeper than `MAX_DEPTH`, so the copy need not count levels.
                 (Some(tape), Some(spacing)) if depth + MAX_DEPTH <= MAX_WRITTEN_DEPTH => {
                     self.copy(tape, lazy, spacing, depth)?;
-                }
-                (None, Some(_))
-                    if depth == 0
-                        && let Some(written) =
-                            lazy.store::<Sheet>().and_then(|sheet| self.sheet_record(sheet, lazy.place)) =>
-                {
-                    written?
                 }
                 _ => self.lazy(lazy, depth)?,
             },

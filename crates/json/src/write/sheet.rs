@@ -1,7 +1,6 @@
 //! Writes the records of a sheet, whose keys and constants are encoded once for all of them.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use tamis_core::{ABSENT, Column, Result, Sheet, Type};
 
@@ -9,18 +8,27 @@ use super::Writer;
 use crate::Style;
 use crate::scalar::is_canonical;
 use crate::scan::ESCAPED;
-use crate::simd::{Chunk, Job, dispatch};
+use crate::simd::{Chunk, Job, WIDTH, dispatch};
 use crate::tape::Tape;
 
-/// A copy of a fixed length is much quicker than one of any length.
+/// The lengths of copies that are fixed, which is much quicker than a copy of any length.
 const SHORT: usize = 32;
+const LONG: usize = WIDTH;
 
-/// A record's text around its cells.
-struct Layout {
-    style: Style,
-    /// The text before each column, with that column's place in the sheet and its tape if it has one.
-    parts: Vec<(Padded, usize, Option<Arc<Tape>>)>,
+/// Gives for each record what [`super::write`] would.
+pub struct SheetWriter<'a> {
+    style: &'a Style,
+    parts: Vec<Part<'a>>,
     end: Padded,
+}
+
+struct Part<'a> {
+    before: Padded,
+    column: &'a Column,
+    /// The text of the column's tape, if it has one.
+    text: &'a [u8],
+    /// For each record, the start and length in `text` of a cell that is spelled as it is to be written, or zeros.
+    spellings: Vec<(u32, u32)>,
 }
 
 /// A length of text, with at least `SHORT` bytes in all.
@@ -34,91 +42,117 @@ impl Padded {
     }
 }
 
-/// Adds the first `length` bytes of `text`.
-#[inline(always)]
-fn add(out: &mut Vec<u8>, text: &[u8], length: usize) {
-    match text.first_chunk::<SHORT>() {
-        Some(more) if length <= SHORT => {
-            let end = out.len() + length;
-            out.extend_from_slice(more);
-            out.truncate(end);
+/// Adds to a vector, and keeps its length in a register meanwhile.
+struct Appender<'a> {
+    out: &'a mut Vec<u8>,
+    length: usize,
+}
+
+impl Appender<'_> {
+    /// Adds the first `length` bytes of `text`.
+    #[inline(always)]
+    fn add<const FIXED: usize>(&mut self, text: &[u8], length: usize) {
+        match text.first_chunk::<FIXED>() {
+            Some(more) if length <= FIXED && self.length + FIXED <= self.out.capacity() => {
+                // SAFETY: the vector has the room.
+                unsafe { self.out.as_mut_ptr().add(self.length).cast::<[u8; FIXED]>().write(*more) };
+                self.length += length;
+            }
+            _ => self.with_vector(|out| out.extend_from_slice(&text[..length])),
         }
-        _ => out.extend_from_slice(&text[..length]),
+    }
+
+    #[inline(always)]
+    fn with_vector<T>(&mut self, work: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        // SAFETY: `add` has written up to there.
+        unsafe { self.out.set_len(self.length) };
+        let result = work(self.out);
+        self.length = self.out.len();
+        result
     }
 }
 
-impl Layout {
-    fn new(sheet: &Sheet, style: &Style) -> Result<Self> {
-        let (mut parts, mut text) = (Vec::new(), b"{".to_vec());
+impl<'a> SheetWriter<'a> {
+    /// `None` if the style indents or sorts, or a key or a constant cannot be written.
+    pub fn new(sheet: &'a Sheet, style: &'a Style) -> Option<Self> {
+        let (mut parts, mut pending) = (Vec::new(), b"{".to_vec());
         for (place, (key, value)) in sheet.template().iter().enumerate() {
-            let mut writer = Writer::new(&mut text, style, None);
+            let mut writer = Writer::new(&mut pending, style, None);
+            writer.spacing?;
             writer.separate(if place == 0 { "" } else { &style.item_separator });
-            writer.key(key, 1)?;
-            match sheet.column(place) {
-                Some(column) => {
-                    let tape = (column.store.clone() as Arc<dyn Any + Send + Sync>).downcast().ok();
-                    parts.push((Padded::new(std::mem::take(&mut text)), place, tape));
-                }
-                None => writer.value(value, 1)?,
+            writer.key(key, 1).ok()?;
+            let Some(column) = sheet.column(place) else {
+                writer.value(value, 1).ok()?;
+                continue;
+            };
+            let (text, spellings) = match (&*column.store as &dyn Any).downcast_ref::<Tape>() {
+                Some(tape) => (&tape.text[..], dispatch(Spellings { tape, places: &column.places, style })),
+                None => Default::default(),
+            };
+            parts.push(Part { before: Padded::new(std::mem::take(&mut pending)), column, text, spellings });
+        }
+        pending.push(b'}');
+        Some(Self { style, parts, end: Padded::new(pending) })
+    }
+
+    /// Appends a record. After an error part of it may have been written.
+    #[inline]
+    pub fn write(&self, out: &mut Vec<u8>, record: u64) -> Result<()> {
+        let mut out = Appender { length: out.len(), out };
+        for Part { before, column, text, spellings } in &self.parts {
+            let (start, length) = spellings.get(record as usize).copied().unwrap_or_default();
+            out.add::<SHORT>(&before.0, before.1);
+            match length {
+                0 => out.with_vector(|out| self.cell(out, column, record))?,
+                _ => out.add::<LONG>(&text[start as usize..], length as usize),
             }
         }
-        text.push(b'}');
-        Ok(Self { style: style.clone(), parts, end: Padded::new(text) })
-    }
-}
-
-impl Writer<'_> {
-    /// `None` if the record must be written as any object is. The style must have [`super::Spacing`].
-    #[inline]
-    pub(super) fn sheet_record(&mut self, sheet: &Sheet, record: u64) -> Option<Result<()>> {
-        let layout = sheet.memo.get_or_init(|| Box::new(Layout::new(sheet, self.style).ok()));
-        let layout = layout.downcast_ref::<Option<Layout>>()?.as_ref().filter(|layout| layout.style == *self.style)?;
-        Some(dispatch(Record { writer: self, sheet, layout, record }))
+        out.add::<SHORT>(&self.end.0, self.end.1);
+        out.with_vector(|_| Ok(()))
     }
 
     #[inline(never)]
-    fn cell(&mut self, column: &Column, record: u64) -> Result<()> {
-        match column.store.plain(column.places[record as usize]) {
-            Some((Type::Str, text)) => self.text(text),
-            Some((_, digits)) => self.push(digits),
-            None => self.value(&column.cell(record), 1)?,
+    fn cell(&self, out: &mut Vec<u8>, column: &Column, record: u64) -> Result<()> {
+        let mut writer = Writer { out, style: self.style, spacing: None, sink: None };
+        match column.places[record as usize] {
+            ABSENT => writer.push("null"),
+            place => match column.store.plain(place) {
+                Some((Type::Str, text)) => writer.text(text),
+                Some((_, digits)) => writer.push(digits),
+                None => Writer::new(out, self.style, None).value(&column.cell(record), 1)?,
+            },
         }
         Ok(())
     }
 }
 
-struct Record<'a, 'w> {
-    writer: &'a mut Writer<'w>,
-    sheet: &'a Sheet,
-    layout: &'a Layout,
-    record: u64,
+/// A column's cells are mostly of one kind, so branches are predicted better here than from record to record.
+struct Spellings<'a> {
+    tape: &'a Tape,
+    places: &'a [u64],
+    style: &'a Style,
 }
 
-impl Job for Record<'_, '_> {
-    type Output = Result<()>;
+impl Job for Spellings<'_> {
+    type Output = Vec<(u32, u32)>;
 
     #[inline(always)]
-    fn run<C: Chunk>(self) -> Result<()> {
-        let Self { writer, sheet, layout, record } = self;
-        for (Padded(before, length), column, tape) in &layout.parts {
-            add(writer.out, before, *length);
-            let column = sheet.column(*column).expect("it has a part");
-            match (column.places[record as usize], tape) {
-                (ABSENT, _) => writer.push("null"),
-                (place, Some(tape)) => {
-                    let token = place as usize;
-                    let (text, length) = (&tape.text[tape.start(token)..], tape.between(token, token + 1).len());
-                    let is_as_written = match tape.kind(token) {
-                        b'"' | ESCAPED => !writer.style.ensure_ascii,
-                        b'0'..=b'9' | b'-' | b'a'..=b'z' => is_canonical::<C>(text, length),
-                        _ => false,
-                    };
-                    if is_as_written { add(writer.out, text, length) } else { writer.cell(column, record)? }
-                }
-                _ => writer.cell(column, record)?,
+    fn run<C: Chunk>(self) -> Self::Output {
+        let Self { tape, places, style } = self;
+        let mut spellings = vec![(0, 0); places.len()];
+        for (spelling, &place) in spellings.iter_mut().zip(places) {
+            let token = place as usize;
+            let Some(&kind) = tape.index.kinds.get(token) else { continue };
+            let (start, length) = (tape.start(token), tape.between(token, token + 1).len());
+            let is_as_written = match kind {
+                b'"' | ESCAPED => !style.ensure_ascii,
+                b'0'..=b'9' | b'-' | b'a'..=b'z' => is_canonical::<C>(&tape.text[start..], length),
+                _ => false,
+            };
+            if is_as_written {
+                *spelling = (start as u32, length as u32);
             }
         }
-        add(writer.out, &layout.end.0, layout.end.1);
-        Ok(())
+        spellings
     }
 }

@@ -138,7 +138,10 @@ impl Processor for FieldsNonEmpty {
     fn build(self, build: &mut Build) -> Result<Flow> {
         let keys = self.keys.0.concat();
         build.step(Test::reading("a field is absent or empty", move |record| {
-            Ok(keys.iter().all(|key| record.field(key).is_some_and(|field| field.is_truthy())))
+            Ok(keys.iter().all(|key| match record {
+                Value::Lazy(lazy) => lazy.store.has_truthy(lazy, key),
+                _ => record.field(key).is_some_and(|field| field.is_truthy()),
+            }))
         }))
     }
 }

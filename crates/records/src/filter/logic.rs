@@ -51,7 +51,12 @@ fn ask(build: &mut Build, functions: &[Callable], decisive: bool, verdict: bool,
     let effects = calls.iter().fold(Effects::NONE, |all, call| all | call.effects);
     let check = move |value: &mut Value| {
         for call in &calls {
-            if call.on(value)?.is_truthy() == decisive {
+            // Looked at where it lies: moving a value that has just been built stalls the processor.
+            let answer = match call.on(value) {
+                Ok(ref answer) => answer.is_truthy(),
+                Err(error) => return Err(error),
+            };
+            if answer == decisive {
                 return Ok(verdict);
             }
         }

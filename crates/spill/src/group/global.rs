@@ -4,6 +4,7 @@
 //! those are kept instead of the members. Once the table of keys is full, the members of later groups are first sorted
 //! by their key, and each such group is then numbered by its first member's place in the input.
 
+use std::iter::once_with;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -103,6 +104,18 @@ fn begin(members: &mut Sorter, number: u64, key: &[u8], id: &[u8]) -> Result<()>
     members.push(&number.to_be_bytes(), &head)
 }
 
+/// Adds what a statistic takes from `record`. The usual values are built in their place, because moving one that has
+/// just been built stalls the processor.
+#[inline(always)]
+fn add_number(numbers: &mut Vec<Value>, source: &Option<Cells>, record: &Value) {
+    let Some(cells) = source else { return numbers.extend(once_with(|| Value::Null)) };
+    match *cells.of(record) {
+        Value::Null => numbers.extend(once_with(|| Value::Null)),
+        Value::Int(whole) => numbers.extend(once_with(|| Value::Int(whole))),
+        _ => numbers.extend(Needs::numbers(std::slice::from_ref(source), record)),
+    }
+}
+
 /// The id and the record of a row.
 #[inline]
 fn parts(mut row: &[u8]) -> (&[u8], &[u8]) {
@@ -163,7 +176,7 @@ impl Ordered for Step<Global> {
             by.write(&row.value, &mut prepared.bytes)?;
             prepared.end_key();
             match (running, &grouping.needs) {
-                (Some(_), _) => numbers.extend(Needs::numbers(&sources, &row.value)),
+                (Some(_), _) => sources.iter().for_each(|source| add_number(&mut numbers, source, &row.value)),
                 (None, Some(needs)) => codec.encode(&needs.project(&sources, &row.value), &mut prepared.bytes)?,
                 (None, None) => codec.encode(&row.value, &mut prepared.bytes)?,
             }

@@ -1,6 +1,7 @@
 //! The reader and the writer as their callers see them.
 
 mod against_python;
+mod columns;
 mod lazy;
 mod reading;
 mod splitting;

@@ -65,7 +65,7 @@ def test_all_mistakes_are_reported_together_before_anything_is_made(tamis, tmp_p
     ("text", "arguments", "message"),
     [
         ("process:\n\t- a\n", [], "r.yaml:2: not valid YAML"),
-        ("np: 1\nnp: 2\nprocess: []", [], "r.yaml:2: not valid YAML: duplicated key"),
+        ("np: 1\nnp: 2\nprocess: []", [], "r.yaml:2: duplicate key `np`"),
         ("np: -1\nprocess: []", [], "r.yaml:1: `np` cannot be negative"),
         ("np:\u00a01\nprocess: []", [], "no-break or full-width space"),
         ("", [], "it has no `process:` list"),

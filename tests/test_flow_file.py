@@ -3,10 +3,12 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from conftest import TAMIS
 
 ROOT = Path(__file__).parent.parent
 NUMBERS = [{"n": n} for n in range(1, 6)]
@@ -73,6 +75,7 @@ def test_options_override_consts_nodes_and_parameters(flow):
     assert numbers(flow("Chain(big, take)", NUMBERS, "--consts.least", "3", "--take.n", "2", **keys)) == [3, 4]
     assert numbers(flow("Chain(big, take)", NUMBERS, "--TakeN.n=3", "--nodes.big", "SkipN(1)", **keys)) == [2, 3, 4]
     assert "no node or operator `tak`" in flow("take", NUMBERS, "--tak.n", "2", status=2, **keys).stderr
+    assert "did you mean `least`" in flow("take", NUMBERS, "--consts.lest", "2", status=2, **keys).stderr
     assert "did you mean `limit`" in flow("take", NUMBERS, "--limt", "2", status=2, **keys).stderr
     assert "such as `500MB`" in flow("take", NUMBERS, "--memory_limit", "200", status=2, **keys).stderr
 
@@ -170,3 +173,37 @@ def test_a_file_that_a_users_function_left_open_is_completed(flow, tmp_path):
     (tmp_path / "side.py").write_text("log = open('side.txt', 'w')\ndef note(record):\n    return log.write('seen')\n")
     flow("Filter('side.note')", NUMBERS)
     assert (tmp_path / "side.txt").read_text() == "seen" * 5
+
+
+@pytest.mark.parametrize("loader", ["TimedLoader(Array([1, 2]), interval=3600)", "Function('slow.numbers')"])
+def test_stopping_a_loader_that_may_never_end_flushes_and_publishes(tmp_path, loader):
+    (tmp_path / "slow.py").write_text("import time\ndef numbers():\n    yield from (1, 2)\n    time.sleep(3600)\n")
+    options = ["--loader", loader, "--processor", "Chain(Print, Buffer(100), WriteJson('out.jsonl'))"]
+    with subprocess.Popen([*TAMIS, "run", "x", *options], cwd=tmp_path, stdout=subprocess.PIPE, text=True) as child:
+        assert [child.stdout.readline(), child.stdout.readline()] == ["1\n", "2\n"]
+        child.terminate()
+        assert child.wait(timeout=60) == 130
+    assert (tmp_path / "out.jsonl").read_text() == "[1, 2]\n"
+
+
+def test_a_folder_that_holds_the_flows_output_and_work_gives_the_same_each_time(flow, tmp_path):
+    (tmp_path / "a.jsonl").write_text("1\n")
+    loader = "Directory('.', '.jsonl', recursive=True)"
+    for _ in range(3):
+        assert flow("SelectVal('data')", loader=loader).records == [1]
+    assert "both an input and an output" in flow("WriteJson('a.jsonl')", loader=loader, status=2).stderr
+
+
+@pytest.mark.parametrize("items", ["(i for i in range(r))", "(i for i in range(r) if [].append(i) is None)"])
+def test_long_generators_keep_their_order_and_fail_where_they_raise(flow, items):
+    sizes = [3, 40_000, 0, 25_000, 2]
+    ran = flow(f"Chain(Map(lambda r: {items}), Repeat(2), SkipN(1))", sizes)
+    assert ran.records == [i for size in sizes for i in range(size) for _ in range(2)][1:]
+    assert [step["rows_in"] for step in ran.summary["operators"][1:3]] == [5, sum(sizes)]
+    ran = flow("Map(lambda r: (6 // i for i in r))", [[1, 0, 2], [3]], "--allow_failed", "1")
+    assert ran.records == [6, 2] and len(ran.failed) == 1
+
+
+def test_a_python_function_of_several_keys_may_be_called_only_for_what_it_does(flow):
+    ran = flow("Map(lambda a, b: print(a + b), key=('a', 'b'))", [{"a": 1, "b": 2}])
+    assert (ran.stdout, ran.records) == ("3\n", [{"a": 1, "b": 2}])

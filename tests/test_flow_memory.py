@@ -29,6 +29,7 @@ def large(tmp_path_factory):
     ("steps", "lines", "limit_mb"),
     [
         ("Group('half', False)", 2, 100),
+        ("Group('half', False), Flat(key='values')", ROWS, 100),
         ("Group('pair', False)", ROWS // 2, 100),
         ("Distinct('text'), Sort(key='pair')", ROWS, 100),
     ],

@@ -47,6 +47,10 @@ def test_csv_as_people_save_it(flow, tmp_path, text, options):
         ("a,a,,\n1,2,3,4\n", "", [{"a": "1", "a_2": "2", "": "3", "column_4": "4"}], "a.csv:1: two columns are named"),
         ("a,b\n1,2,3\n", "", [{"a": "1", "b": "2"}], "a.csv:2: the row has 3 cells and the header 2"),
         ("Title\na,b\n1,2\n", "", [{"a": "1", "b": "2"}], "a.csv:2: this row is taken for the header"),
+        ("name\nSmith; John\nDoe; Jane\n", "", [{"name": "Smith; John"}, {"name": "Doe; Jane"}], None),
+        ("n;Preis, EUR\nA;1,5\n", "", [{"n": "A", "Preis, EUR": "1,5"}], None),
+        ("Sales, Q1\na,b,c\nx,2,3\n", "", [{"a": "x", "b": "2", "c": "3"}], "a.csv:2: this row is taken for the header"),
+        ("id,,\n1,x,y\n2,z,w\n", "", [{"id": n, "": a, "column_3": b} for n, a, b in ("1xy", "2zw")], None),
         ("t\nx,y\nz,w\n", ", skip_rows=0", [{"t": "x"}, {"t": "z"}], "a.csv:3: the row has 2 cells"),
     ],
 )
@@ -55,6 +59,13 @@ def test_csv_loses_nothing_silently(flow, tmp_path, text, options, records, note
     ran = flow(loader=f"CSV('a.csv'{options})")
     assert ran.records == records
     assert note in ran.stderr if note else "a.csv:" not in ran.stderr
+
+
+def test_a_csv_that_may_be_one_column_or_have_a_title_is_not_guessed_at(flow, tmp_path):
+    write(tmp_path, {"a.csv": "a\nx;y\nz;w\n"})
+    assert "one column, or a title" in flow(loader="CSV('a.csv')", status=1).stderr
+    assert flow(loader="CSV('a.csv', sep=',')").records == [{"a": "x;y"}, {"a": "z;w"}]
+    assert flow(loader="CSV('a.csv', sep=';')").records == [{"x": "z", "y": "w"}]
 
 
 def test_a_broken_csv_row_fails_alone(flow, tmp_path):

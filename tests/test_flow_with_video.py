@@ -24,6 +24,7 @@ def test_flow_operators_in_a_recipe_in_each_form(run, table):
     assert run(process=process).rows == [{"text": "t0"}, {"text": "t2"}, {"text": "t4", "late": True}]
     stderr = run(process=[{"Select": {"short": True}}, "Fiter(len)"], status=2).stderr
     assert "`short_key`?" in stderr and "`Filter`?" in stderr
+    assert "two writers" in run(process=[{"WriteJson": "out/rows.jsonl"}], status=2).stderr
 
 
 def test_flow_operators_see_clips(run, folder):

@@ -101,7 +101,7 @@ param! {
     Callable, "a function, or its name", |value: Value| {
         matches!(value.type_of(), Type::Str | Type::Object).then_some(Callable(value))
     };
-    NodeRef, "a node", |value: Value| matches!(value.type_of(), Type::Str | Type::Object).then_some(NodeRef(value));
+    NodeRef, "a node, or its expression as text", |value: Value| matches!(value.type_of(), Type::Str | Type::Object).then_some(NodeRef(value));
 }
 
 impl<T: Param> Param for Option<T> {

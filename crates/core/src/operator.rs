@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::{Context, Effects, Error, Function, Reject, Result, Row, Value};
+use crate::{Context, Effects, Error, Function, Reject, Result, Row, Value, Values};
 
 /// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
 pub enum Outcome {
@@ -15,6 +15,8 @@ pub enum Outcome {
     Become(Value),
     /// It gives way to these records. Without any, it is dropped with [`Outcome::NO_RECORDS`].
     Expand(Vec<Value>),
+    /// As `Expand`, for records that may be too many to hold. An error ends them, and lists the row as failed.
+    Stream(Values),
     /// It gives way to these rows. An error lists a part of it as failed.
     Replace(Vec<Result<Row>>),
     /// It is listed as failed, and still goes on.

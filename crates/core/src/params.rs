@@ -6,9 +6,25 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{Error, did_you_mean};
+use crate::{Error, Value, did_you_mean};
 
 pub type Params = serde_json::Map<String, Json>;
+
+/// A value as a parameter. An infinity becomes the largest number, and what JSON has no form for its text.
+pub fn plain(value: &Value) -> Json {
+    match &*value.parsed() {
+        Value::Null => Json::Null,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Int(number) => (*number).into(),
+        Value::BigInt(number) => number.to_string().parse().map_or(Json::Null, Json::Number),
+        Value::Float(number) if !number.is_nan() => number.clamp(f64::MIN, f64::MAX).into(),
+        Value::List(items) | Value::Tuple(items) => items.iter().map(plain).collect(),
+        Value::Set(members) => members.keys().map(plain).collect(),
+        Value::Map(map) => map.iter().map(|(key, value)| (key.to_string(), plain(value))).collect(),
+        Value::Object(object) if let Some(Ok(contents)) = object.contents() => plain(&contents),
+        other => other.to_string().into(),
+    }
+}
 
 /// A mistake in a recipe, and the key where it stands.
 #[derive(Debug)]

@@ -76,4 +76,9 @@ pub trait Source: Send + Sync {
     fn is_endless(&self) -> bool {
         false
     }
+
+    /// Whether it may never end, so that an interruption is the end of its input and not of the run.
+    fn is_open_ended(&self) -> bool {
+        self.is_endless()
+    }
 }

@@ -47,7 +47,8 @@ pub struct Job<'a> {
     pub memory_limit: u64,
     /// Whether the run goes on after a record that cannot be read.
     pub skip_errors: bool,
-    /// Raised from outside to interrupt the run, and by the run itself when it breaks.
+    /// Raised from outside to interrupt the run, and by the run itself when it breaks. With an open-ended source it
+    /// only ends the input, and the steps finish.
     pub stop: Arc<AtomicBool>,
     pub on_progress: &'a dyn Fn(Progress),
 }
@@ -71,7 +72,9 @@ struct Driver<'a> {
     changed: Condvar,
     /// Twice the threads, so that one that waits for its helpers inside a step finds other work.
     most_workers: usize,
+    /// What stops the steps, and what stops the source.
     stop: &'a AtomicBool,
+    stop_reading: &'a AtomicBool,
 }
 
 impl<'a> Driver<'a> {
@@ -110,6 +113,7 @@ impl<'a> Driver<'a> {
             Err(error) => {
                 state.error.get_or_insert(error);
                 self.stop.store(true, Relaxed);
+                self.stop_reading.store(true, Relaxed);
             }
         }
         state.queues.end(station, &key);
@@ -163,15 +167,16 @@ impl Job<'_> {
     /// run broke.
     pub fn run(mut self) -> (Summary, Result<()>) {
         let program = Program::new(self.flow, self.steps, self.serial);
-        let tally = |place, name: &str, skips| Tally::new(place, name, skips, self.drops_to_list, &self.stop);
-        let tallies: Vec<_> =
-            self.steps.iter().enumerate().map(|(at, it)| tally(at, &it.name, it.skip_errors)).collect();
-        let reading = tally(tallies.len(), "read", self.skip_errors);
+        let stop = if self.source.is_open_ended() { Arc::default() } else { self.stop.clone() };
+        let tally =
+            |(at, step): (usize, &Step)| Tally::new(at, &step.name, step.skip_errors, self.drops_to_list, &stop);
+        let tallies: Vec<_> = self.steps.iter().enumerate().map(tally).collect();
+        let reading = Tally::new(tallies.len(), "read", self.skip_errors, self.drops_to_list, &self.stop);
 
         let (mut load_seconds, mut rows_out) = (vec![0.0; tallies.len()], 0);
         let result = self.source.splits().and_then(|splits| {
             self.open(&program, &tallies, &mut load_seconds)?;
-            self.stream(&program, &reading, &tallies, splits, &mut rows_out)?;
+            self.stream(&program, &reading, &tallies, splits, &stop, &mut rows_out)?;
             program.steps.iter().rev().try_for_each(|&step| {
                 let (operator, tally) = (&mut self.steps[step].operator, &tallies[step]);
                 guarded(Error::run, || tally.cx.timed(|| operator.close(&tally.cx))).map_err(|it| tally.blame(it))
@@ -209,6 +214,7 @@ impl Job<'_> {
         reading: &Tally,
         tallies: &[Tally],
         splits: Vec<Split>,
+        stop: &AtomicBool,
         rows_out: &mut u64,
     ) -> Result<()> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_BYTES);
@@ -234,7 +240,7 @@ impl Job<'_> {
             error: None,
         };
         let (state, most_workers) = (Mutex::new(state), 2 * self.threads);
-        let driver = Driver { tasks, state, changed: Condvar::new(), most_workers, stop: &self.stop };
+        let driver = Driver { tasks, state, changed: Condvar::new(), most_workers, stop, stop_reading: &self.stop };
         let report = || {
             let rejects = tallies.iter().chain([reading]).map(Tally::summary).map(|it| it.dropped + it.failed).sum();
             let progress = *driver.tasks.progress.lock();
@@ -244,6 +250,6 @@ impl Job<'_> {
         pool.in_place_scope(|cores| driver.drive(cores, &report));
         report();
         *rows_out = driver.tasks.progress.lock().rows_out;
-        driver.state.lock().error.take().map_or_else(|| reading.cx.check_stop(), Err)
+        driver.state.lock().error.take().or(stop.load(Relaxed).then(Error::interrupted)).map_or(Ok(()), Err)
     }
 }

@@ -4,6 +4,7 @@
 //! while the rows are in its cache: up to a step that needs the packets in input order, or one for which the packet
 //! must be divided. The sink is the last such step.
 
+mod changes;
 mod driver;
 mod machine;
 mod packet;

@@ -8,12 +8,14 @@ use tamis_core::{Effects, Result, Row, Turn};
 
 use crate::packet::Packet;
 use crate::program::{Instruction, Program};
-use crate::step::Running;
+use crate::step::{Mode, Running};
 
 /// Why a packet went no further, at some instruction.
 pub enum Pause<'a> {
     /// It has too many rows for the instruction.
     Divide(usize),
+    /// The instruction has left some of its rows for later.
+    Unfinished,
     /// The instruction needs its turn or a lane. An ordered step has been prepared, and the packet was this large.
     Wait(Option<Turn<'a>>, usize),
 }
@@ -59,25 +61,29 @@ impl<'a> Machine<'a> {
                     return Ok((at, Pause::Wait(Some(step.prepare(ordered, packet)?), size)));
                 }
             }
-            at = self.execute(at, packet)?;
+            let next = self.execute(at, packet, Mode::Pausing)?;
+            if packet.rest.is_some() {
+                return Ok((at, Pause::Unfinished));
+            }
+            at = next;
         }
         Ok((at, Pause::Wait(None, 0)))
     }
 
-    /// Runs all of instruction `at` here and now, and returns the next.
-    pub fn execute(&self, at: usize, packet: &mut Packet) -> Result<usize> {
+    /// Runs instruction `at` here and now, and returns the next.
+    pub fn execute(&self, at: usize, packet: &mut Packet, mode: Mode) -> Result<usize> {
         match self.program.code[at] {
             Instruction::Step(_) if packet.rows.is_empty() => {}
             Instruction::Step(step) => {
                 let step = &self.steps[step];
                 match step.operator.ordered() {
                     Some(ordered) => step.take_turn(step.prepare(ordered, packet)?, packet)?,
-                    None => step.process(packet, false)?,
+                    None => step.process(packet, mode)?,
                 }
             }
             Instruction::If(test) => {
                 packet.enter();
-                self.steps[test].process(packet, true)?;
+                self.steps[test].process(packet, Mode::Test)?;
             }
             Instruction::Else => packet.change_places(),
             Instruction::EndIf => packet.leave(),
@@ -88,7 +94,7 @@ impl<'a> Machine<'a> {
                 packet.enter();
                 let mut rounds = 0;
                 while !packet.rows.is_empty() && limit.is_none_or(|limit| rounds < limit) {
-                    self.steps[test].process(packet, true)?;
+                    self.steps[test].process(packet, Mode::Test)?;
                     self.execute_all(at + 1..at + 1 + length, packet)?;
                     rounds += 1;
                 }
@@ -109,7 +115,7 @@ impl<'a> Machine<'a> {
 
     fn execute_all(&self, Range { start: mut at, end }: Range<usize>, packet: &mut Packet) -> Result<()> {
         while at < end {
-            at = self.execute(at, packet)?;
+            at = self.execute(at, packet, Mode::Whole)?;
         }
         Ok(())
     }

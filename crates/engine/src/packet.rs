@@ -2,7 +2,7 @@
 
 use std::mem::{swap, take};
 
-use tamis_core::{Mark, Reject, Row};
+use tamis_core::{Mark, Reject, Row, Values};
 
 /// What an `If`, a `While` or a `Fork` has set aside.
 #[derive(Default)]
@@ -13,6 +13,13 @@ struct Frame {
     is_fork: bool,
 }
 
+/// What is left of the records that a row gives way to.
+pub struct Stream {
+    pub values: Values,
+    /// How many were taken.
+    pub taken: usize,
+}
+
 /// Rows that a flush gives start inside branches that they never entered, so a missing frame counts as empty.
 #[derive(Default)]
 pub struct Packet {
@@ -20,6 +27,10 @@ pub struct Packet {
     /// Each with the step that gave it, if it is a drop.
     pub rejects: Vec<(Option<usize>, Reject)>,
     frames: Vec<Frame>,
+    /// The next step has already been applied to its first row, and gave this.
+    pub stream: Option<Stream>,
+    /// The rows that the last step did not finish, because it had given a packet's worth.
+    pub rest: Option<Box<Packet>>,
     /// Its part of the whole job.
     pub share: f64,
     /// Its part of the records that were read.

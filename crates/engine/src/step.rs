@@ -6,14 +6,28 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tamis_core::{
-    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Value,
+    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn,
 };
 
 use crate::StepSummary;
-use crate::packet::Packet;
+use crate::changes::Changes;
+use crate::packet::{Packet, Stream};
 
 /// With fewer, working on columns costs more than it saves.
 const FEW_ROWS: usize = 4;
+
+/// A step that has streamed this much from one packet passes it on, and goes on later.
+const STREAMED_BYTES: usize = 1 << 20;
+
+/// How a step is applied.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// It may leave rows in [`Packet::rest`].
+    Pausing,
+    Whole,
+    /// The rows that it would drop are set aside.
+    Test,
+}
 
 /// Turns a panic into an error of the given kind.
 #[inline]
@@ -74,7 +88,7 @@ impl Tally {
 
 /// Adds a step's rejects to a packet.
 pub struct Log<'a> {
-    tally: &'a Tally,
+    pub tally: &'a Tally,
     packet: &'a mut Packet,
     dropped: u64,
     drops_to_list: u64,
@@ -122,18 +136,26 @@ impl<'a> Running<'a> {
         self.tally.cx.timed(work).map_err(|error| self.tally.blame(error))
     }
 
-    /// Row by row. If it `is_test`, the rows that it would drop are set aside.
-    pub fn process(&self, packet: &mut Packet, is_test: bool) -> Result<()> {
-        let mut rows = take(&mut packet.rows);
-        self.tally.rows_in.fetch_add(rows.len() as u64, Relaxed);
-        let mut changes = Changes::default();
+    /// Row by row.
+    pub fn process(&self, packet: &mut Packet, mode: Mode) -> Result<()> {
+        let (mut rows, mut resumed) = (take(&mut packet.rows), packet.stream.take());
+        self.tally.rows_in.fetch_add(if resumed.is_some() { 0 } else { rows.len() as u64 }, Relaxed);
+        let (mut changes, is_test) = (Changes::default(), mode == Mode::Test);
+        let room = if mode == Mode::Pausing && packet.can_divide() { STREAMED_BYTES } else { usize::MAX };
         self.timed(|| {
-            let mut log = self.tally.log(packet);
-            if rows.len() >= FEW_ROWS && !is_test && self.operator.process_all(&mut rows, &mut log) {
+            let (mut log, mut paused) = (self.tally.log(packet), None);
+            let first = usize::from(resumed.is_some());
+            if let Some(resumed) = resumed.take() {
+                paused = changes.stream(0, &mut rows[0], resumed, room, &mut log)?;
+            }
+            if first == 0 && rows.len() >= FEW_ROWS && !is_test && self.operator.process_all(&mut rows, &mut log) {
                 rows.iter().filter(|row| row.mark.forks > 0).for_each(|row| log.packet.share_edits(row));
                 return Ok(());
             }
-            for (place, row) in rows.iter_mut().enumerate() {
+            for (place, row) in rows.iter_mut().enumerate().skip(first) {
+                if paused.is_some() {
+                    break;
+                }
                 self.tally.cx.check_stop()?;
                 let outcome = guarded(Error::row, || self.operator.process(row, &self.tally.cx));
                 if row.mark.forks > 0 && !row.value.is_null() {
@@ -146,8 +168,16 @@ impl<'a> Running<'a> {
                         log.packet.set_aside(row.clone());
                         changes.remove(row);
                     }
+                    Ok(Outcome::Stream(values)) => {
+                        paused = changes.stream(place, row, Stream { values, taken: 0 }, room, &mut log)?;
+                    }
                     other => changes.settle(place, row, other, &mut log)?,
                 }
+            }
+            if let Some((place, row, stream)) = paused {
+                let mut rest = Packet::new(0.0, 0, log.packet.input_bytes);
+                (rest.rows, rest.stream) = ([row].into_iter().chain(rows.drain(place + 1..)).collect(), Some(stream));
+                log.packet.rest = Some(Box::new(rest));
             }
             changes.apply(&mut rows);
             Ok(())
@@ -171,68 +201,5 @@ impl<'a> Running<'a> {
     pub fn give(&self, packet: &mut Packet, rows: Vec<Row>) {
         self.tally.rows_out.fetch_add(rows.len() as u64, Relaxed);
         packet.rows = rows;
-    }
-}
-
-/// The rows that leave a packet or join it in a step. The others are not moved, and most steps have only those.
-#[derive(Default)]
-struct Changes {
-    /// How many rows were made null, to be taken out.
-    removed: usize,
-    children: Vec<Row>,
-    /// The place of each row that has children, and how many.
-    parents: Vec<(usize, usize)>,
-}
-
-impl Changes {
-    fn remove(&mut self, row: &mut Row) {
-        row.value = Value::Null;
-        self.removed += 1;
-    }
-
-    fn settle(&mut self, place: usize, row: &mut Row, outcome: Result<Outcome>, log: &mut Log) -> Result<()> {
-        let before = self.children.len();
-        match outcome {
-            Ok(Outcome::Drop(reason)) => Rejects::drop(log, row, &reason),
-            Ok(Outcome::Keep | Outcome::Become(_)) => Rejects::drop(log, row, "the result is null"),
-            Ok(Outcome::Expand(values)) => {
-                let values = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
-                self.children.extend(values.map(|(number, value)| row.child(number, value)));
-                if self.children.len() == before {
-                    Rejects::drop(log, row, Outcome::NO_RECORDS);
-                }
-            }
-            Ok(Outcome::Replace(parts)) => {
-                for (number, part) in parts.into_iter().enumerate() {
-                    match part {
-                        Ok(part) => self.children.push(row.child(number, part.value)),
-                        Err(error) => log.fail(row, error)?,
-                    }
-                }
-            }
-            Ok(Outcome::Marred(error)) if !row.value.is_null() => return log.fail(row, error),
-            Ok(Outcome::Marred(error)) | Err(error) => log.fail(row, error)?,
-        }
-        if self.children.len() > before {
-            self.parents.push((place, self.children.len() - before));
-        }
-        self.remove(row);
-        Ok(())
-    }
-
-    fn apply(self, rows: &mut Vec<Row>) {
-        if self.removed == rows.len() {
-            *rows = self.children;
-        } else if !self.children.is_empty() {
-            let (mut children, mut parents) = (self.children.into_iter(), self.parents.into_iter().peekable());
-            for (place, row) in take(rows).into_iter().enumerate() {
-                match parents.next_if(|(parent, _)| *parent == place) {
-                    Some((_, count)) => rows.extend(children.by_ref().take(count)),
-                    None => rows.extend((!row.value.is_null()).then_some(row)),
-                }
-            }
-        } else if self.removed > 0 {
-            rows.retain(|row| !row.value.is_null());
-        }
     }
 }

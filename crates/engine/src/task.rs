@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use tamis_core::{Chunk, Chunks, Flush, RejectSink, Rejects, Result, Row, Sink, Source, Split, Turn, Value};
+use tamis_core::{
+    Chunk, Chunks, Error, ErrorKind, Flush, RejectSink, Rejects, Result, Row, Sink, Source, Split, Turn, Value,
+};
 
 use crate::Progress;
 use crate::machine::{Machine, Pause};
 use crate::packet::Packet;
 use crate::queues::{Key, Rule};
-use crate::step::Tally;
+use crate::step::{Mode, Tally};
 
 /// The station where splits are read. Each instruction has two after it: [`before`] and [`within`].
 pub const READING: usize = 0;
@@ -66,6 +68,17 @@ fn following(key: &Key) -> Key {
     Key::from_slice(&[key[0], key[1] + 1])
 }
 
+/// Sends a packet on from instruction `at`, and its rest back there. The rest of a rest gets no longer a key.
+fn in_two<'a>(at: usize, key: Key, mut packet: Packet, is_rest: bool) -> Next<'a> {
+    let (rest, mut later) = (*packet.rest.take().expect("it was left"), key.clone());
+    if is_rest {
+        *later.last_mut().expect("never empty") += 1
+    } else {
+        later.push(1)
+    }
+    vec![(before(at + 1), child(&key, 0), Work::Advance(packet), 0), (before(at), later, Work::Advance(rest), 0)]
+}
+
 impl<'a> Tasks<'a> {
     pub fn end(&self) -> usize {
         self.machine.program.code.len()
@@ -86,19 +99,28 @@ impl<'a> Tasks<'a> {
             Work::Advance(packet) => self.advance(at, key, packet),
             Work::Wait(packet, _) if at == self.end() => self.deliver(packet).map(|()| Vec::new()),
             Work::Wait(mut packet, turn) => {
+                let is_rest = packet.stream.is_some();
                 let next = match turn.zip(self.machine.step_at(at)) {
                     Some((turn, step)) => step.take_turn(turn, &mut packet).map(|()| at + 1),
-                    None => self.machine.execute(at, &mut packet),
-                };
-                Ok(vec![(before(next?), key, Work::Advance(packet), 0)])
+                    None => self.machine.execute(at, &mut packet, Mode::Pausing),
+                }?;
+                if packet.rest.is_some() {
+                    return Ok(in_two(at, key, packet, is_rest));
+                }
+                Ok(vec![(before(next), key, Work::Advance(packet), 0)])
             }
             Work::Flush(rest) => self.flush(at, key, rest),
         }
     }
 
     fn read(&self, key: Key, split: Arc<Split>, chunks: Option<Chunks>, share: f64, done: f64) -> Result<Next<'a>> {
-        let mut chunks = chunks.map_or_else(|| self.source.read(split.clone(), &self.reading.cx), Ok)?;
-        let Some(chunk) = chunks.next().transpose()? else {
+        let next = self.reading.cx.check_stop().and_then(|()| {
+            let mut chunks = chunks.map_or_else(|| self.source.read(split.clone(), &self.reading.cx), Ok)?;
+            Ok(chunks.next().transpose()?.map(|chunk| (chunk, chunks)))
+        });
+        let is_the_end = |error: &Error| error.kind == ErrorKind::Interrupted && self.source.is_open_ended();
+        let Some((chunk, chunks)) = next.or_else(|error| if is_the_end(&error) { Ok(None) } else { Err(error) })?
+        else {
             self.progress.lock().done += share * (1.0 - done);
             return Ok(Vec::new());
         };
@@ -129,7 +151,9 @@ impl<'a> Tasks<'a> {
     }
 
     fn advance(&self, at: usize, key: Key, mut packet: Packet) -> Result<Next<'a>> {
+        let resumed_at = packet.stream.is_some().then_some(at);
         Ok(match self.machine.advance(at, &mut packet)? {
+            (at, Pause::Unfinished) => in_two(at, key, packet, resumed_at == Some(at)),
             (at, Pause::Divide(most)) => {
                 let parts = (1..).zip(packet.divide(most));
                 let parts = parts.map(|(place, part)| (before(at), child(&key, place), Work::Advance(part), 0));

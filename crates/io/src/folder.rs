@@ -1,7 +1,7 @@
 //! The files of folders as a source, each read in the format of its suffix.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tamis_core::{Batch, Chunk, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split};
@@ -21,6 +21,7 @@ const SPLIT_BYTES: u64 = 1 << 20;
 pub struct Folder {
     paths: Vec<PathBuf>,
     recursive: bool,
+    outputs: Arc<FlowOutputs>,
     opener: Arc<Opener>,
     /// The files of each split, as they were last listed.
     groups: Mutex<Vec<Arc<[Split]>>>,
@@ -32,10 +33,47 @@ struct Opener {
     reading: Arc<Reading>,
 }
 
+/// What a flow writes, which a folder that it reads may hold. The plan fills it in once its writers are built.
+#[derive(Default)]
+pub struct FlowOutputs {
+    pub paths: OnceLock<Vec<PathBuf>>,
+    /// Those that an earlier run of the flow wrote too.
+    pub earlier: OnceLock<Vec<PathBuf>>,
+}
+
+impl FlowOutputs {
+    /// Takes an earlier run's output out of `found`. A file of another origin must be neither passed over nor replaced.
+    fn exclude(&self, root: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
+        let Some(real_root) = root.canonicalize().ok().filter(|_| root.is_dir()) else { return Ok(()) };
+        for output in self.paths.get().into_iter().flatten() {
+            let real = output.canonicalize().unwrap_or_default();
+            let Some(below) = real.strip_prefix(&real_root).ok().filter(|below| *below != "") else { continue };
+            let (listed, is_ours) = (root.join(below), self.earlier.get().is_some_and(|all| all.contains(output)));
+            if is_ours {
+                found.retain(|path| !path.starts_with(&listed));
+            } else if found.contains(&listed) {
+                return Err(Error::usage(format!(
+                    "`{}` is both an input and an output of this flow",
+                    listed.display()
+                ))
+                .hint("write the output somewhere else, or remove the file if it is an earlier result"));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Folder {
-    pub fn new(paths: Vec<PathBuf>, selection: Selection, recursive: bool, names_only: bool, reading: Reading) -> Self {
+    pub fn new(
+        paths: Vec<PathBuf>,
+        selection: Selection,
+        recursive: bool,
+        names_only: bool,
+        reading: Reading,
+        outputs: Arc<FlowOutputs>,
+    ) -> Self {
         let opener = Arc::new(Opener { selection, names_only, reading: Arc::new(reading) });
-        Self { paths, recursive, opener, groups: Mutex::default() }
+        Self { paths, recursive, opener, outputs, groups: Mutex::default() }
     }
 
     /// The files below one of the paths.
@@ -45,6 +83,7 @@ impl Folder {
         let is_no_data = |path: &Path| is_hidden(path) || WorkDir::holds(path) && path.parent() != Some(root);
         let mut found = if root.is_dir() { walk(root, depth, is_no_data)? } else { vec![root.to_owned()] };
         found.retain(|path| self.opener.selection.matches(&path.to_string_lossy()));
+        self.outputs.exclude(root, &mut found)?;
         // The order of paths, without parsing each into its parts for every comparison.
         let key = |path: &PathBuf| -> Vec<u8> {
             path.as_os_str().as_encoded_bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).collect()

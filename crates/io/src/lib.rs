@@ -18,6 +18,7 @@ pub mod yaml;
 pub use compression::Compression;
 pub use dataset::{Dataset, records};
 pub use export::Export;
+pub use folder::FlowOutputs;
 pub use format::Format;
 pub use listing::Outputs;
 pub use loaders::register;

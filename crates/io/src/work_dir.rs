@@ -46,10 +46,20 @@ impl WorkDir {
         file.file_name().is_some_and(|name| name == REJECTS || name == SUMMARY) && file.with_file_name(LOCK).exists()
     }
 
+    fn last_summary(folder: &Path) -> Option<serde_json::Value> {
+        serde_json::from_slice(&fs::read(folder.join(SUMMARY)).ok()?).ok()
+    }
+
     /// The export of the last run that ended in `folder`.
     pub fn last_export(folder: &Path) -> Option<PathBuf> {
-        let summary: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(SUMMARY)).ok()?).ok()?;
-        summary["export_path"].as_str().map(PathBuf::from)
+        Self::last_summary(folder)?["export_path"].as_str().map(PathBuf::from)
+    }
+
+    /// What the writers of the last run that ended in `folder` were to write.
+    pub fn last_outputs(folder: &Path) -> Vec<PathBuf> {
+        let summary = Self::last_summary(folder).unwrap_or_default();
+        let steps = summary["operators"].as_array().into_iter().flatten();
+        steps.filter_map(|step| step["output"].as_str().map(PathBuf::from)).collect()
     }
 
     pub fn rejects_path(&self) -> PathBuf {

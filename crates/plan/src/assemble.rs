@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use tamis_core::params::Params;
+use tamis_core::params::{self, Params};
 use tamis_core::{
     Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, NodeRef, Nodes,
     Result, Settings, Shared, Source, Value,
@@ -59,11 +59,8 @@ fn plain(arguments: Arguments) -> Result<Params> {
     if !arguments.positional.is_empty() {
         return Err(Error::usage("its options go by name").hint("write `option=value`"));
     }
-    let json = |(name, value): (tamis_core::Str, Value)| {
-        let text = tamis_json::to_string(&value, &tamis_json::Style::COMPACT)?;
-        Ok((name.into(), serde_json::from_str(&text).map_err(Error::usage)?))
-    };
-    arguments.keywords.into_iter().chain(arguments.overrides).map(json).collect()
+    let given = arguments.keywords.iter().chain(&arguments.overrides);
+    Ok(given.map(|(name, value)| (name.to_string(), params::plain(value))).collect())
 }
 
 impl<'a> Assembler<'a> {
@@ -259,9 +256,8 @@ impl Nodes for Assembler<'_> {
         };
         let Some(filter) = filter else {
             self.names.met_broken.set(self.mistakes.borrow().len() > mistakes);
-            return Err(
-                Error::usage(format!("`{}` is not a filter", node.entry.name)).hint("give a filter or a function")
-            );
+            return Err(Error::usage(format!("`{}` cannot serve as a function", node.entry.name))
+                .hint("give a function, or a filter of records such as `FieldsExist`"));
         };
         if filter.effects().has(Effects::STATE) {
             self.stateful_functions.borrow_mut().insert(node);

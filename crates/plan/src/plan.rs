@@ -26,6 +26,11 @@ pub struct Plan {
 pub const EXPORT_STEP: &str = "export";
 
 impl Plan {
+    /// Whether an interruption only ends its input, after which the run finishes as usual.
+    pub fn is_open_ended(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.is_open_ended())
+    }
+
     /// The plan as `tamis check` prints it. An input that is missing is an error.
     pub fn outline(&self) -> Result<String> {
         let input = match &self.source {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use serde::Serialize;
@@ -57,6 +57,8 @@ pub enum Ending {
     Done,
     /// The result was published, but more rows failed than were allowed to.
     RowsFailed,
+    /// An open-ended input was interrupted, and the result so far was published.
+    Stopped,
     /// Nothing was published.
     Broke(Error),
 }
@@ -105,34 +107,36 @@ impl Plan {
             threads,
             memory_limit: settings.memory.limit,
             skip_errors: settings.skip_op_error,
-            stop,
+            stop: stop.clone(),
             on_progress,
         };
         let (mut summary, result) = job.run();
 
         let (allowed, export) = (allow_failed.covers(&summary), export.map(|export| export.path));
+        let stopped = source.is_open_ended() && stop.load(Relaxed);
         let published = result.and(work.flush()).and_then(|()| {
             let replacing = steps.iter().filter(|step| step.operator.replaces_result());
-            let mut earlier = export
-                .clone()
-                .filter(|path| path.exists())
-                .into_iter()
-                .chain(replacing.filter_map(|it| it.operator.traits().output));
-            if let Some(path) =
-                earlier.next().filter(|_| !allowed && summary.failed_share > MOST_FAILED_TO_REPLACE + ROUNDING)
-            {
-                let (percent, path) = (summary.failed_share * 100.0, path.display());
-                return Err(Error::run(format!(
-                    "{percent:.0}% of the input failed, so the earlier result in {path} was kept"
-                ))
-                .hint(format!("mend the failed rows, or replace it anyway with `--allow_failed {}`", summary.failed)));
+            let mut replaced = replacing.filter_map(|step| step.operator.traits().output);
+            match export.clone().filter(|path| path.exists()).or_else(|| replaced.next()) {
+                Some(path) if stopped => {
+                    return Err(Error::interrupted().hint(format!("the earlier result in {} was kept", path.display())));
+                }
+                Some(path) if !allowed && summary.failed_share > MOST_FAILED_TO_REPLACE + ROUNDING => {
+                    let (percent, path) = (summary.failed_share * 100.0, path.display());
+                    let message =
+                        format!("{percent:.0}% of the input failed, so the earlier result in {path} was kept");
+                    let hint =
+                        format!("mend the failed rows, or replace it anyway with `--allow_failed {}`", summary.failed);
+                    return Err(Error::run(message).hint(hint));
+                }
+                _ => {}
             }
-            drop(earlier);
             steps.iter_mut().try_for_each(|step| step.operator.publish())?;
             sink.map_or(Ok(()), |sink| sink.publish())
         });
         summary.seconds = began.elapsed().as_secs_f64();
         let (status, ending) = match published {
+            Ok(()) if stopped => ("stopped", Ending::Stopped),
             Ok(()) if allowed => ("done", Ending::Done),
             Ok(()) => ("rows_failed", Ending::RowsFailed),
             Err(error) if error.kind == ErrorKind::Interrupted => ("interrupted", Ending::Broke(error)),

@@ -1,7 +1,7 @@
 //! `tamis run`, `check` and `ops`.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use tamis_core::{Error, ErrorKind, Host};
@@ -16,6 +16,13 @@ pub const BROKE: u8 = 1;
 const MISTAKE: u8 = 2;
 const ROWS_FAILED: u8 = 3;
 pub const INTERRUPTED: u8 = 130;
+
+#[derive(Default)]
+pub struct Stop {
+    pub asked: Arc<AtomicBool>,
+    /// Whether the run takes the first interruption for the end of its input, and may need time to finish.
+    pub is_gentle: AtomicBool,
+}
 
 const OVERRIDES: &str = "\
 Options override a recipe:
@@ -60,7 +67,7 @@ fn command() -> Command {
         )
 }
 
-pub fn main(arguments: Vec<String>, host: Host, stop: Arc<AtomicBool>) -> u8 {
+pub fn main(arguments: Vec<String>, host: Host, stop: &Stop) -> u8 {
     let matches = match command().try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) => {
@@ -92,18 +99,20 @@ fn plan(matches: &ArgMatches, host: &Host) -> Result<Plan, Vec<Error>> {
     tamis_plan::compile(path, &options, host)
 }
 
-fn run(matches: &ArgMatches, host: Host, stop: Arc<AtomicBool>) -> Result<u8, Vec<Error>> {
+fn run(matches: &ArgMatches, host: Host, stop: &Stop) -> Result<u8, Vec<Error>> {
     let bar = Arc::new(Bar::default());
     let notified = bar.clone();
     let plan = plan(matches, &Host { notify: Arc::new(move |message| notified.say(message)), ..host })?;
     show::ignored_files(&plan);
-    let report = plan.run(stop, &|progress| bar.update(progress));
+    stop.is_gentle.store(plan.is_open_ended(), Relaxed);
+    let report = plan.run(stop.asked.clone(), &|progress| bar.update(progress));
     bar.clear();
     let report = report.map_err(|error| vec![error])?;
     show::report(&report);
     match report.ending {
         Ending::Done => Ok(DONE),
         Ending::RowsFailed => Ok(ROWS_FAILED),
+        Ending::Stopped => Ok(INTERRUPTED),
         Ending::Broke(error) => Err(vec![error]),
     }
 }

@@ -7,7 +7,7 @@ mod show;
 mod torch;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ const GRACE: Duration = Duration::from_secs(3);
 /// Runs the command line and returns its exit status. The run has its own thread, so that this one can see Ctrl-C.
 #[pyfunction]
 fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> PyResult<u8> {
-    let stop = Arc::new(AtomicBool::new(false));
+    let stop = Arc::new(cli::Stop::default());
     let host = Host {
         torch: Some(Arc::new(torch::Torch)),
         python: Some(Arc::new(interpreter::Bridge::new())),
@@ -34,7 +34,7 @@ fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> P
     let flag = stop.clone();
     std::thread::Builder::new()
         .stack_size(tamis_engine::STACK_BYTES)
-        .spawn(move || done.send(cli::main(arguments, host, flag)))?;
+        .spawn(move || done.send(cli::main(arguments, host, &flag)))?;
     Ok(py.detach(move || {
         let mut interrupted = None;
         while interrupted.is_none_or(|since: Instant| since.elapsed() < GRACE) {
@@ -44,8 +44,12 @@ fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> P
                 Err(mpsc::RecvTimeoutError::Timeout) => {}
             }
             if Python::attach(|py| py.check_signals()).is_err() {
-                stop.store(true, Relaxed);
-                interrupted.get_or_insert_with(Instant::now);
+                stop.asked.store(true, Relaxed);
+                if stop.is_gentle.swap(false, Relaxed) {
+                    show::message("interrupted: finishing what was read; interrupt again to give it up");
+                } else {
+                    interrupted.get_or_insert_with(Instant::now);
+                }
             }
         }
         show::error(&tamis_core::Error::interrupted());

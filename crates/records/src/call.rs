@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::mem::take;
 
 use smallvec::SmallVec;
-use tamis_core::{Build, Callable, Context, Effects, Function, Keywords, Result, Traits, Value};
+use tamis_core::{Build, Callable, Context, Effects, Function, Keywords, Result, Traits, Value, Values};
 
 /// A function, with the constant arguments that follow each call's own.
 pub struct Call {
@@ -64,15 +64,15 @@ pub fn lend<T>(record: &mut Value, key: &str, effects: Effects, work: impl FnOnc
     }
 }
 
-/// All that `value` gives, if it is a generator.
+/// What `value` gives, if it is a generator.
 #[inline]
-pub fn generated(value: &Value, cx: &Context) -> Option<Result<Vec<Value>>> {
+pub fn generator(value: &Value) -> Option<Values> {
     let Value::Object(object) = value else { return None };
-    Some(object.clone().generate()?.map(|item| cx.check_stop().and(item)).collect())
+    object.clone().generate()
 }
 
 /// A result as a field holds it: a generator becomes a list.
 #[inline]
 pub fn storable(result: Value, cx: &Context) -> Result<Value> {
-    generated(&result, cx).map_or(Ok(result), |items| items.map(Value::from))
+    generator(&result).map_or(Ok(result), |items| items.map(|item| cx.check_stop().and(item)).collect())
 }

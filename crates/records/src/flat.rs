@@ -12,7 +12,9 @@ use crate::path::named;
 use crate::step::{inherit, on_rows, on_rows_or_columns};
 
 pub const NOTHING_TO_TAKE_APART: &str = "there is no list or object to take apart";
-/// One record's copies are all held at once.
+/// A longer list is taken apart bit by bit, as it may lie on disk.
+const MOST_AT_ONCE: usize = 256;
+/// Inside a branch, one record's copies are all held at once.
 const MOST_REPEATS: i64 = 10_000_000;
 
 pub fn register(registry: &mut Registry) {
@@ -115,11 +117,15 @@ impl Flattening {
     }
 
     fn apply(&self, parent: &Value, whole: &Value) -> Result<Outcome> {
+        let gather = |records: Values| match whole.length() {
+            Some(..MOST_AT_ONCE) => records.collect::<Result<_>>().map(Outcome::Expand),
+            _ => Ok(Outcome::Stream(records)),
+        };
         let records = match (whole.elements(), &self.inherit_at) {
             (Some(elements), Some(target)) if parent.type_of() == Type::Map => {
-                copies(parent.parsed().as_map().expect("an object"), target, elements)?
+                return gather(copies(parent.parsed().into_owned(), target.clone(), elements));
             }
-            (Some(elements), _) => elements.collect::<Result<_>>()?,
+            (Some(elements), _) => return gather(elements),
             (None, _) if whole.type_of() == Type::Map => {
                 whole.parsed().as_map().into_iter().flatten().map(|entry| self.mode.record(entry)).collect()
             }
@@ -130,20 +136,17 @@ impl Flattening {
 }
 
 /// A copy of `parent` for each element, which it holds at `target`.
-fn copies(parent: &Map, target: &Value, elements: Values) -> Result<Vec<Value>> {
-    let (before, after) = match parent.place_of(target) {
-        Some(place) => (&parent.entries()[..place], &parent.entries()[place + 1..]),
-        None => (parent.entries(), &[][..]),
-    };
-    let mut records = Vec::with_capacity(elements.size_hint().0);
-    for element in elements {
+fn copies(parent: Value, target: Value, elements: Values) -> Values {
+    let place = parent.as_map().and_then(|fields| fields.place_of(&target));
+    Box::new(elements.map(move |element| {
+        let fields = parent.as_map().expect("an object").entries();
+        let (before, after) = place.map_or((fields, &[][..]), |place| (&fields[..place], &fields[place + 1..]));
         let mut entries = Vec::with_capacity(before.len() + 1 + after.len() + Map::SPARE_FIELDS);
         entries.extend_from_slice(before);
         entries.push((target.clone(), element?));
         entries.extend_from_slice(after);
-        records.push(Map::from_distinct(entries).into());
-    }
-    Ok(records)
+        Ok(Map::from_distinct(entries).into())
+    }))
 }
 
 fn fanning_out() -> Traits {
@@ -205,6 +208,8 @@ impl Processor for Repeat {
             return Err(Error::usage("`num_of_repeats` must be at most 10,000,000"));
         }
         let times = self.num_of_repeats.max(0) as usize;
-        on_rows(build, fanning_out(), move |row, _| Ok(Outcome::Expand(vec![row.value.clone(); times])))
+        on_rows(build, fanning_out(), move |row, _| {
+            Ok(Outcome::Stream(Box::new(std::iter::repeat_n(row.value.clone(), times).map(Ok))))
+        })
     }
 }

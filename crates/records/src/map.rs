@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
-use tamis_core::{Build, Callable, Context, Effects, Error, ErrorKind, Flow, Given, Outcome, Pairs, Processor};
+use tamis_core::{Build, Callable, Effects, Error, ErrorKind, Flow, Given, Outcome, Pairs, Processor};
 use tamis_core::{Registry, Rest, Result, Str, Traits, Type, Value, parameters};
 
-use crate::call::{Call, calling, generated, lend, storable};
+use crate::call::{Call, calling, generator, lend, storable};
 use crate::path::named;
 use crate::step::{fields_of, not_an_object, on_objects, on_rows};
 
@@ -86,7 +86,7 @@ impl Mapping {
             };
             match &self.target {
                 Some(target) => store(record, target, result.and_then(|result| storable(result, cx))),
-                None => emit(record, result?, cx),
+                None => Ok(emit(record, result?)),
             }
         })
     }
@@ -119,27 +119,36 @@ fn store(record: &mut Value, target: &Str, result: Result<Value>) -> Result<Outc
     Ok(outcome)
 }
 
-fn emit(record: &Value, result: Value, cx: &Context) -> Result<Outcome> {
-    Ok(match generated(&result, cx) {
-        Some(records) => Outcome::Expand(records?),
+fn emit(record: &Value, result: Value) -> Outcome {
+    match generator(&result) {
+        Some(records) => Outcome::Stream(records),
         None if result.is_null() => Outcome::Drop("the result is null".into()),
         None if result.is(record) => Outcome::Keep,
         None => Outcome::Become(result),
-    })
+    }
 }
 
 impl Processor for Map {
     fn build(self, build: &mut Build) -> Result<Flow> {
-        let keys = self.key.unwrap_or_default();
+        let (keys, call) = (self.key.unwrap_or_default(), Call::with(build, &self.mapper, self.args.0, self.kwargs.0)?);
         let target = match self.target_key.0 {
             Some(target) => target,
             None if keys.len() <= 1 => keys.first().cloned(),
+            // It is called for what it does, and the record goes on.
+            None if call.effects.has(Effects::PYTHON) => {
+                let mapping = Mapping { keys, target: None };
+                return on_objects(build, calling(call.effects, false), move |record, _| {
+                    match mapping.apply(record, call.effects, |inputs| call.on_all(inputs)) {
+                        Some(Err(error)) if error.kind == ErrorKind::Row => Ok(Outcome::Marred(error)),
+                        result => result.transpose().map(|_| Outcome::Keep),
+                    }
+                });
+            }
             None => {
                 return Err(Error::usage("with several keys, `target_key` must say where the result goes")
                     .hint("name a field, or give None to make the result the record"));
             }
         };
-        let call = Call::with(build, &self.mapper, self.args.0, self.kwargs.0)?;
         let mapping = Mapping { keys, target: named(target) };
         let traits = calling(call.effects, mapping.target.is_none());
         mapping.step(build, traits, move |inputs| call.on_all(inputs))

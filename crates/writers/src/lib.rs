@@ -15,6 +15,7 @@ mod text;
 mod writer;
 
 use tamis_core::Registry;
+pub use target::claim;
 
 pub fn register(registry: &mut Registry) {
     registry.processor::<text::WriteText>("WriteText").also(&["file.WriteText"]);

@@ -103,7 +103,14 @@ impl Loader for Directory {
         // The mapping has no effect on names alone, whatever it holds.
         let selection = Selection::new(self.suffix.0, self.type_mapping.filter(|_| !self.filename_only))?;
         reading.members = selection.inside();
-        Ok(Arc::new(Folder::new(self.path, selection, self.recursive, self.filename_only, reading)))
+        Ok(Arc::new(Folder::new(
+            self.path,
+            selection,
+            self.recursive,
+            self.filename_only,
+            reading,
+            build.shared.get_or(Default::default),
+        )))
     }
 }
 

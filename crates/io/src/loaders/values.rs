@@ -76,6 +76,10 @@ impl Source for Generated {
     fn is_endless(&self) -> bool {
         self.is_endless
     }
+
+    fn is_open_ended(&self) -> bool {
+        self.is_endless || matches!(self.pace, Pace::Blocking)
+    }
 }
 
 fn listed(name: &'static str, items: Value) -> Result<Arc<dyn Source>> {

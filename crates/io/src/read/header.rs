@@ -17,9 +17,23 @@ fn filled(row: &[String]) -> impl Iterator<Item = &String> {
     row.iter().filter(|cell| !is_blank(cell))
 }
 
-/// How many of the first rows are a title: rows with one cell filled, or narrow ones above a blank row, if what
-/// follows looks like a header with data below it.
+fn is_number(cell: &str) -> bool {
+    cell.trim().replace(',', ".").parse::<f64>().is_ok()
+}
+
+/// Whether the first row has only names, and the next has a number.
+pub fn heads_numbers(rows: &[Vec<String>]) -> bool {
+    matches!(rows, [header, first, ..] if !header.iter().any(|it| is_blank(it) || is_number(it)) && first.iter().any(|it| is_number(it)))
+}
+
+/// How many of the first rows are a title: rows with one cell filled, or narrow ones above a blank row or above names
+/// and numbers, if what follows looks like a header with data below it.
 pub fn title_rows(rows: &[Vec<String>]) -> usize {
+    if matches!(rows, [title, header, first, ..] if title.len() < header.len() && header.len() == first.len())
+        && heads_numbers(&rows[1..])
+    {
+        return 1;
+    }
     let counts: Vec<_> = rows.iter().map(|row| filled(row).count()).collect();
     let Some(first) = counts.iter().position(|&count| count > 0) else { return 0 };
     let widest = counts.iter().copied().max().unwrap_or(0);
@@ -29,7 +43,7 @@ pub fn title_rows(rows: &[Vec<String>]) -> usize {
     let is_indexed = widest == 2 && matches!(&rows[first][..], [index, _] if is_blank(index)) && first + 1 == header;
     let is_title = header > first && counts[set_apart..header].iter().all(|&count| count <= 1) && !is_indexed;
     let mut below = rows[header + 1..].iter().filter(|row| filled(row).next().is_some());
-    let is_header = filled(&rows[header]).any(|cell| cell.trim().parse::<f64>().is_err())
+    let is_header = filled(&rows[header]).next().is_some_and(|cell| !is_number(cell))
         && below.next().is_some_and(|row| row.len() > 1);
     if is_title && is_header { header } else { 0 }
 }

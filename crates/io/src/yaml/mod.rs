@@ -16,6 +16,8 @@ pub struct Document {
     pub value: Value,
     /// For each path of keys and list positions, in their text form, its line, from 1.
     pub lines: HashMap<Vec<String>, usize>,
+    /// The first key that a mapping has twice, and its second line. The last value stands.
+    pub repeated: Option<(String, usize)>,
 }
 
 #[derive(Debug)]
@@ -38,7 +40,7 @@ pub fn parse(text: &str) -> Result<Document, Fault> {
     let value = reader.document()?.map_or(Value::Null, |(_, value)| value);
     match reader.document()? {
         Some((line, _)) => Err(fault(line, "a second YAML document starts here", "remove its `---` line")),
-        None => Ok(Document { value, lines: reader.lines.unwrap_or_default() }),
+        None => Ok(Document { value, lines: reader.lines.unwrap_or_default(), repeated: reader.repeated }),
     }
 }
 
@@ -80,13 +82,14 @@ struct Reader<'a> {
     alias_bytes_left: usize,
     path: Vec<String>,
     lines: Option<HashMap<Vec<String>, usize>>,
+    repeated: Option<(String, usize)>,
 }
 
 impl<'a> Reader<'a> {
     fn new(text: &'a str, lines: Option<HashMap<Vec<String>, usize>>) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         let (events, alias_bytes_left) = (Parser::new_from_str(text), ALIAS_BYTES + 10 * text.len());
-        Self { text, events, anchors: HashMap::new(), alias_bytes_left, path: Vec::new(), lines }
+        Self { text, events, anchors: HashMap::new(), alias_bytes_left, path: Vec::new(), lines, repeated: None }
     }
 
     fn next(&mut self) -> Result<(Event<'a>, usize), Fault> {
@@ -172,7 +175,7 @@ impl<'a> Reader<'a> {
 
     fn mapping(&mut self, depth: usize) -> Result<Node, Fault> {
         // Merged keys come first, and the mapping's own replace them.
-        let (mut node, mut merged, mut own) = (Node::of(Value::Null), Map::new(), Vec::new());
+        let (mut node, mut merged, mut own) = (Node::of(Value::Null), Map::new(), Map::new());
         loop {
             let (event, line) = self.next()?;
             if event == Event::MappingEnd {
@@ -188,7 +191,10 @@ impl<'a> Reader<'a> {
             let start = self.next()?;
             let value = node.adopt(self.child(&key, line, start, depth)?);
             if !merges {
-                own.push((key, value));
+                if own.contains_key(&key) {
+                    self.repeated.get_or_insert((key.to_string(), line));
+                }
+                own.insert(key, value);
                 continue;
             }
             for base in value.items().iter().rev() {

@@ -31,6 +31,19 @@ fn as_yaml(text: &str) -> Value {
         .unwrap_or(text.into())
 }
 
+/// Replaces a const or a node that the file has. Text stays text.
+fn replace(file: &mut FlowFile, path: &[&str], text: &str, option: &str) -> Result<()> {
+    let (keys, (name, above)) = (Value::from(file.keys.clone()), path.split_last().expect("a section and a name"));
+    let Some(old) = keys.at(path) else {
+        let siblings = keys.at(above);
+        let known = siblings.iter().filter_map(|it| it.as_map()).flat_map(|it| it.keys()).filter_map(Value::as_str);
+        let hint = did_you_mean(name, known).unwrap_or_else(|| "only one that is in the file can be replaced".into());
+        return Err(Error::usage(format!("{option}: the flow has no `{name}` there")).hint(hint));
+    };
+    file.set(path, if old.as_str().is_some() { text.into() } else { as_yaml(text) }, option);
+    Ok(())
+}
+
 fn records(text: &str, is_json: bool) -> Result<Value> {
     let value = if is_json { tamis_json::parse(text.as_bytes())?.resolved().into_owned() } else { text.into() };
     Ok(match value {
@@ -70,8 +83,7 @@ impl Command {
             let (key, path) = (option[2..].replace('-', "_"), option[2..].split('.').collect::<Vec<_>>());
             match (&path[..], option[2..].rsplit_once('.')) {
                 (["input"], _) => input = Some(text),
-                (["consts", _, ..], _) => file.set(&path, as_yaml(text), option),
-                (["nodes", _], _) => file.set(&path, text.into(), option),
+                (["consts", _, ..] | ["nodes", _], _) => errors.extend(replace(file, &path, text, option).err()),
                 (_, Some((node, parameter))) => command.overrides.push(Override {
                     node: node.to_owned(),
                     parameter: parameter.to_owned(),

@@ -15,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::{self, Params, Schema};
 use tamis_core::{Arguments, Build, Error, Family, Host, Maker, NodeRef, Result, Shared, Source, Value};
+use tamis_io::{FlowOutputs, WorkDir};
 use window::Window;
 
 use crate::assemble::Assembler;
@@ -56,9 +57,8 @@ pub fn is_flow(text: &str) -> bool {
 }
 
 fn read_keys(file: &FlowFile, mistakes: &mut Vec<params::Mistake>) -> FlowKeys {
-    let json = |value| serde_json::from_str(&tamis_json::to_string(value, &tamis_json::Style::COMPACT).ok()?).ok();
     let schema = Schema::of::<FlowKeys>();
-    let given = schema.parameters().filter_map(|it| Some((it.name.to_owned(), json(file.keys.get(it.name)?)?)));
+    let given = schema.parameters().filter_map(|it| Some((it.name.to_owned(), params::plain(file.keys.get(it.name)?))));
     params::read(&given.collect::<Params>(), mistakes)
 }
 
@@ -91,7 +91,6 @@ fn source(keys: &FlowKeys, input: Option<Value>, assembler: &Assembler, build: &
         None => node("loader", keys.loader.as_deref(), Family::Loader, assembler)?,
     };
     let source = build.source(&loader)?;
-    source.describe()?;
     let (skip, limit) = (keys.skip, Some(keys.limit).filter(|&limit| limit > 0));
     Ok(if skip > 0 || limit.is_some() { Arc::new(Window { source, skip, limit }) } else { source })
 }
@@ -135,6 +134,11 @@ pub fn compile(name: &str, text: &str, words: &[String], host: &Host) -> Result<
     let flow = assembler.attempt(&file.place(&["processor"]), || {
         build.flow(&node("processor", keys.processor.as_deref(), Family::Operator, &assembler)?)
     });
+    let outputs = build.shared.get_or(FlowOutputs::default);
+    outputs.paths.get_or_init(|| build.steps.iter().filter_map(|step| step.operator.traits().output).collect());
+    outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
+    // Before any run, which would leave a record of these outputs as the flow's own.
+    source.iter().for_each(|source| _ = assembler.attempt(&file.place(&["loader"]), || source.describe()));
     let serial = assembler.shares_state.get();
     check_unused(&nodes, &assembler, &build);
 

@@ -64,4 +64,8 @@ impl Source for Window {
     fn is_endless(&self) -> bool {
         self.limit.is_none() && self.source.is_endless()
     }
+
+    fn is_open_ended(&self) -> bool {
+        self.source.is_open_ended()
+    }
 }

@@ -173,6 +173,9 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let (settings, mut shared) = (options.settings.clone(), Shared::default());
     let (assembler, layout) = (Assembler::new(&recipe.run, &settings, host), Layout::of(&mut shared));
     let mut build = assembler.build(&settings, host, &mut shared);
+    for file in export.iter().flat_map(Export::files) {
+        mistakes.ok("export_path", tamis_writers::claim(&file, None, &mut build));
+    }
     let mut flows = build_steps(&recipe.process, &assembler, &mut build, mistakes);
     // Only operators in Data-Juicer's form say which columns they make.
     let is_config =

@@ -1,11 +1,13 @@
 //! Tells from a CSV file's first lines what parts its cells and where its header is.
 
+use tamis_core::{Error, Result};
+
 use super::scan::Records;
 use crate::ReadOptions;
-use crate::read::header::{SAMPLE_ROWS, is_blank, title_rows};
+use crate::read::header::{SAMPLE_ROWS, heads_numbers, is_blank, title_rows};
 
-/// In the order of preference.
-const SEPARATORS: [&str; 3] = [",", "\t", ";"];
+/// In the order of preference: commas are common inside the cells of other files, and the others rare in theirs.
+const SEPARATORS: [&str; 3] = ["\t", ";", ","];
 
 #[derive(Default)]
 pub struct Layout {
@@ -18,14 +20,25 @@ pub struct Layout {
 
 impl Layout {
     /// `usual` is the separator that the file's suffix promises.
-    pub fn of(head: &str, usual: Option<&str>, options: &ReadOptions) -> Self {
+    pub fn of(head: &str, usual: Option<&str>, options: &ReadOptions) -> Result<Self> {
         let declared = declared(head);
         let skip = options.skip_rows.unwrap_or(0).max(usize::from(declared.is_some()));
-        let sep = options.sep.as_deref().or(declared).or(usual).unwrap_or_else(|| likeliest(head, skip)).to_owned();
+        let given = options.sep.as_deref().or(declared).or(usual);
+        let sep = given.unwrap_or_else(|| likeliest(head, skip)).to_owned();
         let title =
             if options.header && options.skip_rows.is_none() { title_rows(&sample(head, &sep, skip)) } else { 0 };
-        Self { sep, skip: skip + title, has_title: title > 0 }
+        if given.is_none() && sep != "," && title == 1 && may_be_one_column(&sample(head, &sep, skip)) {
+            let message =
+                format!("the file may have one column, or a title above columns that `{}` parts", sep.escape_debug());
+            return Err(Error::row(message).hint("give `sep`: `','` reads one column"));
+        }
+        Ok(Self { sep, skip: skip + title, has_title: title > 0 })
     }
+}
+
+/// Whether the first row could name a column as well as be a title, and nothing shows the second to be a header.
+fn may_be_one_column(rows: &[Vec<String>]) -> bool {
+    matches!(&rows[0][..], [name] if !name.trim().contains(' ')) && !heads_numbers(&rows[1..])
 }
 
 /// Excel's `sep=;` on the first line.
@@ -51,14 +64,18 @@ fn likeliest(head: &str, skip: usize) -> &'static str {
     let score = |sep: &&str| {
         let rows = sample(head, sep, skip);
         let title = title_rows(&rows);
+        // Below a line that lacks it, a separator with a space after it is punctuation.
+        let is_prose = title > 0 && *sep != "," && rows[title].iter().skip(1).all(|cell| cell.starts_with(' '));
         let mut widths = rows[title..].iter().filter(|row| !row.iter().all(|cell| is_blank(cell))).map(Vec::len);
-        let width = widths.next().filter(|&width| width > 1)?;
+        let width = widths.next().filter(|&width| width > 1 && !is_prose)?;
         // What a title would leave out counts against it.
         Some((2 * widths.filter(|&other| other == width).count() + usize::from(title == 0), width))
     };
     let present = SEPARATORS.into_iter().filter(|sep| *sep == "," || head.contains(sep));
     match present.collect::<Vec<_>>()[..] {
         [only] => only,
-        ref several => several.iter().copied().rev().max_by_key(score).unwrap_or(","),
+        ref several => {
+            several.iter().copied().rev().filter(|sep| score(sep).is_some()).max_by_key(score).unwrap_or(",")
+        }
     }
 }

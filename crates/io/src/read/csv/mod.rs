@@ -30,7 +30,7 @@ struct Parser {
 
 pub fn chunks(mut input: Input, usual_sep: Option<&str>, reading: &Arc<Reading>) -> Result<Chunks> {
     let encoding = reading.encoding.apply(&mut input)?;
-    let mut layout = Layout::of(&validated(input.peek(HEAD_BYTES)?).0, usual_sep, &reading.options);
+    let mut layout = Layout::of(&validated(input.peek(HEAD_BYTES)?).0, usual_sep, &reading.options)?;
     let sep: Arc<[u8]> = layout.sep.as_bytes().into();
     let (mut parser, mut blocks) =
         (Parser { reading: reading.clone(), encoding, sep: sep.clone(), header: None }, Blocks::new(input));

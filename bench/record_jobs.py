@@ -62,12 +62,14 @@ JOBS = {
         "articles.jsonl",
         "Select('id', 'site', 'title', 'tags'), Flat(key='tags', inherit_props=True), AddFields(version=2), "
         "ConcatFields('key', 'id', 'tags')",
-        "SELECT *, 2 AS version, id || '_' || tag AS key FROM (SELECT id, site, title, unnest(tags) AS tag FROM {table})",
+        "SELECT *, 2 AS version, id || '_' || tag AS key "
+        "FROM (SELECT id, site, title, unnest(tags) AS tag FROM {table})",
     ),
     "dedup": Job(
         "articles.jsonl",
         "Distinct('url')",
-        "SELECT arg_min(json, line) FROM (SELECT json, row_number() OVER () AS line FROM read_ndjson_objects('{path}')) "
+        "SELECT arg_min(json, line) "
+        "FROM (SELECT json, row_number() OVER () AS line FROM read_ndjson_objects('{path}')) "
         "GROUP BY json->>'url' ORDER BY min(line)",
     ),
     "group": Job("articles.jsonl", GROUP, GROUP_SQL),

@@ -54,9 +54,11 @@ class Bench:
     def row(self, name: str) -> dict[str, Cell]:
         job = JOBS[name]
         source, output, work = str(self.input(job.input)), self.scratch / f"out.{job.output}", self.scratch / "work"
-        flow = ["--loader", job.loader(source), "--processor", job.processor(str(output)), "--work_dir", work]
+        flow = ["--loader", job.loader(source), "--processor", job.processor(str(output)), "--work_dir", str(work)]
         tamis = [*self.arguments.tamis, "run", "benchmark", *flow]
-        one, two, peer = self.best([(tamis, 1), (tamis, 2), ([*self.duckdb, job.statement(source, str(output))], 1)], output)
+        one, two, peer = self.best(
+            [(tamis, 1), (tamis, 2), ([*self.duckdb, job.statement(source, str(output))], 1)], output
+        )
         rows = json.loads((work / "summary.json").read_text())["rows_out"]
         if rows != int(peer.stdout):
             raise BenchError(f"{name}: Tamis wrote {rows} rows and DuckDB {peer.stdout.strip()}")
@@ -71,7 +73,7 @@ class Bench:
         }
 
     def start_up(self) -> str:
-        flow = ["run", "benchmark", "-i", "a", "--processor", "Print", "--work_dir", self.scratch / "work"]
+        flow = ["run", "benchmark", "-i", "a", "--processor", "Print", "--work_dir", str(self.scratch / "work")]
         commands: list[tuple[Command, int]] = [([*self.arguments.tamis, *flow], 1), ([self.duckdb[0], "-c", ""], 1)]
         tamis, python = self.best(commands, self.scratch / "nothing")
         return f"A flow of one record takes {tamis.wall_s:.3f} s, and bare Python {python.wall_s:.3f} s."

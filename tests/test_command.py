@@ -71,7 +71,7 @@ def test_all_mistakes_are_reported_together_before_anything_is_made(tamis, tmp_p
         ("", [], "it has no `process:` list"),
         ("proces: []", [], "did you mean `process`?"),
         ("process: []\n---\nprocess: []", [], "r.yaml:3: a second YAML document"),
-        ("process: " + "[" * 100 + "]" * 100, [], "nested more than 64 levels"),
+        ("process: " + "[" * 200 + "]" * 200, [], "nested more than 128 levels"),
         ("process: []", [], "the recipe names no input"),
         ("process: []", ["--dataset_path", "r.yml"], "did you mean `r.yaml`?"),
         ("process: []", ["--dataset_path", "s3://b/k"], "--dataset_path: `s3://` paths are not supported"),

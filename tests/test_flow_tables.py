@@ -49,7 +49,12 @@ def test_csv_as_people_save_it(flow, tmp_path, text, options):
         ("Title\na,b\n1,2\n", "", [{"a": "1", "b": "2"}], "a.csv:2: this row is taken for the header"),
         ("name\nSmith; John\nDoe; Jane\n", "", [{"name": "Smith; John"}, {"name": "Doe; Jane"}], None),
         ("n;Preis, EUR\nA;1,5\n", "", [{"n": "A", "Preis, EUR": "1,5"}], None),
-        ("Sales, Q1\na,b,c\nx,2,3\n", "", [{"a": "x", "b": "2", "c": "3"}], "a.csv:2: this row is taken for the header"),
+        (
+            "Sales, Q1\na,b,c\nx,2,3\n",
+            "",
+            [{"a": "x", "b": "2", "c": "3"}],
+            "a.csv:2: this row is taken for the header",
+        ),
         ("id,,\n1,x,y\n2,z,w\n", "", [{"id": n, "": a, "column_3": b} for n, a, b in ("1xy", "2zw")], None),
         ("t\nx,y\nz,w\n", ", skip_rows=0", [{"t": "x"}, {"t": "z"}], "a.csv:3: the row has 2 cells"),
     ],

@@ -186,7 +186,7 @@ def test_parquet_keeps_its_types_and_gains_scalar_statistics(run, folder):
     assert written["video_duration"].to_pylist() == [0.8, 1.2]
     [row] = run(**source).rows
     assert [row[name] for name in columns] == [
-        *(7, 2**64 - 1, "2024-02-29T20:00:00+08:00", "1.10", "cat"),
+        *(7, 2**64 - 1, "2024-02-29T20:00:00+08:00", 1.1, "cat"),
         *({"a": 1}, {"xs": [1.5, None]}),
     ]
 

@@ -1,9 +1,11 @@
 """Loaders of CSV, workbooks and Parquet."""
 
+import decimal
 import gzip
 import random
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from files import Xml, parquet, workbook, write, zipped
 
@@ -162,3 +164,16 @@ def test_file_reads_any_table_by_its_suffix(flow, tmp_path):
     write(tmp_path, {"a.TSV.gz": gzip.compress(b"k\tv\n1\t2\n"), "b": "k;v\n1;2\n"})
     for loader in ("File('a.TSV.gz')", "File('b', format='.csv')"):
         assert flow(loader=loader).records == [{"k": "1", "v": "2"}]
+
+
+def test_decimals_in_parquet_are_numbers_unless_a_digit_would_be_lost(flow, tmp_path):
+    columns = {
+        "price": pa.array(map(decimal.Decimal, ["10.00", "-0.05", "9.10"]), pa.decimal128(38, 18)),
+        "id": pa.array(map(decimal.Decimal, [10**30, 7, 0]), pa.decimal128(38, 0)),
+        "fine": pa.array(map(decimal.Decimal, ["0.1234567890123456789"] * 3)),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    steps = "Chain(WriteParquet('b.parquet'), Sort(key='price'), Map(lambda r: [r['price'], r['id'] + 1, r['fine']]))"
+    ran = flow(steps, loader="parquet.Parquet('a.parquet')")
+    assert ran.records == [[*row, "0.1234567890123456789"] for row in [(-0.05, 8), (9.1, 1), (10.0, 10**30 + 1)]]
+    assert pq.read_table(tmp_path / "b.parquet") == pa.table(columns)

@@ -43,7 +43,7 @@ def resolve(name: str) -> tuple[object, list[str]]:
         # A package may hold a module and a function of one name, and only the last part can mean the function.
         is_last_and_known = place == len(parts) - 1 and hasattr(found, part)
         is_package = isinstance(found, ModuleType) and hasattr(found, "__path__")
-        if is_package and not is_last_and_known and (module := _module(f"{found.__name__}.{part}")):
+        if is_package and not is_last_and_known and (module := _module(".".join(parts[: place + 1]))):
             found = module
         elif hasattr(found, part):
             found = getattr(found, part)

@@ -39,7 +39,9 @@ enum Cells {
     List(Offsets, Arc<Column>),
     Struct(Map, Vec<Arc<Column>>),
     Map(Offsets, [Arc<Column>; 2]),
-    /// Times, dates and decimals, which read as their usual text.
+    /// Whole ones read as integers, and others as floats unless that would lose a digit.
+    Decimal,
+    /// Times and dates, which read as their usual text.
     Shown,
 }
 
@@ -95,6 +97,7 @@ impl Cells {
                 let columns = [map.keys(), map.values()].map(|part| Column::new(part.clone()));
                 Cells::Map(Offsets::Small(map.offsets().clone()), columns)
             }
+            Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) => Cells::Decimal,
             _ => Cells::Shown,
         }
     }
@@ -164,6 +167,17 @@ impl Column {
         }
     }
 
+    fn shown(&self, row: usize) -> String {
+        arrow_cast::display::array_value_to_string(&self.array, row).unwrap_or_else(|error| error.to_string())
+    }
+
+    fn decimal(&self, row: usize) -> Value {
+        let text = self.shown(row);
+        let digits = text.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
+        let float = || text.parse().ok().filter(|_| digits <= f64::DIGITS as usize).map(Value::Float);
+        text.parse::<BigInt>().ok().map(Value::from).or_else(float).unwrap_or_else(|| text.into())
+    }
+
     /// Lazy, unless it is null, a boolean or an `Int`.
     #[inline]
     pub fn cell(self: &Arc<Self>, row: usize) -> Value {
@@ -185,6 +199,7 @@ impl LazyStore for Column {
             Cells::Unsigned(numbers) => BigInt::from(numbers[row]).into(),
             Cells::Float(numbers) => Value::Float(numbers[row]),
             Cells::Text(_) | Cells::LargeText(_) | Cells::Shown => self.text(lazy).into(),
+            Cells::Decimal => self.decimal(row),
             Cells::Bytes(cells) => Bytes::copy_from_slice(cells.value(row)).into(),
             Cells::List(offsets, items) => offsets.of(row).map(|item| items.cell(item)).collect(),
             Cells::Struct(names, columns) => {
@@ -198,12 +213,13 @@ impl LazyStore for Column {
         }
     }
 
-    fn type_of(&self, _: u64) -> Type {
+    fn type_of(&self, row: u64) -> Type {
         match self.cells {
             Cells::Bool(_) => Type::Bool,
             Cells::Int(_) | Cells::Unsigned(_) => Type::Int,
             Cells::Float(_) => Type::Float,
             Cells::Text(_) | Cells::LargeText(_) | Cells::Shown => Type::Str,
+            Cells::Decimal => self.decimal(row as usize).type_of(),
             Cells::Bytes(_) => Type::Bytes,
             Cells::List(..) => Type::List,
             Cells::Struct(..) | Cells::Map(..) => Type::Map,
@@ -227,10 +243,8 @@ impl LazyStore for Column {
         Some(match &self.cells {
             Cells::Text(cells) => cells.value(row).into(),
             Cells::LargeText(cells) => cells.value(row).into(),
-            Cells::Shown => {
-                let shown = arrow_cast::display::array_value_to_string(&self.array, row);
-                shown.unwrap_or_else(|error| error.to_string()).into()
-            }
+            Cells::Shown => self.shown(row).into(),
+            Cells::Decimal => self.decimal(row).as_str()?.to_owned().into(),
             _ => return None,
         })
     }

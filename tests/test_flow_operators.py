@@ -179,3 +179,12 @@ def test_only_records_go_to_standard_output(flow):
 def test_printing_keeps_the_order_of_many_records(flow):
     records = [{"n": n, "padding": "x" * 100} for n in range(30_000)]
     assert flow("Chain(SelectVal('n'), Print())", records, "--np", "4").stdout.split() == [*map(str, range(30_000))]
+
+
+def test_map_after_select_gives_the_same_whether_or_not_a_call_in_its_packet_raises(flow):
+    steps = "Select('a', 'b'), Filter(lambda r: r['b']), Map(lambda a, b: a and [a // b], key=['a', 'b'], target_key='c')"
+    records = [{"a": a, "b": b} for a in (None, 0, 7, 10**20) for b in (0, 2)]
+    wanted = [{**r, "c": r["a"] and [r["a"] // r["b"]]} for r in records if r["b"]]
+    assert flow(f"Chain({steps})", records).records == wanted
+    ran = flow(f"Chain({steps})", [*records, {"a": "x", "b": 1}], "--allow_failed", "1")
+    assert ran.records == [*wanted, {"a": "x", "b": 1, "c": None}] and len(ran.failed) == 1

@@ -8,6 +8,7 @@ mod filter;
 mod flat;
 mod jsonpath;
 mod map;
+mod mapped;
 mod object;
 mod path;
 mod pause;

@@ -1,14 +1,16 @@
 //! Operators that apply a function to a record or to its fields.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
-use tamis_core::{Build, Callable, Effects, Error, ErrorKind, Flow, Given, Outcome, Pairs, Processor};
+use tamis_core::{Build, Callable, Context, Effects, Error, ErrorKind, Flow, Given, Outcome, Pairs, Processor, Row};
 use tamis_core::{Registry, Rest, Result, Str, Traits, Type, Value, parameters};
 
 use crate::call::{Call, calling, generator, lend, storable};
+use crate::mapped;
 use crate::path::named;
-use crate::step::{fields_of, not_an_object, on_objects, on_rows};
+use crate::step::{fields_of, not_an_object, on_objects, on_rows_or_columns};
 
 pub fn register(registry: &mut Registry) {
     registry.processor::<Map>("Map").also(&["MapUtil", "mapper.Map", "mapper.MapUtil"]);
@@ -75,12 +77,15 @@ impl Mapping {
         function: impl Fn(&mut [Value]) -> Result<Value> + Send + Sync + 'static,
     ) -> Result<Flow> {
         let (effects, needs_object) = (traits.effects, self.target.is_some() || !self.keys.is_empty());
-        on_rows(build, traits, move |row, cx| {
+        let (function, keys) = (Arc::new(function), self.keys.clone());
+        let (pure, target) =
+            (function.clone(), self.target.clone().filter(|_| effects == Effects::NONE && !keys.is_empty()));
+        let work = move |row: &mut Row, cx: &Context| {
             let record = &mut row.value;
             if needs_object && record.type_of() != Type::Map {
                 return not_an_object(cx);
             }
-            let Some(result) = self.apply(record, effects, &function) else {
+            let Some(result) = self.apply(record, effects, &*function) else {
                 cx.count("key_missing", 1);
                 return Ok(Outcome::Keep);
             };
@@ -88,7 +93,8 @@ impl Mapping {
                 Some(target) => store(record, target, result.and_then(|result| storable(result, cx))),
                 None => Ok(emit(record, result?)),
             }
-        })
+        };
+        on_rows_or_columns(build, traits, work, move |rows, _| mapped::map(rows, &keys, target.as_ref()?, &*pure))
     }
 
     /// `None` if a key is absent.

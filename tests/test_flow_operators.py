@@ -182,7 +182,8 @@ def test_printing_keeps_the_order_of_many_records(flow):
 
 
 def test_map_after_select_gives_the_same_whether_or_not_a_call_in_its_packet_raises(flow):
-    steps = "Select('a', 'b'), Filter(lambda r: r['b']), Map(lambda a, b: a and [a // b], key=['a', 'b'], target_key='c')"
+    divide = "Map(lambda a, b: a and [a // b], key=['a', 'b'], target_key='c')"
+    steps = f"Select('a', 'b'), Filter(lambda r: r['b']), {divide}"
     records = [{"a": a, "b": b} for a in (None, 0, 7, 10**20) for b in (0, 2)]
     wanted = [{**r, "c": r["a"] and [r["a"] // r["b"]]} for r in records if r["b"]]
     assert flow(f"Chain({steps})", records).records == wanted

@@ -39,11 +39,6 @@ pub fn select(rows: &mut [Row], paths: &[(Value, Path)]) -> Option<()> {
     Some(())
 }
 
-/// Edits the sheet's template in place of each record.
-pub fn edit(rows: &mut [Row], edit: impl FnOnce(&Sheet, &mut Map)) -> Option<()> {
-    Sheet::edit(rows, edit)
-}
-
 /// Gives a copy of each row for each element of its field `key`, which the copy holds at `target`.
 pub fn flatten(rows: &mut Vec<Row>, key: &str, target: &Value, rejects: &mut dyn Rejects) -> Option<()> {
     let (sheet, records) = Sheet::of(rows)?;

@@ -5,8 +5,6 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use tamis_core::{ABSENT, Cells, Column, Lazy, LazyStore, Result, Row, Sheet, Str, Type, Value};
 
-use crate::columns;
-
 #[derive(Debug)]
 struct Results(Vec<Value>);
 
@@ -57,5 +55,5 @@ pub fn map(
         }
     }
     let column = Column { store: Arc::new(Results(results)), places };
-    columns::edit(rows, |_, template| template.insert(target, Value::object(column)))
+    Sheet::edit(rows, |_, template| template.insert(target, Value::object(column)))
 }

@@ -1,10 +1,8 @@
 //! Operators made of a closure.
 
-use tamis_core::{Build, Context, Flow, Map, Operator, Outcome, Rejects, Result, Row, Traits, Type, Value};
+use tamis_core::{Build, Context, Flow, Map, Operator, Outcome, Rejects, Result, Row, Sheet, Traits, Type, Value};
 
-use crate::columns;
-
-/// A quicker way to do a step's work on all rows, as in [`columns`].
+/// A quicker way to do a step's work on all rows, as in [`crate::columns`].
 pub trait Shortcut: Fn(&mut Vec<Row>, &mut dyn Rejects) -> Option<()> + Send + Sync + 'static {}
 
 impl<F: Fn(&mut Vec<Row>, &mut dyn Rejects) -> Option<()> + Send + Sync + 'static> Shortcut for F {}
@@ -78,7 +76,7 @@ pub fn on_fields(build: &mut Build, edit: impl Fn(&mut Map) + Send + Sync + 'sta
 /// As [`on_fields`], for an edit that looks at keys and never at values, and so serves for a sheet's template too.
 pub fn on_keys(build: &mut Build, edit: impl Fn(&mut Map) + Clone + Send + Sync + 'static) -> Result<Flow> {
     let work = for_fields(edit.clone());
-    on_rows_or_columns(build, Traits::default(), work, move |rows, _| columns::edit(rows, |_, template| edit(template)))
+    on_rows_or_columns(build, Traits::default(), work, move |rows, _| Sheet::edit(rows, |_, template| edit(template)))
 }
 
 /// The fields of a record that is known to be an object.

@@ -114,8 +114,8 @@ impl Files {
             (Value::Media(media), ..) => self.write(&media.export(&self.root, true, cx)?, out, cx),
             (Value::Bytes(bytes), ..) => out.write_all(bytes).map_err(Error::run),
             (_, Type::Bytes, _) => self.write(&content.parsed(), out, cx),
-            (_, _, "json") | (_, Type::Map, "auto") => Record::new(content, &self.root, cx)?.write_json(out),
-            _ => Record::new(content, &self.root, cx)?.write_text(out),
+            (_, _, "json") | (_, Type::Map, "auto") => Record::new(content).write_json(out),
+            _ => Record::new(content).write_text(out),
         }
     }
 }

@@ -41,6 +41,7 @@ impl<'a> Packet<'a> {
         cx: &Context,
         mut write: impl FnMut(&Record, &mut Packet) -> Result<()>,
     ) -> Result<Self> {
+        cx.check_stop()?;
         let mut packet = Self { target, spilled: None, bytes: Vec::new(), converted: 0, fault: None };
         let (count, mut seen, mut broke) = (rows.len(), 0, Ok(()));
         rows.retain(|row| {
@@ -51,7 +52,7 @@ impl<'a> Packet<'a> {
             if seen == 16 {
                 packet.bytes.reserve((packet.bytes.len() / 12 * count).min(HELD_BYTES));
             }
-            let added = packet.add(|packet| write(&Record::new(&row.value, &target.path, cx)?, packet));
+            let added = packet.add(|packet| write(&Record::new(&row.value), packet));
             let Err(error) = added else { return true };
             broke = rejects.fail(row, error);
             false

@@ -69,7 +69,7 @@ struct Table {
 
 impl Table {
     /// The row as it is written, and the bytes of its lists on disk.
-    fn shown(&self, row: &Row, cx: &Context) -> Result<(Row, usize)> {
+    fn shown(&self, row: &Row) -> Result<(Row, usize)> {
         let mut value = Cow::Borrowed(&row.value);
         if !self.keys.is_empty()
             && let Some(fields) = row.value.parsed().as_map()
@@ -78,13 +78,13 @@ impl Table {
             value = Cow::Owned(chosen.collect::<Map>().into());
         }
         Piece::check(&value)?;
-        let record = Record::new(&value, &self.path, cx)?;
+        let record = Record::new(&value);
         let loaded = record.long_bytes(MAX_LOADED_BYTES)?;
         if loaded > MAX_LOADED_BYTES {
             return Err(Error::row(format!("the record holds over {} MB of lists", MAX_LOADED_BYTES >> 20))
                 .hint("`Flat` gives their items rows of their own, and `WriteJson` takes lists of any size"));
         }
-        Ok((Row::new(row.id.clone(), record.value.into_owned()), loaded))
+        Ok((Row::new(row.id.clone(), value.into_owned()), loaded))
     }
 
     fn add(&self, pieces: Vec<Piece>) -> Result<()> {
@@ -123,13 +123,13 @@ impl Operator for Table {
 }
 
 impl Ordered for Table {
-    fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>> {
+    fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
         if let Some(piece) = Piece::of_sheet(&rows, &self.keys) {
             return Ok(Box::new(move |_| self.add(vec![piece]).map(|()| rows)));
         }
         let (mut kept, mut shown, mut loaded) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), 0);
         for row in rows {
-            match self.shown(&row, cx) {
+            match self.shown(&row) {
                 Ok((written, bytes)) => {
                     loaded += bytes;
                     shown.push(written);

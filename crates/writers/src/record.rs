@@ -2,34 +2,17 @@
 
 use std::borrow::Cow;
 use std::io::Write;
-use std::path::Path;
-use std::sync::Arc;
 
-use tamis_core::{Context, Error, Rest, Result, Type, Value};
+use tamis_core::{Error, Rest, Result, Type, Value};
 use tamis_json::Style;
 
-#[derive(Clone, Copy, Default)]
-struct Survey {
-    media: bool,
-    long: bool,
-}
-
-impl Survey {
-    #[inline]
-    fn visit(&mut self, value: &Value) {
-        match value {
-            Value::Map(_) | Value::List(_) | Value::Tuple(_) => self.enter(value),
-            Value::Media(_) => self.media = true,
-            Value::Lazy(_) => self.long |= is_long_list(value),
-            _ => {}
-        }
-    }
-
-    fn enter(&mut self, container: &Value) {
-        match container.as_map() {
-            Some(map) => map.values().for_each(|value| self.visit(value)),
-            None => container.items().iter().for_each(|value| self.visit(value)),
-        }
+#[inline]
+fn has_long_list(value: &Value) -> bool {
+    match value {
+        Value::Map(map) => map.values().any(has_long_list),
+        Value::List(items) | Value::Tuple(items) => items.iter().any(has_long_list),
+        Value::Lazy(_) => is_long_list(value),
+        _ => false,
     }
 }
 
@@ -41,41 +24,33 @@ fn is_long_list(lazy: &Value) -> bool {
 
 /// A value as it is written.
 pub struct Record<'a> {
-    pub value: Cow<'a, Value>,
+    pub value: &'a Value,
     /// Whether its text may be too long for memory.
     pub long: bool,
 }
 
 impl<'a> Record<'a> {
-    /// Clips and frames become files in `output` with `.clips` added, and are named by their paths.
     #[inline]
-    pub fn new(value: &'a Value, output: &Path, cx: &Context) -> Result<Self> {
-        let mut survey = Survey::default();
-        survey.visit(value);
-        let mut value = Cow::Borrowed(value);
-        if survey.media {
-            let output = std::path::absolute(output).map_err(Error::writing(output))?;
-            export_media(value.to_mut(), &output.with_added_extension("clips"), cx)?;
-        }
-        Ok(Self { value, long: survey.long })
+    pub fn new(value: &'a Value) -> Self {
+        Self { value, long: has_long_list(value) }
     }
 
     /// Roughly the memory that its long lists would need. Counting stops past `limit`.
     pub fn long_bytes(&self, limit: usize) -> Result<usize> {
         let mut bytes = 0;
         if self.long {
-            count_long(&self.value, &mut bytes, limit)?;
+            count_long(self.value, &mut bytes, limit)?;
         }
         Ok(bytes)
     }
 
     /// Python's `str`.
     pub fn write_text(&self, out: &mut impl Write) -> Result<()> {
-        write_text(&self.value, out)
+        write_text(self.value, out)
     }
 
     pub fn write_json(&self, out: &mut impl Write) -> Result<()> {
-        tamis_json::write_to(out, &self.value, &Style::PYTHON)
+        tamis_json::write_to(out, self.value, &Style::PYTHON)
     }
 }
 
@@ -102,22 +77,6 @@ pub fn keys(given: Rest<Value>) -> Vec<Value> {
         [list] if matches!(list.type_of(), Type::List | Type::Tuple) => list.resolved().items().to_vec(),
         _ => given.0,
     }
-}
-
-fn export_media(value: &mut Value, folder: &Path, cx: &Context) -> Result<()> {
-    match value {
-        Value::Media(media) => *value = media.export(folder, false, cx)?,
-        Value::List(items) | Value::Tuple(items) => {
-            Arc::make_mut(items).iter_mut().try_for_each(|item| export_media(item, folder, cx))?;
-        }
-        Value::Map(map) => {
-            let map = Arc::make_mut(map);
-            map.retain(|_, value| value.first_media().is_none_or(|media| media.exported_by_default()));
-            map.values_mut().try_for_each(|value| export_media(value, folder, cx))?;
-        }
-        _ => {}
-    }
-    Ok(())
 }
 
 #[inline]

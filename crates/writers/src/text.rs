@@ -69,7 +69,7 @@ impl Format for JsonLines {
         // The writer looks at the whole sheet, which does not pay for a small part of it.
         let sheet = Sheet::of(&rows).filter(|(sheet, _)| rows.len() >= sheet.records / 8);
         let writer = sheet.as_ref().and_then(|(sheet, _)| SheetWriter::new(sheet, const { &Style::PYTHON }));
-        file.prepare(rows, rejects, cx, |record, packet| match (&writer, &*record.value) {
+        file.prepare(rows, rejects, cx, |record, packet| match (&writer, record.value) {
             (Some(writer), Value::Lazy(lazy)) => writer.write(&mut packet.bytes, lazy.place),
             _ => json_line(record, packet),
         })
@@ -81,6 +81,6 @@ pub fn json_line(record: &Record, packet: &mut Packet) -> Result<()> {
     if record.long {
         record.write_json(packet)
     } else {
-        tamis_json::write(&mut packet.bytes, &record.value, &Style::PYTHON)
+        tamis_json::write(&mut packet.bytes, record.value, &Style::PYTHON)
     }
 }

@@ -8,7 +8,6 @@ use tamis_core::{Build, Error, Flow, Outcome, Processor, Registry, Rest, Result,
 use tamis_core::{Column, Sheet};
 use uuid::Uuid;
 
-use crate::columns;
 use crate::map::Mapping;
 use crate::path::{Path, Table, named};
 use crate::step::{fields_of, for_fields, on_fields, on_objects, on_rows_or_columns};
@@ -152,7 +151,7 @@ impl Processor for ConcatFields {
             fields.insert(&target, text);
         });
         on_rows_or_columns(build, Traits::default(), work, move |rows, _| {
-            columns::edit(rows, |sheet, template| template.insert(&all_target, Value::object(all.column(sheet))))
+            Sheet::edit(rows, |sheet, template| template.insert(&all_target, Value::object(all.column(sheet))))
         })
     }
 }

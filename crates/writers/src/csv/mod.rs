@@ -87,7 +87,7 @@ impl Format for Named {
         let sheet = Sheet::of(&rows).map(|(sheet, _)| sheet);
         let chosen = sheet.as_deref().map(|sheet| Chosen::new(sheet, self.keys.iter()));
         let turn = file.prepare(rows, rejects, cx, |record, packet| {
-            if let (Some(chosen), Value::Lazy(lazy)) = (&chosen, &*record.value) {
+            if let (Some(chosen), Value::Lazy(lazy)) = (&chosen, record.value) {
                 return self.dialect.write_row(chosen.cells(lazy.place), false, packet).map(|more| escaped += more);
             }
             let value = record.value.parsed();

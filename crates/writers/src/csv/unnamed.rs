@@ -73,10 +73,10 @@ impl Unnamed {
         let sheet = Sheet::of(&rows).map(|(sheet, _)| sheet).filter(fits);
         let chosen = sheet.as_deref().map(|sheet| Chosen::new(sheet, columns.keys()));
         let turn = file.prepare(rows, rejects, cx, |record, packet| {
-            if let (Some(chosen), Value::Lazy(lazy)) = (&chosen, &*record.value) {
+            if let (Some(chosen), Value::Lazy(lazy)) = (&chosen, record.value) {
                 return self.dialect.write_row(chosen.cells(lazy.place), false, packet).map(|more| escaped += more);
             }
-            let (fields, mut cells) = (fields(&record.value)?, vec![&Value::Null; columns.len()]);
+            let (fields, mut cells) = (fields(record.value)?, vec![&Value::Null; columns.len()]);
             for (key, value) in entries(&fields) {
                 cells[columns.place_of(key).ok_or_else(too_wide)?] = value;
             }

@@ -5,7 +5,7 @@ use tamis_plan::compile_text;
 use tamis_plan::manual::Page;
 
 const FLOW: &str = r#"
-consts: {least: 3, names: [a, $HOME, "eval(least + 1)"]}
+consts: {least: 3, names: [a, "eval(str(least))"], more: [$HOME]}
 nodes:
   keep: "Filter(lambda r: r['n'] >= least)"
   total: aggs.Sum('n')._set(target_key='sum')

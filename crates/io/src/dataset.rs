@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use tamis_core::{
-    Batch, Chunks, Context, Error, ErrorKind, Map, Part, Result, Row, RowId, Source, Split, Value, Values,
+    Batch, Chunk, Chunks, Context, Error, ErrorKind, Map, Part, Result, Row, RowId, Source, Split, Value, Values,
 };
 
 use crate::listing::{self, InputFile, Outputs};
@@ -101,7 +101,7 @@ impl Dataset {
 
     fn open(&self, split: &Arc<Split>, cx: &Context) -> Result<Chunks> {
         match split.part {
-            Part::Media => Ok(read::only(Ok(self.media_row(split).into()))),
+            Part::Media => Ok(read::only(Ok(Chunk { done: 1.0, ..self.media_row(split).into() }))),
             Part::RowGroup(group) => self.footer.row_group(split, group),
             _ => {
                 let input = Input::open(split.path.clone(), split.name.clone(), &cx.stop_flag())?;

@@ -105,9 +105,11 @@ impl Input {
     /// Tells how much of the file is read, from 0 to 1.
     pub fn progress(&self) -> impl Fn() -> f64 + Send + use<> {
         let file = self.file.clone().zip(self.size.filter(|&size| size > BLOCK_BYTES as u64));
+        // A file of one block is read at once.
+        let otherwise = if self.size.is_some_and(|size| size <= BLOCK_BYTES as u64) { 1.0 } else { 0.0 };
         move || {
             let share = |(file, size): &(Arc<File>, u64)| Some((&**file).stream_position().ok()? as f64 / *size as f64);
-            file.as_ref().and_then(share).unwrap_or(0.0).min(1.0)
+            file.as_ref().and_then(share).unwrap_or(otherwise).min(1.0)
         }
     }
 

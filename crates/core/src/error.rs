@@ -75,6 +75,11 @@ impl Display for Error {
 
 impl std::error::Error for Error {}
 
+/// `count` and `noun`, in the plural where it must be.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Suggests the name in `known` that `typed` most likely misspells.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let typed: String = typed.to_lowercase().chars().take(100).collect();

@@ -17,7 +17,7 @@ mod value;
 
 pub use arguments::{Arguments, Callable, Given, NodeRef, Pairs, Rest};
 pub use context::Context;
-pub use error::{Error, ErrorKind, Result, did_you_mean};
+pub use error::{Error, ErrorKind, Result, counted, did_you_mean};
 pub use image::Image;
 pub use interpreter::Interpreter;
 pub use memory::Memory;

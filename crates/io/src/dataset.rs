@@ -7,6 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use tamis_core::{
     Batch, Chunk, Chunks, Context, Error, ErrorKind, Map, Part, Result, Row, RowId, Source, Split, Value, Values,
+    counted,
 };
 
 use crate::listing::{self, InputFile, Outputs};
@@ -21,11 +22,6 @@ pub struct Dataset {
     video_key: String,
     reading: Arc<Reading>,
     footer: parquet::read::LastFooter,
-}
-
-/// `count` and `noun`, in the plural where it must be.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Dataset {

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use tamis_core::{Batch, Chunk, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split};
+use tamis_core::{Batch, Chunk, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split, counted};
 
 use crate::WorkDir;
-use crate::dataset::counted;
 use crate::listing::{is_hidden, must_exist, walk};
 use crate::read::feed::Stop;
 use crate::read::input::Input;

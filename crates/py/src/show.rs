@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use console::{Alignment, measure_text_width, pad_str, style};
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, counted};
 use tamis_plan::manual::Page;
 use tamis_plan::{Ending, Plan, Report};
 
@@ -33,13 +33,9 @@ pub fn error(error: &Error) {
     }
 }
 
-fn counted(count: u64, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
 pub fn ignored_files(plan: &Plan) {
     if let Some(first) = plan.ignored.first() {
-        message(&format!("ignoring {}, such as {}", counted(plan.ignored.len() as u64, "file"), first.display()));
+        message(&format!("ignoring {}, such as {}", counted(plan.ignored.len(), "file"), first.display()));
     }
 }
 
@@ -75,7 +71,7 @@ pub fn report(report: &Report) {
         let writers = summary.operators.iter().filter_map(|step| Some((step.rows_out, step.output.as_ref()?)));
         let outputs = writers.chain(report.export.iter().map(|path| (summary.rows_out, path)));
         let wrote: Vec<_> =
-            outputs.map(|(rows, path)| format!("{} to {}", counted(rows, "row"), path.display())).collect();
+            outputs.map(|(rows, path)| format!("{} to {}", counted(rows as usize, "row"), path.display())).collect();
         let wrote = if wrote.is_empty() { "done".to_owned() } else { format!("wrote {}", wrote.join(", ")) };
         message(&format!("{wrote} in {:.1} s", summary.seconds));
     }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tamis_core::{Build, Chunk, Chunks, Context, Error, Loader, NodeRef, Rest, Result, Source, Split, parameters};
+use tamis_core::{
+    Build, Chunk, Chunks, Context, Error, Loader, NodeRef, Rest, Result, Source, Split, counted, parameters,
+};
 
 use super::values::only_split;
-use crate::dataset::{all_chunks, counted};
+use crate::dataset::all_chunks;
 use crate::read::in_turn;
 
 parameters! {

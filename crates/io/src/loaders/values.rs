@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use tamis_core::{
     Batch, Build, Callable, Chunks, Context, Error, ErrorKind, Loader, Pairs, Part, Rest, Result, Row, RowId, Source,
-    Split, Value, Values, parameters,
+    Split, Value, Values, counted, parameters,
 };
 
-use crate::dataset::counted;
 use crate::read::feed;
 
 const BATCH_ROWS: usize = 1024;

@@ -1,6 +1,6 @@
 //! Datasets in, exports and the work folder out.
 
-mod arrow;
+pub mod arrow;
 mod compression;
 mod dataset;
 mod export;

@@ -1,7 +1,9 @@
 //! Recipes and flows: reading, checking and running them.
 
 mod assemble;
+pub mod direct;
 mod flow;
+mod foreign;
 pub mod manual;
 mod names;
 mod node;

@@ -1,10 +1,12 @@
 //! The Python extension and the command line.
 
 mod cli;
+mod direct;
 mod interpreter;
 mod progress;
 mod show;
 mod torch;
+mod worker;
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
@@ -60,5 +62,7 @@ fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> P
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    direct::register(module)?;
+    worker::register(module)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -1,0 +1,1 @@
+//! One operator outside any run, opened once and called on batches.

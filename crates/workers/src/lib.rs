@@ -1,0 +1,1 @@
+//! Steps that run users' Python code in worker processes.

@@ -1,0 +1,1 @@
+"""Runs users' Python code on records, in worker processes."""

@@ -4,18 +4,19 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use tamis_core::arguments::Param;
 use tamis_core::params::{self, Params};
 use tamis_core::{
-    Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, NodeRef, Nodes,
-    Result, Settings, Shared, Source, Value,
+    Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, Map, NodeRef,
+    Nodes, Result, Settings, Shared, Source, Value,
 };
 use tamis_ops::{ExportRows, Layout};
 
-use crate::REGISTRY;
 use crate::names::Names;
-use crate::node::{self, Broken, Named, Node, Place};
+use crate::node::{self, Broken, Kind, Named, Node, Place};
 use crate::options::RunOptions;
 use crate::plan::EXPORT_STEP;
+use crate::{REGISTRY, foreign};
 
 /// A flow may stand for this many steps, and nest this deep.
 const MAX_STEPS: usize = 10_000;
@@ -33,6 +34,8 @@ pub struct Assembler<'a> {
     pub names: Names,
     options: &'a RunOptions,
     pub overrides: Vec<Override>,
+    /// `custom_operator_paths`.
+    operator_paths: RefCell<Vec<String>>,
     /// By the node's address, which keeping the node keeps its own.
     built: RefCell<HashMap<*const Node, (Value, Flow)>>,
     /// The addresses of all nodes that were used in any way.
@@ -54,13 +57,32 @@ fn size(flow: &Flow) -> usize {
     }
 }
 
-/// The parameters of an operator in Data-Juicer's form, which are plain data.
-fn plain(arguments: Arguments) -> Result<Params> {
+/// The parameters of an operator in Data-Juicer's form.
+fn by_name(arguments: Arguments) -> Result<Map> {
     if !arguments.positional.is_empty() {
         return Err(Error::usage("its options go by name").hint("write `option=value`"));
     }
-    let given = arguments.keywords.iter().chain(&arguments.overrides);
-    Ok(given.map(|(name, value)| (name.to_string(), params::plain(value))).collect())
+    Ok(arguments.keywords.into_iter().chain(arguments.overrides).collect())
+}
+
+pub fn plain(given: &Map) -> Params {
+    given.iter().map(|(name, value)| (name.to_string(), params::plain(value))).collect()
+}
+
+/// Once each row is a clip, steps are about that clip, whichever column it was put in. The settings are then restored.
+pub fn about_clip<T>(build: &mut Build, work: impl FnOnce(&mut Build) -> T) -> T {
+    let outer = build.settings.clone();
+    if let Some(column) = Layout::of(build.shared).lock().clip_column.clone() {
+        build.settings.video_key = column;
+    }
+    let result = work(build);
+    build.settings = outer;
+    result
+}
+
+fn entry(kind: &Kind, family: Family) -> Result<&'static Entry> {
+    let wanted = if family == Family::Loader { "a loader" } else { "an operator" };
+    REGISTRY.get(family, kind.name()).ok_or_else(|| Error::usage(format!("`{}` is not {wanted}", kind.name())))
 }
 
 impl<'a> Assembler<'a> {
@@ -69,6 +91,7 @@ impl<'a> Assembler<'a> {
             names: Names::new(settings, host.python.clone()),
             options,
             overrides: Vec::new(),
+            operator_paths: RefCell::default(),
             built: RefCell::default(),
             used: RefCell::default(),
             depth: Cell::new(0),
@@ -82,6 +105,17 @@ impl<'a> Assembler<'a> {
     pub fn build<'b>(&'b self, settings: &Settings, host: &'b Host, shared: &'b mut Shared) -> Build<'b> {
         let (settings, name) = (settings.clone(), String::new());
         Build { settings, host, nodes: self, shared, mistakes: Vec::new(), steps: Vec::new(), name }
+    }
+
+    /// Makes the operators that the files at `paths` register known by their names.
+    pub fn load_operators(&self, paths: &[String], build: &mut Build) -> Result<()> {
+        if !paths.is_empty() {
+            let names = tamis_workers::steps("tamis._juicer.names", &[paths.iter().collect()], &[], build)
+                .map(|_| Value::Null)?;
+            self.names.registered.replace(Vec::read(names).unwrap_or_default());
+            self.operator_paths.replace(paths.to_vec());
+        }
+        Ok(())
     }
 
     /// A build like `build`, whose steps have nothing to do with that one's.
@@ -121,8 +155,8 @@ impl<'a> Assembler<'a> {
     /// `value` as a node: a bare `Print` is `Print()`, and text is an expression.
     fn node(&self, value: &Value, family: Family) -> Result<Value> {
         let value = value.as_str().map_or_else(|| Ok(value.clone()), |text| self.names.evaluate(text, family))?;
-        match value.as_object::<Named>().filter(|named| !matches!(named.entry.maker, Maker::Utility(..))) {
-            Some(named) => Ok(Value::object(Node::new(named.entry, Arguments::default(), self.names.place()))),
+        match value.as_object::<Named>().filter(|named| !matches!(named.kind.maker(), Some(Maker::Utility(..)))) {
+            Some(named) => Ok(Value::object(Node::new(named.kind.clone(), Arguments::default(), self.names.place()))),
             None => Ok(value),
         }
     }
@@ -138,14 +172,15 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Runs `make` on the entry of `family` that `node` names, with its arguments.
-    fn make<T>(&self, node: &Node, family: Family, make: impl FnOnce(&Entry, Arguments) -> Result<T>) -> Result<T> {
+    /// Runs `make` on what `node` names in `family`, with its arguments.
+    fn make<T>(&self, node: &Node, family: Family, make: impl FnOnce(&Kind, Arguments) -> Result<T>) -> Result<T> {
         self.used.borrow_mut().insert(node);
-        let wanted = if family == Family::Loader { "a loader" } else { "an operator" };
-        let entry = REGISTRY.get(family, node.entry.name);
-        let entry = entry.ok_or_else(|| Error::usage(format!("`{}` is not {wanted}", node.entry.name)))?;
+        let kind = match &node.kind {
+            Kind::Juicer(_) if family == Family::Operator => node.kind.clone(),
+            other => entry(other, family)?.into(),
+        };
         let mut arguments = node.arguments.lock().clone();
-        for change in self.overrides.iter().filter(|it| it.node == entry.name || Some(&it.node) == node.label.get()) {
+        for change in self.overrides.iter().filter(|it| it.node == kind.name() || Some(&it.node) == node.label.get()) {
             change.is_used.set(true);
             node::set(&mut arguments, &change.parameter, &change.value);
         }
@@ -153,7 +188,7 @@ impl<'a> Assembler<'a> {
             self.depth.set(MAX_DEPTH);
             return Err(Error::usage(format!("nodes are nested more than {MAX_DEPTH} deep")));
         }
-        let made = make(entry, arguments).map_err(|error| error.at(format!("`{}`", entry.name)));
+        let made = make(&kind, arguments).map_err(|error| error.at(format!("`{}`", kind.name())));
         self.depth.set(self.depth.get() - 1);
         made
     }
@@ -161,19 +196,21 @@ impl<'a> Assembler<'a> {
     /// Builds an operator in Data-Juicer's form. Its mistakes are added to those of `build`.
     pub fn configure(&self, entry: &Entry, params: &Params, build: &mut Build) -> Option<Flow> {
         self.has_media.set(true);
-        // Once each row is a clip, steps are about that clip, whichever column it was put in.
-        let video_key = Layout::of(build.shared).lock().clip_column.clone();
-        let outer = video_key.map(|key| std::mem::replace(&mut build.settings.video_key, key));
-        let flow = entry.configure(params, build);
-        build.settings.video_key = outer.unwrap_or_else(|| build.settings.video_key.clone());
-        flow
+        about_clip(build, |build| entry.configure(params, build))
     }
 
     fn operator(&self, node: &Node, build: &mut Build) -> Result<Flow> {
         let (outer, known) = (std::mem::replace(&mut build.name, node.name()), build.mistakes.len());
-        let flow = self.make(node, Family::Operator, |entry, arguments| match entry.maker {
-            Maker::Processor(make) => make(arguments, build),
-            _ => Ok(self.configure(entry, &plain(arguments)?, build).unwrap_or(Flow::Chain(Vec::new()))),
+        let flow = self.make(node, Family::Operator, |kind, arguments| match kind {
+            Kind::Native(Entry { maker: Maker::Processor(make), .. }) => make(arguments, build),
+            Kind::Native(entry) => {
+                Ok(self.configure(entry, &plain(&by_name(arguments)?), build).unwrap_or(Flow::Chain(Vec::new())))
+            }
+            Kind::Juicer(name) => {
+                self.has_media.set(true);
+                let paths = self.operator_paths.borrow().iter().collect();
+                foreign::juicer(name, by_name(arguments)?, paths, build)
+            }
         });
         build.name = outer;
         build.mistakes.drain(known..).for_each(|mistake| self.refuse(&node.place, mistake.error));
@@ -216,11 +253,16 @@ impl Nodes for Assembler<'_> {
     fn flow(&self, NodeRef(value): &NodeRef, build: &mut Build) -> Result<Flow> {
         let flow = self.attempt(&self.names.place(), || self.steps(&self.node(value, Family::Operator)?, build));
         let Some(Flow::Step(step)) = flow else { return Ok(flow.unwrap_or(Flow::Chain(Vec::new()))) };
-        let Some(output) = build.steps[step].operator.traits().output.filter(|_| self.has_media.get()) else {
+        let output = build.steps[step].operator.traits().output;
+        let Some(output) = output.filter(|_| self.has_media.get() || foreign::is_in_plan(build.shared)) else {
             return Ok(Flow::Step(step));
         };
-        let exporter = Box::new(self.exporter(&output, build));
-        let export = build.add(exporter);
+        let mut exporter = self.exporter(&output, build);
+        if !self.has_media.get() {
+            // Users' code may have made clips. Whatever else the records hold is written as it is.
+            (exporter.media_keys, exporter.flat_stats) = (Vec::new(), false);
+        }
+        let export = build.add(Box::new(exporter));
         build.steps[export].name = EXPORT_STEP.to_owned();
         Ok(Flow::Chain(vec![Flow::Step(export), Flow::Step(step)]))
     }
@@ -234,8 +276,8 @@ impl Nodes for Assembler<'_> {
             None => self.node(value, Family::Loader)?,
         };
         let node = value.as_object::<Node>().ok_or_else(|| self.unfit(&value, "a loader"))?;
-        self.make(node, Family::Loader, |entry, arguments| match entry.maker {
-            Maker::Loader(make) => make(arguments, build),
+        self.make(node, Family::Loader, |kind, arguments| match kind.maker() {
+            Some(Maker::Loader(make)) => make(arguments, build),
             _ => unreachable!("it was found among the loaders"),
         })
     }
@@ -256,7 +298,7 @@ impl Nodes for Assembler<'_> {
         };
         let Some(filter) = filter else {
             self.names.met_broken.set(self.mistakes.borrow().len() > mistakes);
-            return Err(Error::usage(format!("`{}` cannot serve as a function", node.entry.name))
+            return Err(Error::usage(format!("`{}` cannot serve as a function", node.kind.name()))
                 .hint("give a function, or a filter of records such as `FieldsExist`"));
         };
         if filter.effects().has(Effects::STATE) {

@@ -1,1 +1,82 @@
 //! Operators that are written in Python.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tamis_core::params;
+use tamis_core::{Build, Common, Error, Flow, Map, Processor, Registry, Result, Shared, Str, Value, parameters};
+
+use crate::assemble::{about_clip, plain};
+
+/// Set once a plan has steps that users' code makes.
+#[derive(Default)]
+struct Hosted(AtomicBool);
+
+pub fn register(registry: &mut Registry) {
+    registry.processor::<CustomOperator>("custom_operator");
+}
+
+/// Whether the plan so far has such steps, which may make any column and put clips in it.
+pub fn is_in_plan(shared: &mut Shared) -> bool {
+    shared.get_or(Hosted::default).0.load(Relaxed)
+}
+
+fn hosted(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], build: &mut Build) -> Result<Flow> {
+    build.shared.get_or(Hosted::default).0.store(true, Relaxed);
+    tamis_workers::steps(factory, arguments, keywords, build)
+}
+
+/// Adds the steps that the Python function `factory` returns.
+pub fn steps(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], build: &mut Build) -> Result<Flow> {
+    about_clip(build, |build| hosted(factory, arguments, keywords, build))
+}
+
+parameters! {
+    /// Runs an operator in ModelArts' form: the classes `PreProcess`, `Process` and `PostProcess` of its `process.py`.
+    struct CustomOperator {
+        /// The operator's folder, or its tar.
+        path: PathBuf,
+        /// Its own parameters, which each class is given.
+        op_args: Option<Map>,
+        /// The kind of dataset that it is told that it has.
+        content_type: Option<String>,
+        /// The columns that it is told to work on.
+        input_columns: Option<Vec<String>>,
+        /// The most rows in one call of a `BatchMapper` or a `BatchFilter`.
+        batch_size: usize = 1024,
+        /// The seconds that one call may take; by default the run's limit.
+        timeout: Option<f64>,
+    }
+}
+
+impl Processor for CustomOperator {
+    fn build(self, build: &mut Build) -> Result<Flow> {
+        if self.batch_size == 0 {
+            return Err(Error::usage("`batch_size` must be at least 1"));
+        }
+        if self.timeout.is_some_and(|seconds| !(seconds > 0.0 && seconds.is_finite())) {
+            return Err(Error::usage("`timeout` must be a number of seconds above 0"));
+        }
+        let keywords = [
+            ("path", self.path.to_string_lossy().into_owned().into()),
+            ("op_args", self.op_args.unwrap_or_default().into()),
+            ("content_type", self.content_type.into()),
+            ("input_columns", self.input_columns.map(Value::from_iter).into()),
+            ("batch_size", self.batch_size.into()),
+            ("timeout", self.timeout.into()),
+        ];
+        steps("tamis._modelarts.steps", &[], &keywords.map(|(name, value)| (name.into(), value)), build)
+    }
+}
+
+/// An operator of Data-Juicer's own, or of the files at `paths`.
+pub fn juicer(name: &str, given: Map, paths: Value, build: &mut Build) -> Result<Flow> {
+    let Common { text_key, video_key, skip_op_error, .. } = params::read(&plain(&given), &mut build.mistakes);
+    about_clip(build, |build| {
+        let settings = &mut build.settings;
+        settings.text_key = text_key.unwrap_or_else(|| settings.text_key.clone());
+        settings.video_key = video_key.unwrap_or_else(|| settings.video_key.clone());
+        settings.skip_op_error = skip_op_error.unwrap_or(settings.skip_op_error);
+        hosted("tamis._juicer.steps", &[name.into(), given.into(), paths], &[], build)
+    })
+}

@@ -28,6 +28,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     for register in [tamis_io::register, tamis_records::register, tamis_spill::register, tamis_writers::register] {
         register(&mut registry);
     }
+    foreign::register(&mut registry);
     registry
 });
 
@@ -56,9 +57,10 @@ pub fn compile(file: &str, arguments: &[String], host: &Host) -> Result<Plan, Ve
 
 /// As [`compile`], for the `text` of the file called `name`.
 pub fn compile_text(name: &str, text: &str, arguments: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
-    if flow::is_flow(text) || text.is_empty() && flow::is_given_by(arguments) {
-        flow::compile(name, text, arguments, host)
+    let document = tamis_io::yaml::parse(text).map_err(|fault| vec![fault.in_file(name)])?;
+    if flow::is_flow(&document.value) || text.is_empty() && flow::is_given_by(arguments) {
+        flow::compile(name, document, arguments, host)
     } else {
-        recipe::compile(name, text, arguments, host)
+        recipe::compile(name, document, arguments, host)
     }
 }

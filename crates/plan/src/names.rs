@@ -1,20 +1,29 @@
 //! What names mean: a flow's own, then the registry's, then Python's.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tamis_core::{Entry, Error, Family, Interpreter, Result, Settings, Value};
+use tamis_core::arguments::Param;
+use tamis_core::{Entry, Error, Family, Interpreter, Result, Settings, Value, did_you_mean};
 use tamis_expr::{Expression, Scope};
 
 use crate::REGISTRY;
-use crate::node::{Broken, Cursor, Named, Node, Place};
+use crate::node::{Broken, Cursor, Kind, Named, Node, Place};
 
 /// SmartETL's package, in its two revisions.
 const PACKAGES: [&str; 2] = ["smartetl.", "wikidata_filter."];
 
+/// The name of each operator of Data-Juicer has one of these words after its first.
+const JUICER_KINDS: [&str; 8] =
+    ["mapper", "filter", "deduplicator", "selector", "grouper", "aggregator", "pipeline", "op"];
+
 pub struct Names {
     variables: RefCell<HashMap<String, Value>>,
+    /// The operators that the files under `custom_operator_paths` register. They win over the registry's.
+    pub registered: RefCell<Vec<String>>,
+    /// The operators of py-data-juicer, if it is installed.
+    installed: OnceCell<Option<Vec<String>>>,
     /// Whether a name whose mistake was reported has been looked up since this was last cleared.
     pub met_broken: Cell<bool>,
     cursor: Cursor,
@@ -50,10 +59,15 @@ pub fn unknown(name: &str, expected: Family) -> Error {
     }
 }
 
+fn is_juicers(name: &str) -> bool {
+    !name.contains('.') && name.split('_').skip(1).any(|word| JUICER_KINDS.contains(&word))
+}
+
 impl Names {
     pub fn new(settings: &Settings, python: Option<Arc<dyn Interpreter>>) -> Self {
         let (cursor, settings) = (Arc::new(Place::from("").into()), Arc::new(settings.clone()));
-        Self { variables: RefCell::default(), met_broken: Cell::new(false), cursor, settings, python }
+        let (variables, registered, installed, met_broken) = Default::default();
+        Self { variables, registered, installed, met_broken, cursor, settings, python }
     }
 
     pub fn bind(&self, name: &str, value: Value) {
@@ -78,8 +92,47 @@ impl Names {
         Some(value)
     }
 
-    pub fn named(&self, entry: &'static Entry) -> Value {
-        Value::object(Named { entry, cursor: self.cursor.clone(), settings: self.settings.clone() })
+    pub fn named(&self, kind: impl Into<Kind>) -> Value {
+        Value::object(Named { kind: kind.into(), cursor: self.cursor.clone(), settings: self.settings.clone() })
+    }
+
+    fn installed(&self) -> Option<&[String]> {
+        let ask = || {
+            let python = self.python.as_ref()?;
+            let names = [("installed".into(), python.import("tamis._juicer.installed").ok()??)];
+            Option::<Vec<String>>::read(python.evaluate("installed()", &names).ok()?)?
+        };
+        self.installed.get_or_init(ask).as_deref()
+    }
+
+    fn kind(&self, name: &str, first: Family) -> Option<Kind> {
+        let is_in = |names: &[String]| names.iter().any(|known| known == name);
+        let juicer = || Kind::Juicer(name.into());
+        let own = is_in(&self.registered.borrow()).then(juicer).or_else(|| entry(name, first).map(Kind::Native));
+        own.or_else(|| (is_juicers(name) && self.installed().is_some_and(is_in)).then(juicer))
+    }
+
+    /// One that a file registers, or else a native one, or else py-data-juicer's.
+    pub fn operator(&self, name: &str) -> Result<Kind> {
+        self.kind(name, Family::Operator).ok_or_else(|| self.advise(unknown(name, Family::Operator)))
+    }
+
+    /// Widens the hint for a name that was not found to the operators that are written in Python.
+    fn advise(&self, error: Error) -> Error {
+        let is_missing = error.message.starts_with("there is no ") || error.message.starts_with("the name ");
+        let Some(name) = error.message.split('`').nth(1).filter(|_| is_missing) else { return error };
+        let installed = if is_juicers(name) { self.installed() } else { Some(&[][..]) };
+        let Some(installed) = installed else {
+            let first = error.hint.iter().filter(|hint| hint.ends_with('?')).map(|hint| format!("{hint} "));
+            let advice = "Data-Juicer's other operators run once it is installed: `pip install py-data-juicer`";
+            return Error { hint: Some(first.chain([advice.to_owned()]).collect()), ..error };
+        };
+        if installed.is_empty() && self.registered.borrow().is_empty() {
+            return error;
+        }
+        let known = self.known();
+        let hint = did_you_mean(name, known.iter().chain(installed).map(String::as_str));
+        Error { hint: hint.or(error.hint), ..error }
     }
 
     /// A function that only SmartETL has is found too, where its package is on the Python path.
@@ -93,7 +146,10 @@ impl Names {
 
     /// The value of a node's, a loader's or a processor's expression, whose head is looked for in `family` first.
     pub fn evaluate(&self, source: &str, family: Family) -> Result<Value> {
-        let source = source.trim();
+        self.value(source.trim(), family).map_err(|error| self.advise(error))
+    }
+
+    fn value(&self, source: &str, family: Family) -> Result<Value> {
         if let Some(python) = source.strip_prefix('=') {
             return Expression::parse(python.trim())?.evaluate(self);
         }
@@ -103,8 +159,8 @@ impl Names {
         }
         Expression::parse(source)?.evaluate_headed(self, &|head| {
             let first = head.split('.').next().unwrap_or(head);
-            match entry(head, family) {
-                Some(entry) => Ok(Some(self.named(entry))),
+            match self.kind(head, family) {
+                Some(kind) => Ok(Some(self.named(kind))),
                 None if self.variable(first).is_some() || tamis_expr::builtin(first, self.python()).is_some() => {
                     Ok(None)
                 }
@@ -115,7 +171,7 @@ impl Names {
     }
 
     fn misspelt(&self, name: &str) -> Option<Error> {
-        let hint = tamis_core::did_you_mean(name, self.variables.borrow().keys().map(String::as_str));
+        let hint = did_you_mean(name, self.variables.borrow().keys().map(String::as_str));
         let hint = hint.filter(|_| !name.contains(char::is_uppercase))?;
         Some(Error::usage(format!("there is no node `{name}`")).hint(hint))
     }
@@ -136,7 +192,7 @@ impl Names {
 
 impl Scope for Names {
     fn name(&self, name: &str) -> Option<Value> {
-        self.variable(name).or_else(|| entry(name, Family::Operator).map(|entry| self.named(entry)))
+        self.variable(name).or_else(|| self.kind(name, Family::Operator).map(|kind| self.named(kind)))
     }
 
     fn dotted(&self, path: &str) -> Result<Option<Value>> {
@@ -149,6 +205,7 @@ impl Scope for Names {
 
     fn known(&self) -> Vec<String> {
         let entries = [Family::Operator, Family::Loader].into_iter().flat_map(|family| REGISTRY.entries(family));
-        self.variables.borrow().keys().cloned().chain(entries.map(|entry| entry.name.to_owned())).collect()
+        let operators = entries.map(|entry| entry.name.to_owned()).chain(self.registered.borrow().clone());
+        self.variables.borrow().keys().cloned().chain(operators).collect()
     }
 }

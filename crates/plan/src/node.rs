@@ -14,9 +14,36 @@ pub type Place = Arc<str>;
 /// The place of the expression that is being evaluated.
 pub type Cursor = Arc<Mutex<Place>>;
 
+/// What the name of an operator, a loader or a function stands for.
+#[derive(Clone)]
+pub enum Kind {
+    Native(&'static Entry),
+    /// An operator that py-data-juicer has, or that a file under `custom_operator_paths` registers.
+    Juicer(Str),
+}
+
+impl Kind {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Native(entry) => entry.name,
+            Self::Juicer(name) => name,
+        }
+    }
+
+    pub fn maker(&self) -> Option<Maker> {
+        if let Self::Native(entry) = self { Some(entry.maker) } else { None }
+    }
+}
+
+impl From<&'static Entry> for Kind {
+    fn from(entry: &'static Entry) -> Self {
+        Self::Native(entry)
+    }
+}
+
 /// An operator or a loader with its arguments. It is built when the plan uses it.
 pub struct Node {
-    pub entry: &'static Entry,
+    pub kind: Kind,
     pub arguments: Mutex<Arguments>,
     pub place: Place,
     /// The first name that the flow gave it.
@@ -24,20 +51,20 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(entry: &'static Entry, arguments: Arguments, place: Place) -> Self {
-        Self { entry, arguments: arguments.into(), place, label: OnceLock::new() }
+    pub fn new(kind: impl Into<Kind>, arguments: Arguments, place: Place) -> Self {
+        Self { kind: kind.into(), arguments: arguments.into(), place, label: OnceLock::new() }
     }
 
     /// What the summary and the rejects call it.
     pub fn name(&self) -> String {
-        let entry = self.entry.name;
-        self.label.get().map_or_else(|| entry.to_owned(), |label| format!("{label} ({entry})"))
+        let kind = self.kind.name();
+        self.label.get().map_or_else(|| kind.to_owned(), |label| format!("{label} ({kind})"))
     }
 }
 
 impl Object for Node {
     fn type_name(&self) -> Cow<'static, str> {
-        self.entry.name.into()
+        self.kind.name().to_owned().into()
     }
 
     fn call_method(
@@ -59,9 +86,9 @@ pub fn set(arguments: &mut Arguments, name: &str, value: &Value) {
     arguments.overrides.push((name.into(), value.clone()));
 }
 
-/// The name of an entry. Calling it makes a node, or runs a function.
+/// A name in an expression. Calling it makes a node, or runs a function.
 pub struct Named {
-    pub entry: &'static Entry,
+    pub kind: Kind,
     pub cursor: Cursor,
     pub settings: Arc<Settings>,
 }
@@ -72,11 +99,11 @@ impl Object for Named {
     }
 
     fn repr(&self) -> String {
-        self.entry.name.to_owned()
+        self.kind.name().to_owned()
     }
 
     fn effects(&self) -> Effects {
-        if let Maker::Utility(_, effects) = self.entry.maker { effects } else { Effects::NONE }
+        if let Some(Maker::Utility(_, effects)) = self.kind.maker() { effects } else { Effects::NONE }
     }
 
     fn is_callable(&self) -> bool {
@@ -85,22 +112,23 @@ impl Object for Named {
 
     /// A misspelt keyword is found here, before it can fail every row.
     fn with_constants(&self, _: &[Value], keywords: &[(Str, Value)]) -> Option<Result<Function>> {
-        let schema = (self.entry.schema)();
+        let Kind::Native(entry) = self.kind else { return None };
+        let schema = (entry.schema)();
         let given = keywords.iter().map(|(name, _)| (name.to_string(), Default::default())).collect();
-        let hint = format!("`tamis ops {}` lists its options", self.entry.name);
-        let unknown = unknown_keys(&given, &[&schema], &format!("`{}`", self.entry.name), &hint).into_iter().next();
+        let hint = format!("`tamis ops {}` lists its options", entry.name);
+        let unknown = unknown_keys(&given, &[&schema], &format!("`{}`", entry.name), &hint).into_iter().next();
         unknown.filter(|_| !schema.parameters().any(|it| it.name.starts_with("**"))).map(|mistake| Err(mistake.error))
     }
 
     fn call(&self, positional: &mut [Value], keywords: &[(Str, Value)]) -> Result<Value> {
         let arguments =
             Arguments { positional: positional.to_vec(), keywords: keywords.to_vec(), overrides: Vec::new() };
-        let Maker::Utility(call, _) = self.entry.maker else {
-            return Ok(Value::object(Node::new(self.entry, arguments, self.cursor.lock().clone())));
+        let Some(Maker::Utility(call, _)) = self.kind.maker() else {
+            return Ok(Value::object(Node::new(self.kind.clone(), arguments, self.cursor.lock().clone())));
         };
         // An argument of the wrong type may have come from a record.
         call(arguments, &self.settings).map_err(|error| match error.kind {
-            ErrorKind::Usage => Error { kind: ErrorKind::Row, ..error }.at(self.entry.name),
+            ErrorKind::Usage => Error { kind: ErrorKind::Row, ..error }.at(self.kind.name()),
             _ => error,
         })
     }
@@ -124,6 +152,6 @@ impl fmt::Debug for Node {
 
 impl fmt::Debug for Named {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.entry.name)
+        f.write_str(self.kind.name())
     }
 }

@@ -29,14 +29,13 @@ fn merge(base: &mut Map, over: &Map) {
 }
 
 impl FlowFile {
-    pub fn parse(name: &str, text: &str) -> Result<Self> {
+    pub fn new(name: &str, document: yaml::Document) -> Result<Self> {
         let mut file = Self { name: name.into(), keys: Map::new(), places: HashMap::new() };
-        file.add(name, text, &mut HashSet::from_iter(Path::new(name).canonicalize()))?;
+        file.add(name, document, &mut HashSet::from_iter(Path::new(name).canonicalize()))?;
         Ok(file)
     }
 
-    fn add(&mut self, name: &str, text: &str, loaded: &mut HashSet<PathBuf>) -> Result<()> {
-        let document = yaml::parse(text).map_err(|fault| fault.in_file(name))?;
+    fn add(&mut self, name: &str, document: yaml::Document, loaded: &mut HashSet<PathBuf>) -> Result<()> {
         let mut keys = match document.value {
             Value::Null => Map::new(),
             other => {
@@ -55,7 +54,7 @@ impl FlowFile {
                 return Err(in_place(Error::usage(format!("a flow may have at most {MAX_FILES} files"))));
             }
             if loaded.insert(Path::new(base).canonicalize().unwrap_or_else(|_| base.into())) {
-                self.add(base, &text, loaded)?;
+                self.add(base, yaml::parse(&text).map_err(|fault| fault.in_file(base))?, loaded)?;
             }
         }
         merge(&mut self.keys, &keys);

@@ -13,9 +13,9 @@ pub use command::is_given_by;
 use file::FlowFile;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::params::{self, Params, Schema};
+use tamis_core::params::{self, OneOrMany, Params, Schema};
 use tamis_core::{Arguments, Build, Error, Family, Host, Maker, NodeRef, Result, Shared, Source, Value};
-use tamis_io::{FlowOutputs, WorkDir};
+use tamis_io::{FlowOutputs, WorkDir, yaml};
 use window::Window;
 
 use crate::assemble::Assembler;
@@ -41,17 +41,15 @@ pub struct FlowKeys {
     skip: usize,
     /// The record after which to stop, counting those that were passed over; 0 for none.
     limit: usize,
+    /// Python files or packages that register operators in Data-Juicer's form.
+    custom_operator_paths: OneOrMany<String>,
     #[serde(flatten)]
     run: RunOptions,
 }
 
-/// A file that has a flow's keys and not a recipe's. One that is not valid YAML is told by how its lines start.
-pub fn is_flow(text: &str) -> bool {
-    let keys = tamis_io::yaml::parse(text).map(|document| document.value);
-    let has = |key: &str| match &keys {
-        Ok(keys) => keys.field(key).is_some(),
-        Err(_) => text.lines().any(|line| line.strip_prefix(key).is_some_and(|rest| rest.starts_with(':'))),
-    };
+/// A file that has a flow's keys and not a recipe's.
+pub fn is_flow(keys: &Value) -> bool {
+    let has = |key: &str| keys.field(key).is_some();
     has("loader")
         || !has("process") && !has("dataset_path") && ["processor", "nodes", "consts", "from"].into_iter().any(has)
 }
@@ -92,7 +90,7 @@ fn source(keys: &FlowKeys, input: Option<Value>, assembler: &Assembler, build: &
     };
     let source = build.source(&loader)?;
     let (skip, limit) = (keys.skip, Some(keys.limit).filter(|&limit| limit > 0));
-    Ok(if skip > 0 || limit.is_some() { Arc::new(Window { source, skip, limit }) } else { source })
+    Ok(if skip > 0 || limit.is_some() { Arc::new(Window::new(source, skip, limit)) } else { source })
 }
 
 /// A mistake in a node that nothing uses is still a mistake. Each is built apart from the plan and thrown away.
@@ -103,16 +101,16 @@ fn check_unused(nodes: &[Value], assembler: &Assembler, build: &Build) {
         if !assembler.is_used(node) {
             let mut shared = Shared::default();
             let mut build = assembler.apart(build, &mut shared);
-            assembler.attempt(&node.place, || match node.entry.maker {
-                Maker::Loader(_) => build.source(&value).map(drop),
+            assembler.attempt(&node.place, || match node.kind.maker() {
+                Some(Maker::Loader(_)) => build.source(&value).map(drop),
                 _ => build.flow(&value).map(drop),
             });
         }
     }
 }
 
-pub fn compile(name: &str, text: &str, words: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
-    let (mut file, mut errors) = (FlowFile::parse(name, text).map_err(|error| vec![error])?, Vec::new());
+pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
+    let (mut file, mut errors) = (FlowFile::new(name, document).map_err(|error| vec![error])?, Vec::new());
     let Command { arguments, input, overrides } = Command::parse(words, &mut file, &mut errors);
     let mut mistakes = Vec::new();
     let keys = read_keys(&file, &mut mistakes);
@@ -127,8 +125,12 @@ pub fn compile(name: &str, text: &str, words: &[String], host: &Host) -> Result<
 
     let (mut assembler, mut shared) = (Assembler::new(&keys.run, &options.settings, host), Shared::default());
     assembler.overrides = overrides;
-    let nodes = variables::bind(&file, &arguments, &assembler);
     let mut build = assembler.build(&options.settings, host, &mut shared);
+    if let Err(error) = assembler.load_operators(&keys.custom_operator_paths.clone().into_vec(), &mut build) {
+        errors.push(error.at(file.place(&["custom_operator_paths"])));
+        return Err(errors);
+    }
+    let nodes = variables::bind(&file, &arguments, &assembler);
     let source = assembler.attempt(&file.place(&["loader"]), || source(&keys, input, &assembler, &mut build));
     build.settings.endless = source.as_ref().is_some_and(|source| source.is_endless());
     let flow = assembler.attempt(&file.place(&["processor"]), || {

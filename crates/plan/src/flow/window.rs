@@ -2,18 +2,25 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tamis_core::{Batch, Chunk, Chunks, Context, Part, Result, Source, Split};
 
 /// A stretch of another source's records. It reads them one chunk after another, and nothing past the last.
 #[derive(Clone)]
 pub struct Window {
-    pub source: Arc<dyn Source>,
-    pub skip: usize,
+    source: Arc<dyn Source>,
+    skip: usize,
     /// Counts the skipped records too.
-    pub limit: Option<usize>,
+    limit: Option<usize>,
+    /// The source's splits, as they were last listed.
+    listed: Arc<Mutex<Vec<Split>>>,
 }
 
 impl Window {
+    pub fn new(source: Arc<dyn Source>, skip: usize, limit: Option<usize>) -> Self {
+        Self { source, skip, limit, listed: Arc::default() }
+    }
+
     /// Cuts `batch`, before which `seen` records came. Broken records count only between those that are kept.
     fn cut(&self, batch: &mut Batch, seen: usize) {
         let (first, end) = (self.skip.saturating_sub(seen), self.limit.map_or(usize::MAX, |limit| limit - seen));
@@ -28,13 +35,13 @@ impl Window {
 
 impl Source for Window {
     fn splits(&self) -> Result<Vec<Split>> {
-        self.source.describe()?;
+        *self.listed.lock() = self.source.splits()?;
         Ok(vec![Split { path: "loader".into(), name: String::new(), part: Part::Records, input: 0, weight: 1 }])
     }
 
     fn read(&self, _: Arc<Split>, cx: &Context) -> Result<Chunks> {
         let (window, source, cx) = (self.clone(), self.source.clone(), Context::new(cx.stop_flag()));
-        let splits = self.source.splits()?;
+        let splits = self.listed.lock().clone();
         let count = splits.len() as f64;
         let mut chunks = splits.into_iter().enumerate().flat_map(move |(place, split)| {
             let chunks = source.read(Arc::new(split), &cx).unwrap_or_else(|error| Box::new([Err(error)].into_iter()));

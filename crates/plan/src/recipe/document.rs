@@ -24,7 +24,10 @@ pub struct Document {
 
 impl Document {
     pub fn parse(name: &str, text: &str) -> Result<Self> {
-        let document = yaml::parse(text).map_err(|fault| fault.in_file(name))?;
+        Self::new(name, yaml::parse(text).map_err(|fault| fault.in_file(name))?)
+    }
+
+    pub fn new(name: &str, document: yaml::Document) -> Result<Self> {
         if let Some((key, line)) = document.repeated {
             return Err(Error::usage(format!("{name}:{line}: duplicate key `{key}`")).hint("remove one of them"));
         }

@@ -68,6 +68,8 @@ pub struct Recipe {
     pub export_path: PathBuf,
     /// The steps, each as `- operator: {parameters}`, `- Operator: [arguments]` or a flow's expression.
     pub process: Vec<Json>,
+    /// Python files or packages that register operators in Data-Juicer's form.
+    pub custom_operator_paths: OneOrMany<String>,
     /// The result's format, if its suffix does not tell.
     pub export_type: Option<ExportType>,
     /// The columns to export, as a list or as `{new_name: column}`. A statistic can be named like a column.
@@ -139,6 +141,7 @@ impl Default for Recipe {
             sheets: OneOrMany::default(),
             export_path: "outputs/hello_world/hello_world.jsonl".into(),
             process: Vec::new(),
+            custom_operator_paths: OneOrMany::default(),
             export_type: None,
             export_columns: None,
             export_media: MediaForm::Path,

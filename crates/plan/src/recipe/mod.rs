@@ -12,16 +12,16 @@ use keys::{ExportType, Recipe};
 use serde_json::Value as Json;
 use tamis_core::params::{self, Mistake, Params};
 use tamis_core::{
-    Arguments, Build, Error, Family, Flow, Host, META, Maker, NodeRef, Result, STATS, Settings, Shared, Step, Value,
-    did_you_mean,
+    Arguments, Build, Entry, Error, Family, Flow, Host, META, Maker, NodeRef, Result, STATS, Settings, Shared, Step,
+    Value, did_you_mean,
 };
-use tamis_io::{Dataset, Export, Format, Outputs, WorkDir};
+use tamis_io::{Dataset, Export, Format, Outputs, WorkDir, yaml};
 use tamis_ops::{ExportRows, Layout};
 
 use crate::assemble::Assembler;
-use crate::node::Node;
+use crate::node::{Kind, Node};
 use crate::plan::EXPORT_STEP;
-use crate::{Plan, names};
+use crate::{Plan, foreign, names};
 
 #[derive(Default)]
 struct Mistakes(Vec<(KeyPath, Error)>);
@@ -40,8 +40,8 @@ impl Mistakes {
     }
 }
 
-pub fn compile(name: &str, text: &str, options: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
-    let mut document = Document::parse(name, text).map_err(|error| vec![error])?;
+pub fn compile(name: &str, document: yaml::Document, options: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
+    let mut document = Document::new(name, document).map_err(|error| vec![error])?;
     let (mut errors, mut mistakes) = (document.apply_overrides(options), Mistakes::default());
     let plan = plan(&document.root, host, &mut mistakes);
     let mut placed: Vec<_> = mistakes.0.into_iter().map(|(path, error)| (document.place(&path), error)).collect();
@@ -99,14 +99,16 @@ fn build_step(step: &Json, assembler: &Assembler, build: &mut Build) -> Result<O
         return Err(Error::usage(format!("a step is one operator, but `{name}` has other keys beside it"))
             .hint("indent parameters under their operator, and start each step with `-`"));
     }
-    let entry = names::entry(name, Family::Operator).ok_or_else(|| names::unknown(name, Family::Operator))?;
+    let (kind, given) = (assembler.names.operator(name)?, &step[name]);
+    let Kind::Native(entry @ Entry { maker: Maker::Config(_), .. }) = kind else {
+        return build.flow(&NodeRef(Value::object(Node::new(kind, arguments(given)?, "".into())))).map(Some);
+    };
     entry.name.clone_into(&mut build.name);
-    match (entry.maker, &step[name]) {
-        (Maker::Config(_), Json::Null) => Ok(assembler.configure(entry, &Params::new(), build)),
-        (Maker::Config(_), Json::Object(params)) => Ok(assembler.configure(entry, params, build)),
-        (Maker::Config(_), other) => Err(Error::usage(format!("`{name}` takes a map of parameters, not {other}"))
+    match given {
+        Json::Null => Ok(assembler.configure(entry, &Params::new(), build)),
+        Json::Object(params) => Ok(assembler.configure(entry, params, build)),
+        other => Err(Error::usage(format!("`{name}` takes a map of parameters, not {other}"))
             .hint(format!("`tamis ops {name}` lists them"))),
-        (_, given) => build.flow(&NodeRef(Value::object(Node::new(entry, arguments(given)?, "".into())))).map(Some),
     }
 }
 
@@ -176,11 +178,14 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     for file in export.iter().flat_map(Export::files) {
         mistakes.ok("export_path", tamis_writers::claim(&file, None, &mut build));
     }
+    let paths = recipe.custom_operator_paths.clone().into_vec();
+    mistakes.ok("custom_operator_paths", assembler.load_operators(&paths, &mut build))?;
     let mut flows = build_steps(&recipe.process, &assembler, &mut build, mistakes);
-    // Only operators in Data-Juicer's form say which columns they make.
+    // Only native operators in Data-Juicer's form say which columns they make.
     let is_config =
         |step: &Step| names::entry(&step.name, Family::Operator).is_some_and(|it| matches!(it.maker, Maker::Config(_)));
-    let columns_known = flows.len() == recipe.process.len() && build.steps.iter().all(is_config);
+    let columns_known =
+        flows.len() == recipe.process.len() && build.steps.iter().all(is_config) && !foreign::is_in_plan(build.shared);
     let exporter = assembler.exporter(&recipe.export_path, &mut build);
     let layout = layout.lock();
 

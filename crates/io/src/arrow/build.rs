@@ -38,6 +38,10 @@ impl Built {
         Some(Self { shape: Shape::of(&array).ok()?, array })
     }
 
+    pub fn of_cells(cells: &[&Value]) -> Result<Self> {
+        build(cells, 0)
+    }
+
     pub fn of_constant(value: &Value, rows: usize) -> Result<Self> {
         build(&vec![value; rows], 0)
     }

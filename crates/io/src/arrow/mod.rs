@@ -1,5 +1,6 @@
 //! Between Arrow columns and values.
 
+pub mod batch;
 pub mod build;
 pub mod cell;
 pub mod shape;

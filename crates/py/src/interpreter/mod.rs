@@ -1,8 +1,8 @@
 //! Users' Python code, for the crates that know nothing of Python.
 
-mod convert;
-mod errors;
-mod handle;
+pub mod convert;
+pub mod errors;
+pub mod handle;
 mod object;
 
 use std::cell::Cell;
@@ -35,7 +35,7 @@ impl Bridge {
     }
 
     /// Runs `work` attached to the interpreter, and turns its exception into an error.
-    fn attach<T>(&self, work: impl for<'py> FnOnce(&mut Crossing<'_, 'py>) -> PyResult<T>) -> Result<T> {
+    pub fn attach<T>(&self, work: impl for<'py> FnOnce(&mut Crossing<'_, 'py>) -> PyResult<T>) -> Result<T> {
         keep_thread_state();
         Python::attach(|py| {
             let result = work(&mut Crossing::new(self, py)).map_err(|exception| errors::from_python(py, &exception));

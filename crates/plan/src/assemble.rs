@@ -12,6 +12,7 @@ use tamis_core::{
 };
 use tamis_ops::{ExportRows, Layout};
 
+use crate::foreign::classes;
 use crate::names::Names;
 use crate::node::{self, Broken, Kind, Named, Node, Place};
 use crate::options::RunOptions;
@@ -172,6 +173,36 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// The options of the command line that are for a node.
+    fn changes(&self, kind: &str, label: Option<&String>) -> Map {
+        let changes = self.overrides.iter().filter(|it| it.node == kind || Some(&it.node) == label);
+        changes.inspect(|it| it.is_used.set(true)).map(|it| (it.parameter.clone(), it.value.clone())).collect()
+    }
+
+    /// What a function of `tamis._smartetl.deferred` makes of a value, if that is Python's.
+    fn in_python(&self, function: &str, value: &Value) -> Result<Option<Value>> {
+        match value {
+            Value::Object(object) if object.effects() == Effects::PYTHON => {
+                self.names.ask(&format!("_smartetl.deferred.{function}"), std::slice::from_ref(value))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// The step of a processor that is written in Python.
+    fn processor(&self, value: &Value, build: &mut Build) -> Result<Flow> {
+        let class = self.in_python("processor_name", value)?.ok_or_else(|| self.unfit(value, "an operator"))?;
+        let (class, label) = (class.to_string(), self.names.label(value));
+        let processor = self.in_python("node", value)?.unwrap_or_default();
+        let changes = self.changes(&class, label.as_ref());
+        Ok(classes::reserve(node::title(label.as_ref(), &class), processor, changes, build))
+    }
+
+    /// To be called once the whole of `flow` is built.
+    pub fn finish(&self, flow: &Flow, build: &mut Build) -> Result<()> {
+        classes::make(flow, self.names.in_process.get(), build)
+    }
+
     /// Runs `make` on what `node` names in `family`, with its arguments.
     fn make<T>(&self, node: &Node, family: Family, make: impl FnOnce(&Kind, Arguments) -> Result<T>) -> Result<T> {
         self.used.borrow_mut().insert(node);
@@ -180,9 +211,8 @@ impl<'a> Assembler<'a> {
             other => entry(other, family)?.into(),
         };
         let mut arguments = node.arguments.lock().clone();
-        for change in self.overrides.iter().filter(|it| it.node == kind.name() || Some(&it.node) == node.label.get()) {
-            change.is_used.set(true);
-            node::set(&mut arguments, &change.parameter, &change.value);
+        for (parameter, value) in &self.changes(kind.name(), node.label.get()) {
+            node::set(&mut arguments, &parameter.text_form(), value);
         }
         if self.depth.replace(self.depth.get() + 1) == MAX_DEPTH {
             self.depth.set(MAX_DEPTH);
@@ -222,7 +252,7 @@ impl<'a> Assembler<'a> {
 
     /// The steps of a node, which is built on its first use. One with a mistake has none.
     fn steps(&self, value: &Value, build: &mut Build) -> Result<Flow> {
-        let node = value.as_object::<Node>().ok_or_else(|| self.unfit(value, "an operator"))?;
+        let Some(node) = value.as_object::<Node>() else { return self.processor(value, build) };
         if let Some((_, flow)) = self.built.borrow().get(&(node as *const Node)) {
             self.shares_state.set(self.shares_state.get() || self.stateful_functions.borrow().contains(&(node as _)));
             return Ok(flow.clone());
@@ -275,6 +305,14 @@ impl Nodes for Assembler<'_> {
             }
             None => self.node(value, Family::Loader)?,
         };
+        let value = match self.in_python("as_loader", &value)? {
+            Some(generator) => {
+                self.names.in_process.set(Some("the loader may share its state"));
+                let arguments = Arguments { positional: vec![generator], ..Arguments::default() };
+                Value::object(Node::new(REGISTRY.find(Family::Loader, "Function")?, arguments, self.names.place()))
+            }
+            None => value,
+        };
         let node = value.as_object::<Node>().ok_or_else(|| self.unfit(&value, "a loader"))?;
         self.make(node, Family::Loader, |kind, arguments| match kind.maker() {
             Some(Maker::Loader(make)) => make(arguments, build),
@@ -286,7 +324,11 @@ impl Nodes for Assembler<'_> {
         let value = value.as_str().map_or_else(|| Ok(value.clone()), |name| self.names.function(name))?;
         let value = self.node(&value, Family::Operator)?;
         let Some(node) = value.as_object::<Node>() else {
-            return match value {
+            let processor = self.in_python("as_function", &value)?;
+            if processor.is_some() {
+                self.names.in_process.set(Some("a processor serves as a function"));
+            }
+            return match processor.unwrap_or(value) {
                 Value::Object(function) if function.is_callable() => Ok(function),
                 other => Err(self.unfit(&other, "a function")),
             };

@@ -1,10 +1,12 @@
 //! Operators that are written in Python.
 
+pub mod classes;
+
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tamis_core::params;
-use tamis_core::{Build, Common, Error, Flow, Map, Processor, Registry, Result, Shared, Str, Value, parameters};
+use tamis_core::{Build, Common, Error, Flow, Interpreter, Map, Processor, Registry, Result, Shared, Str, Value, parameters};
 
 use crate::assemble::{about_clip, plain};
 
@@ -21,8 +23,18 @@ pub fn is_in_plan(shared: &mut Shared) -> bool {
     shared.get_or(Hosted::default).0.load(Relaxed)
 }
 
+fn mark(shared: &mut Shared) {
+    shared.get_or(Hosted::default).0.store(true, Relaxed);
+}
+
+/// Calls a function of the package `tamis`.
+pub fn call(python: &dyn Interpreter, function: &str, arguments: &[Value]) -> Result<Value> {
+    let function = python.import(&format!("tamis.{function}"))?.unwrap_or_default();
+    python.evaluate("f(*a)", &[("f".into(), function), ("a".into(), arguments.iter().cloned().collect())])
+}
+
 fn hosted(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], build: &mut Build) -> Result<Flow> {
-    build.shared.get_or(Hosted::default).0.store(true, Relaxed);
+    mark(build.shared);
     tamis_workers::steps(factory, arguments, keywords, build)
 }
 

@@ -8,8 +8,8 @@ use tamis_core::arguments::Param;
 use tamis_core::{Entry, Error, Family, Interpreter, Result, Settings, Value, did_you_mean};
 use tamis_expr::{Expression, Scope};
 
-use crate::REGISTRY;
 use crate::node::{Broken, Cursor, Kind, Named, Node, Place};
+use crate::{REGISTRY, foreign};
 
 /// SmartETL's package, in its two revisions.
 const PACKAGES: [&str; 2] = ["smartetl.", "wikidata_filter."];
@@ -24,6 +24,10 @@ pub struct Names {
     pub registered: RefCell<Vec<String>>,
     /// The operators of py-data-juicer, if it is installed.
     installed: OnceCell<Option<Vec<String>>>,
+    /// The processors and loaders in Python that have been named, by the last part of their names.
+    classes: RefCell<HashMap<String, Value>>,
+    /// Why those processors must run in the engine's process, if they must.
+    pub in_process: Cell<Option<&'static str>>,
     /// Whether a name whose mistake was reported has been looked up since this was last cleared.
     pub met_broken: Cell<bool>,
     cursor: Cursor,
@@ -66,8 +70,8 @@ fn is_juicers(name: &str) -> bool {
 impl Names {
     pub fn new(settings: &Settings, python: Option<Arc<dyn Interpreter>>) -> Self {
         let (cursor, settings) = (Arc::new(Place::from("").into()), Arc::new(settings.clone()));
-        let (variables, registered, installed, met_broken) = Default::default();
-        Self { variables, registered, installed, met_broken, cursor, settings, python }
+        let (variables, registered, installed, classes, in_process, met_broken) = Default::default();
+        Self { variables, registered, installed, classes, in_process, met_broken, cursor, settings, python }
     }
 
     pub fn bind(&self, name: &str, value: Value) {
@@ -96,12 +100,19 @@ impl Names {
         Value::object(Named { kind: kind.into(), cursor: self.cursor.clone(), settings: self.settings.clone() })
     }
 
+    /// What a function of the package `tamis` returns, unless that is `None`.
+    pub fn ask(&self, function: &str, arguments: &[Value]) -> Result<Option<Value>> {
+        let answer = self.python.as_ref().map(|python| foreign::call(&**python, function, arguments)).transpose()?;
+        Ok(answer.filter(|answer| !answer.is_null()))
+    }
+
+    /// The name that the flow gave a value.
+    pub fn label(&self, value: &Value) -> Option<String> {
+        self.variables.borrow().iter().filter(|(_, known)| known.is(value)).map(|(name, _)| name.clone()).min()
+    }
+
     fn installed(&self) -> Option<&[String]> {
-        let ask = || {
-            let python = self.python.as_ref()?;
-            let names = [("installed".into(), python.import("tamis._juicer.installed").ok()??)];
-            Option::<Vec<String>>::read(python.evaluate("installed()", &names).ok()?)?
-        };
+        let ask = || Option::<Vec<String>>::read(self.ask("_juicer.installed", &[]).ok()??)?;
         self.installed.get_or_init(ask).as_deref()
     }
 
@@ -124,7 +135,8 @@ impl Names {
         let installed = if is_juicers(name) { self.installed() } else { Some(&[][..]) };
         let Some(installed) = installed else {
             let first = error.hint.iter().filter(|hint| hint.ends_with('?')).map(|hint| format!("{hint} "));
-            let advice = "Data-Juicer's other operators run once it is installed: `pip install py-data-juicer`";
+            let advice = "for Data-Juicer's other operators, install Tamis with its `datajuicer` extra, which brings \
+                py-data-juicer: `pip install '.[datajuicer]'`";
             return Error { hint: Some(first.chain([advice.to_owned()]).collect()), ..error };
         };
         if installed.is_empty() && self.registered.borrow().is_empty() {
@@ -135,13 +147,33 @@ impl Names {
         Error { hint: hint.or(error.hint), ..error }
     }
 
-    /// A function that only SmartETL has is found too, where its package is on the Python path.
-    fn import(&self, name: &str) -> Result<Option<Value>> {
-        let (Some(python), plain) = (&self.python, without_package(name)) else { return Ok(None) };
-        let is_theirs = plain.starts_with("util.") || plain.starts_with("gestata.");
-        let packaged = PACKAGES.iter().filter(|_| is_theirs).map(|package| format!("{package}{plain}"));
-        let names = [name.to_owned()].into_iter().chain(packaged).chain((plain != name).then(|| plain.to_owned()));
-        names.filter_map(|name| python.import(&name).transpose()).next().transpose()
+    /// What only SmartETL has is found too, where its package is on the Python path. A processor's or a loader's class
+    /// comes as a function that checks its arguments and constructs nothing.
+    fn import(&self, name: &str, family: Family) -> Result<Option<Value>> {
+        let spelling = self.ask("_smartetl.modules.spelling", &[name.into(), (family == Family::Loader).into()])?;
+        let (Some(python), Some(spelling)) = (&self.python, spelling) else { return Ok(None) };
+        let Some(found) = python.import(&spelling.text_form())? else { return Ok(None) };
+        let short = name.rsplit('.').next().unwrap_or(name);
+        if matches!(found, Value::Object(_))
+            && let Some(class) = self.ask("_smartetl.deferred.deferring", std::slice::from_ref(&found))?
+        {
+            self.classes.borrow_mut().insert(short.to_owned(), class.clone());
+            return Ok(Some(class));
+        }
+        if !self.ask("_smartetl.modules.is_standard", &[spelling])?.is_some_and(|it| it.is_truthy()) {
+            self.in_process.set(Some("other Python code of the flow may share its state"));
+        }
+        Ok(Some(found))
+    }
+
+    /// A class in Python. As in SmartETL, one that has been named in full is then known by its last part.
+    pub fn class(&self, name: &str, family: Family) -> Result<Option<Value>> {
+        let is_class = name.rsplit('.').next().is_some_and(|last| last.starts_with(char::is_uppercase));
+        if !is_class || tamis_expr::builtin(name, self.python()).is_some() {
+            return Ok(None);
+        }
+        let known = self.classes.borrow().get(name).cloned();
+        known.map_or_else(|| self.import(name, family), |class| Ok(Some(class)))
     }
 
     /// The value of a node's, a loader's or a processor's expression, whose head is looked for in `family` first.
@@ -161,10 +193,10 @@ impl Names {
             let first = head.split('.').next().unwrap_or(head);
             match self.kind(head, family) {
                 Some(kind) => Ok(Some(self.named(kind))),
-                None if self.variable(first).is_some() || tamis_expr::builtin(first, self.python()).is_some() => {
-                    Ok(None)
-                }
-                None if head.contains('.') => self.import(head)?.map(Some).ok_or_else(|| unknown(head, family)),
+                None if self.variable(first).is_some() => Ok(None),
+                None if let Some(class) = self.class(head, family)? => Ok(Some(class)),
+                None if tamis_expr::builtin(first, self.python()).is_some() => Ok(None),
+                None if head.contains('.') => self.import(head, family)?.map(Some).ok_or_else(|| unknown(head, family)),
                 None => Err(self.misspelt(head).unwrap_or_else(|| unknown(head, family))),
             }
         })
@@ -185,18 +217,19 @@ impl Names {
         let own = entry(text, Family::Function).map(|entry| self.named(entry)).or_else(|| self.variable(text));
         match own.or_else(|| tamis_expr::builtin(text, self.python())) {
             Some(function) => Ok(function),
-            None => self.import(text)?.ok_or_else(|| unknown(text, Family::Function)),
+            None => self.import(text, Family::Function)?.ok_or_else(|| unknown(text, Family::Function)),
         }
     }
 }
 
 impl Scope for Names {
     fn name(&self, name: &str) -> Option<Value> {
-        self.variable(name).or_else(|| self.kind(name, Family::Operator).map(|kind| self.named(kind)))
+        let operator = || self.kind(name, Family::Operator).map(|kind| self.named(kind));
+        self.variable(name).or_else(operator).or_else(|| self.class(name, Family::Operator).ok()?)
     }
 
     fn dotted(&self, path: &str) -> Result<Option<Value>> {
-        entry(path, Family::Operator).map_or_else(|| self.import(path), |entry| Ok(Some(self.named(entry))))
+        entry(path, Family::Operator).map_or_else(|| self.import(path, Family::Operator), |entry| Ok(Some(self.named(entry))))
     }
 
     fn python(&self) -> Option<&Arc<dyn Interpreter>> {

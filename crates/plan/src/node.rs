@@ -57,9 +57,12 @@ impl Node {
 
     /// What the summary and the rejects call it.
     pub fn name(&self) -> String {
-        let kind = self.kind.name();
-        self.label.get().map_or_else(|| kind.to_owned(), |label| format!("{label} ({kind})"))
+        title(self.label.get(), self.kind.name())
     }
+}
+
+pub fn title(label: Option<&String>, kind: &str) -> String {
+    label.map_or_else(|| kind.to_owned(), |label| format!("{label} ({kind})"))
 }
 
 impl Object for Node {

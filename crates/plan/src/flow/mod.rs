@@ -134,7 +134,8 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
     let source = assembler.attempt(&file.place(&["loader"]), || source(&keys, input, &assembler, &mut build));
     build.settings.endless = source.as_ref().is_some_and(|source| source.is_endless());
     let flow = assembler.attempt(&file.place(&["processor"]), || {
-        build.flow(&node("processor", keys.processor.as_deref(), Family::Operator, &assembler)?)
+        let flow = build.flow(&node("processor", keys.processor.as_deref(), Family::Operator, &assembler)?)?;
+        assembler.finish(&flow, &mut build).map(|()| flow)
     });
     let outputs = build.shared.get_or(FlowOutputs::default);
     outputs.paths.get_or_init(|| build.steps.iter().filter_map(|step| step.operator.traits().output).collect());

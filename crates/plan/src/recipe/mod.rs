@@ -99,7 +99,15 @@ fn build_step(step: &Json, assembler: &Assembler, build: &mut Build) -> Result<O
         return Err(Error::usage(format!("a step is one operator, but `{name}` has other keys beside it"))
             .hint("indent parameters under their operator, and start each step with `-`"));
     }
-    let (kind, given) = (assembler.names.operator(name)?, &step[name]);
+    let given = &step[name];
+    let kind = match assembler.names.operator(name) {
+        Ok(kind) => kind,
+        Err(unknown) => {
+            let Some(Value::Object(class)) = assembler.names.class(name, Family::Operator)? else { return Err(unknown) };
+            let Arguments { mut positional, keywords, .. } = arguments(given)?;
+            return build.flow(&NodeRef(class.call(&mut positional, &keywords).map_err(Error::usage)?)).map(Some);
+        }
+    };
     let Kind::Native(entry @ Entry { maker: Maker::Config(_), .. }) = kind else {
         return build.flow(&NodeRef(Value::object(Node::new(kind, arguments(given)?, "".into())))).map(Some);
     };
@@ -131,6 +139,7 @@ fn build_steps(process: &[Json], assembler: &Assembler, build: &mut Build, mista
         mistakes.add_under(&["process".to_owned(), place.to_string(), keys::step_name(step).to_owned()], found);
         flows.extend(built.ok().flatten());
     }
+    mistakes.ok("process", assembler.finish(&Flow::Chain(Vec::new()), build));
     reorder(&mut flows, &build.steps);
     flows
 }

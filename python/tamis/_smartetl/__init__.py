@@ -1,0 +1,1 @@
+"""Runs users' subclasses of SmartETL's processors and loaders."""

@@ -1,0 +1,121 @@
+"""Turns the processors of one plan into steps."""
+
+import pickle
+import sys
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from tamis._bridge import describe
+from tamis._smartetl import modules
+from tamis._smartetl.bases import records
+from tamis._smartetl.deferred import Deferred, extends, instance, kind_of, node, overrides, within
+from tamis._smartetl.ending import ROOTS, end
+from tamis._worker.contract import Fault, Home, Planner, Step
+
+_PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset, Deferred)
+
+
+@dataclass
+class _Troupe:
+    """The processors of a plan, once for each place in it. They start and complete together, as in SmartETL."""
+
+    nodes: list[Any]
+    is_started: bool = False
+    is_completed: bool = False
+
+    def member(self, place: int, is_in_chain: bool) -> "_Member":
+        if not self.is_started:
+            self.is_started = True
+            for given in sorted((it for it in self.nodes if isinstance(it, Deferred)), key=lambda it: it._serial):
+                instance(given)
+            for given in self.nodes:
+                instance(given).on_start()
+        return _Member(self, instance(self.nodes[place]), is_in_chain)
+
+    def complete(self) -> None:
+        if not self.is_completed:
+            self.is_completed = True
+            for given in reversed(self.nodes):
+                instance(given).on_complete()
+
+
+class _Member:
+    def __init__(self, troupe: _Troupe, processor: Any, is_in_chain: bool) -> None:
+        self._processor = processor
+        self._process = processor.__process__
+        self.flush = partial(end, processor, is_in_chain)
+        self.close = troupe.complete
+
+    def __call__(self, record: Any) -> Any:
+        try:
+            result = self._process(record)
+            return (result,) if type(result) is dict else records(result)
+        except Exception as error:
+            held = getattr(self._processor, "buffer", ()) if extends(type(self._processor), "Buffer") else ()
+            if held and held[-1] is record:
+                # Some of the batch may have been written, so it can be neither given up nor tried again.
+                cause = describe(error, error.__traceback__)
+                raise Fault(f"a batch of {len(held)} could not be written: {cause}") from error
+            raise
+
+
+_settled: list[_Troupe] = []
+
+
+def _settle(path: list[str], troupe: bytes) -> None:
+    sys.path[:] = path
+    modules.install()
+    _settled.append(pickle.loads(troupe))
+
+
+def _settled_member(place: int, is_in_chain: bool) -> _Member:
+    return _settled[-1].member(place, is_in_chain)
+
+
+def _why_in_process(nodes: list[Any]) -> str | None:
+    for value in within(nodes):
+        if hasattr(type(value), "__process__") or (isinstance(value, Deferred) and value._constructed is not None):
+            return "Python code made an instance"
+        if type(value) not in _PLAIN:
+            return "an argument is more than data"
+        if isinstance(value, Deferred):
+            kind = kind_of(value)
+            if kind.__module__ == "__main__" or getattr(sys.modules[kind.__module__], kind.__name__, None) is not kind:
+                return "a class cannot be imported"
+    return None
+
+
+def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]], why: str | None) -> list[Step]:
+    """A use is a name, a processor, arguments from the command line, and whether it stands in a chain.
+
+    `why` is the plan's reason to keep them all in the engine's process, if it has one.
+    """
+    troupe = _Troupe([node(value) for _, value, _, _ in uses])
+    for given, (_, _, changes, _) in zip(troupe.nodes, uses, strict=True):
+        for name, value in changes.items():
+            given._override(name, value) if isinstance(given, Deferred) else given._set(**{name: value})
+    why = why or _why_in_process(troupe.nodes)
+    if why:
+        home, member = Home("smartetl", in_process=True), troupe.member
+    else:
+        home, member = Home("smartetl", partial(_settle, sys.path, pickle.dumps(troupe))), _settled_member
+    # They share a process, so whichever of them ends it takes the others' records with it.
+    holds_rows = any(
+        overrides(kind_of(given), method, *ROOTS) for given in troupe.nodes for method in ("__process__", "on_complete")
+    )
+    return [
+        Step(
+            name,
+            partial(member, place, is_in_chain),
+            takes="row",
+            gives="records",
+            home=home,
+            workers=1,
+            holds_rows=holds_rows,
+            shares_state=True,
+            media="paths",
+            note=f"Python, in the engine's process, as {why}" if why else "Python, in a worker",
+        )
+        for place, (name, _, _, is_in_chain) in enumerate(uses)
+    ]

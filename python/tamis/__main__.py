@@ -19,6 +19,10 @@ def _openvino_libs() -> str | None:
 def main() -> None:
     # A scheduler's request to stop is honoured like Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.argv[1:2] == ["pack"]:
+        from tamis._modelarts import pack
+
+        sys.exit(pack.main(sys.argv[2:]))
     status = _native.main(sys.argv[1:], _openvino_libs())
     if status == _INTERRUPTED:
         # A thread may still be inside a model, where the interpreter's shutdown would crash it.

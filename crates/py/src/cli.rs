@@ -65,6 +65,13 @@ fn command() -> Command {
                 .arg(Arg::new("NAME").help("One of them, `recipe` or `flow`"))
                 .arg(markdown),
         )
+        // Only listed here: `__main__.py` hands it to Python before this parser sees it.
+        .subcommand(
+            Command::new("pack")
+                .about("Check a custom operator, try it on a sample and write its tar; `--new` starts one")
+                .override_usage("tamis pack [OPTIONS] DIR")
+                .after_help("`tamis pack --help` lists the options."),
+        )
 }
 
 pub fn main(arguments: Vec<String>, host: Host, stop: &Stop) -> u8 {
@@ -78,10 +85,11 @@ pub fn main(arguments: Vec<String>, host: Host, stop: &Stop) -> u8 {
     let result = match matches.subcommand() {
         Some(("run", matches)) => run(matches, host, stop),
         Some(("check", matches)) => {
-            plan(matches, &host).and_then(|plan| show::plan(&plan).map(|()| DONE).map_err(|it| vec![it]))
+            let plan = plan(matches, &Host { notify: Arc::new(show::message), ..host });
+            plan.and_then(|plan| show::plan(&plan).map(|()| DONE).map_err(|it| vec![it]))
         }
-        Some((_, matches)) => ops(matches).map(|()| DONE).map_err(|error| vec![error]),
-        None => Ok(MISTAKE),
+        Some(("ops", matches)) => ops(matches).map(|()| DONE).map_err(|error| vec![error]),
+        _ => Ok(MISTAKE),
     };
     result.unwrap_or_else(|errors| {
         errors.iter().for_each(show::error);

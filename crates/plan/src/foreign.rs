@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tamis_core::params;
-use tamis_core::{Build, Common, Error, Flow, Interpreter, Map, Processor, Registry, Result, Shared, Str, Value, parameters};
+use tamis_core::{
+    Build, Common, Error, Flow, Interpreter, Map, Processor, Registry, Result, Shared, Str, Value, parameters,
+};
 
 use crate::assemble::{about_clip, plain};
 

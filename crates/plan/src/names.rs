@@ -229,7 +229,8 @@ impl Scope for Names {
     }
 
     fn dotted(&self, path: &str) -> Result<Option<Value>> {
-        entry(path, Family::Operator).map_or_else(|| self.import(path, Family::Operator), |entry| Ok(Some(self.named(entry))))
+        entry(path, Family::Operator)
+            .map_or_else(|| self.import(path, Family::Operator), |entry| Ok(Some(self.named(entry))))
     }
 
     fn python(&self) -> Option<&Arc<dyn Interpreter>> {

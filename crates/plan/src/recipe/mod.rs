@@ -103,7 +103,9 @@ fn build_step(step: &Json, assembler: &Assembler, build: &mut Build) -> Result<O
     let kind = match assembler.names.operator(name) {
         Ok(kind) => kind,
         Err(unknown) => {
-            let Some(Value::Object(class)) = assembler.names.class(name, Family::Operator)? else { return Err(unknown) };
+            let Some(Value::Object(class)) = assembler.names.class(name, Family::Operator)? else {
+                return Err(unknown);
+            };
             let Arguments { mut positional, keywords, .. } = arguments(given)?;
             return build.flow(&NodeRef(class.call(&mut positional, &keywords).map_err(Error::usage)?)).map(Some);
         }

@@ -98,6 +98,9 @@ impl Rejects for Log<'_> {
     #[inline]
     fn drop(&mut self, row: &Row, reason: &str) {
         self.dropped += 1;
+        if row.mark.forks > 0 && !row.value.is_null() {
+            self.packet.share_edits(row);
+        }
         if self.dropped <= self.drops_to_list {
             let reject = Reject::new(Status::Dropped, &self.tally.name, reason.to_owned(), row);
             self.packet.rejects.push((Some(self.tally.place), reject));
@@ -194,6 +197,7 @@ impl<'a> Running<'a> {
 
     pub fn take_turn(&self, turn: Turn, packet: &mut Packet) -> Result<()> {
         let rows = self.timed(|| turn(&mut self.tally.log(packet)))?;
+        rows.iter().filter(|row| row.mark.forks > 0).for_each(|row| packet.share_edits(row));
         self.give(packet, rows);
         Ok(())
     }

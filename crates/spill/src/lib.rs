@@ -11,6 +11,7 @@ mod packets;
 mod sort;
 mod store;
 
+pub use store::Codec;
 use tamis_core::Registry;
 
 pub fn register(registry: &mut Registry) {

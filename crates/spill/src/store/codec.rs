@@ -1,4 +1,4 @@
-//! Values and row ids to bytes and back, within one process.
+//! Values and row ids to bytes and back.
 
 use std::sync::Arc;
 
@@ -38,6 +38,15 @@ struct Splits {
 }
 
 impl Codec {
+    /// For decoding in another process, with what stands there for the values that were set aside.
+    pub fn holding(aside: Vec<Value>) -> Self {
+        Self { aside: aside.into(), ..Self::default() }
+    }
+
+    pub fn into_aside(self) -> Vec<Value> {
+        self.aside.into_inner()
+    }
+
     /// The bytes keep no block of the input alive.
     pub fn encode(&self, value: &Value, out: &mut Vec<u8>) -> Result<()> {
         let mut number = |tag, number| {

@@ -6,7 +6,7 @@ use tamis_core::{Error, Result, Sink};
 
 use crate::jsonl::write::{JsonlSink, stats_path};
 use crate::parquet::write::{Codec, ParquetSink};
-use crate::{Format, WorkDir};
+use crate::{Expected, Format, WorkDir};
 
 pub struct Export {
     pub path: PathBuf,
@@ -51,7 +51,7 @@ impl Export {
                 &self.path,
                 &work.staging(),
                 Codec::default(),
-                self.empty_columns.clone(),
+                Expected::named(self.empty_columns.clone()),
             )?),
             _ => Box::new(JsonlSink::create(&self.path, self.keep_stats)?),
         })

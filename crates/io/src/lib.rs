@@ -12,6 +12,7 @@ mod loaders;
 mod parquet;
 mod read;
 mod staged;
+mod table;
 mod work_dir;
 pub mod yaml;
 
@@ -22,8 +23,10 @@ pub use folder::FlowOutputs;
 pub use format::Format;
 pub use listing::Outputs;
 pub use loaders::register;
+pub use parquet::expected::Expected;
 pub use parquet::piece::Piece;
 pub use parquet::write::{Codec, ParquetSink};
 pub use read::{Encoding, ReadOptions};
 pub use staged::StagedFile;
+pub use table::{ArrowInput, Table};
 pub use work_dir::WorkDir;

@@ -14,8 +14,11 @@ mod target;
 mod text;
 mod writer;
 
+pub use csv::csv_with_header;
+pub use parquet::{parquet_file, table_in_memory};
 use tamis_core::Registry;
 pub use target::claim;
+pub use text::{strict_json, text_lines};
 
 pub fn register(registry: &mut Registry) {
     registry.processor::<text::WriteText>("WriteText").also(&["file.WriteText"]);

@@ -1,14 +1,15 @@
-//! `WriteParquet`.
+//! `WriteParquet`, and tables in memory.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tamis_core::{
     Build, Context, Error, Flow, Map, Operator, Ordered, Processor, Rejects, Rest, Result, Row, Traits, Turn, Value,
     parameters,
 };
-use tamis_io::{Codec, ParquetSink, Piece, StagedFile};
+use tamis_io::{Codec, Expected, ParquetSink, Piece, StagedFile, Table};
 
 use crate::record::{Record, keys};
 use crate::target::{claim, holds_result};
@@ -48,59 +49,96 @@ impl Processor for WriteParquet {
                 )));
             }
         };
-        if build.settings.endless {
-            return Err(Error::usage("a Parquet file cannot be read until it is complete, and this input never ends")
-                .hint("give the flow a `limit`, or use `WriteJson`"));
-        }
-        claim(&self.output_file, None, build)?;
-        let (path, scratch) = (self.output_file, build.settings.memory.spill_folder.clone());
-        build.step(Table { path, scratch, keys: keys(self.keys), codec, sink: None.into(), file: None })
+        let keys = keys(self.keys);
+        let expected = Expected::named(keys.iter().map(Value::to_string).collect());
+        step(self.output_file, keys, codec, expected, build)
     }
 }
 
-struct Table {
+pub fn parquet_file(path: PathBuf, expected: Expected, build: &mut Build) -> Result<Flow> {
+    step(path, Vec::new(), Codec::default(), expected, build)
+}
+
+pub fn table_in_memory(table: Arc<Table>, build: &mut Build) -> Result<Flow> {
+    build.step(InMemory(table))
+}
+
+fn step(path: PathBuf, keys: Vec<Value>, codec: Codec, expected: Expected, build: &mut Build) -> Result<Flow> {
+    if build.settings.endless {
+        return Err(Error::usage("a Parquet file cannot be read until it is complete, and this input never ends")
+            .hint("give the flow a `limit`, or use `WriteJson`"));
+    }
+    claim(&path, None, build)?;
+    let scratch = build.settings.memory.spill_folder.clone();
+    build.step(OnDisk { path, scratch, keys, codec, expected, sink: None.into(), file: None })
+}
+
+/// The row as it is written, and the bytes of its lists on disk.
+fn shown(row: &Row, keys: &[Value]) -> Result<(Row, usize)> {
+    let mut value = Cow::Borrowed(&row.value);
+    if !keys.is_empty()
+        && let Some(fields) = row.value.parsed().as_map()
+    {
+        let chosen = keys.iter().map(|key| (key.clone(), fields.get(key).cloned().unwrap_or_default()));
+        value = Cow::Owned(chosen.collect::<Map>().into());
+    }
+    Piece::check(&value)?;
+    let record = Record::new(&value);
+    let loaded = record.long_bytes(MAX_LOADED_BYTES)?;
+    if loaded > MAX_LOADED_BYTES {
+        return Err(Error::row(format!("the record holds over {} MB of lists", MAX_LOADED_BYTES >> 20))
+            .hint("`Flat` gives their items rows of their own, and `WriteJson` takes lists of any size"));
+    }
+    Ok((Row::new(row.id.clone(), value.into_owned()), loaded))
+}
+
+/// Makes the fields `keys` of the rows into columns now, and leaves only `add` for the turn.
+fn in_pieces<'a>(
+    rows: Vec<Row>,
+    keys: &[Value],
+    rejects: &mut dyn Rejects,
+    add: impl Fn(Piece) -> Result<()> + Send + 'a,
+) -> Result<Turn<'a>> {
+    if let Some(piece) = Piece::of_sheet(&rows, keys) {
+        return Ok(Box::new(move |_| add(piece).map(|()| rows)));
+    }
+    let (mut kept, mut written, mut loaded) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), 0);
+    for row in rows {
+        match shown(&row, keys) {
+            Ok((shown, bytes)) => {
+                loaded += bytes;
+                written.push(shown);
+                kept.push(row);
+            }
+            Err(error) => rejects.fail(&row, error)?,
+        }
+    }
+    let add = move |pieces: Vec<Piece>| pieces.into_iter().try_for_each(&add);
+    if loaded > PACKET_LOADED_BYTES {
+        return Ok(Box::new(move |_| written.chunks(1).try_for_each(|row| add(Piece::of(row)?)).map(|()| kept)));
+    }
+    let pieces = Piece::of(&written)?;
+    Ok(Box::new(move |_| add(pieces).map(|()| kept)))
+}
+
+struct OnDisk {
     path: PathBuf,
     scratch: PathBuf,
     keys: Vec<Value>,
     codec: Codec,
+    expected: Expected,
     sink: Mutex<Option<ParquetSink>>,
     file: Option<StagedFile>,
 }
 
-impl Table {
-    /// The row as it is written, and the bytes of its lists on disk.
-    fn shown(&self, row: &Row) -> Result<(Row, usize)> {
-        let mut value = Cow::Borrowed(&row.value);
-        if !self.keys.is_empty()
-            && let Some(fields) = row.value.parsed().as_map()
-        {
-            let chosen = self.keys.iter().map(|key| (key.clone(), fields.get(key).cloned().unwrap_or_default()));
-            value = Cow::Owned(chosen.collect::<Map>().into());
-        }
-        Piece::check(&value)?;
-        let record = Record::new(&value);
-        let loaded = record.long_bytes(MAX_LOADED_BYTES)?;
-        if loaded > MAX_LOADED_BYTES {
-            return Err(Error::row(format!("the record holds over {} MB of lists", MAX_LOADED_BYTES >> 20))
-                .hint("`Flat` gives their items rows of their own, and `WriteJson` takes lists of any size"));
-        }
-        Ok((Row::new(row.id.clone(), value.into_owned()), loaded))
-    }
-
-    fn add(&self, pieces: Vec<Piece>) -> Result<()> {
-        let mut sink = self.sink.lock();
-        pieces.into_iter().try_for_each(|piece| sink.as_mut().expect("opened before any row").add(piece))
-    }
-}
-
-impl Operator for Table {
+impl Operator for OnDisk {
     fn traits(&self) -> Traits {
         Traits { output: Some(self.path.clone()), ..Traits::default() }
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
-        let columns = self.keys.iter().map(Value::to_string).collect();
-        *self.sink.get_mut() = Some(ParquetSink::create(&self.path, &self.scratch, self.codec, columns)?);
+        let expected = std::mem::take(&mut self.expected);
+        *self.sink.get_mut() = Some(ParquetSink::create(&self.path, &self.scratch, self.codec, expected)?);
         Ok(())
     }
 
@@ -122,26 +160,23 @@ impl Operator for Table {
     }
 }
 
-impl Ordered for Table {
+impl Ordered for OnDisk {
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
-        if let Some(piece) = Piece::of_sheet(&rows, &self.keys) {
-            return Ok(Box::new(move |_| self.add(vec![piece]).map(|()| rows)));
-        }
-        let (mut kept, mut shown, mut loaded) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), 0);
-        for row in rows {
-            match self.shown(&row) {
-                Ok((written, bytes)) => {
-                    loaded += bytes;
-                    shown.push(written);
-                    kept.push(row);
-                }
-                Err(error) => rejects.fail(&row, error)?,
-            }
-        }
-        if loaded > PACKET_LOADED_BYTES {
-            return Ok(Box::new(move |_| shown.chunks(1).try_for_each(|row| self.add(Piece::of(row)?)).map(|()| kept)));
-        }
-        let pieces = Piece::of(&shown)?;
-        Ok(Box::new(move |_| self.add(pieces).map(|()| kept)))
+        let add = |piece| self.sink.lock().as_mut().expect("opened before any row").add(piece);
+        in_pieces(rows, &self.keys, rejects, add)
+    }
+}
+
+struct InMemory(Arc<Table>);
+
+impl Operator for InMemory {
+    fn ordered(&self) -> Option<&dyn Ordered> {
+        Some(self)
+    }
+}
+
+impl Ordered for InMemory {
+    fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
+        in_pieces(rows, &[], rejects, |piece| self.0.add(piece))
     }
 }

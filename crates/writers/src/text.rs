@@ -52,6 +52,16 @@ line_writer! {
     WriteJson, JsonLines
 }
 
+pub fn text_lines(path: PathBuf, build: &mut Build) -> Result<Flow> {
+    writer::step(Target::new(path, None, build)?, Lines(text_line), build)
+}
+
+/// Lines as an export has them, which keep bytes.
+pub fn strict_json(path: PathBuf, build: &mut Build) -> Result<Flow> {
+    let line = |record: &Record, packet: &mut Packet| tamis_json::write_to(packet, record.value, &Style::COMPACT);
+    writer::step(Target::new(path, None, build)?, Lines(line), build)
+}
+
 fn text_line(record: &Record, packet: &mut Packet) -> Result<()> {
     record.write_text(packet)
 }

@@ -1,12 +1,16 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tamis_core::{Error, META, Map, Result, Row, STATS, Sink, Value};
+use tamis_core::{Error, META, Map, Result, Row, STATS, Sheet, Sink, Value};
+use tamis_json::{SheetWriter, Style};
 
 use crate::StagedFile;
 
+/// Longer lines are not gathered in memory.
+const MOST_SHEET_BYTES: usize = 8 << 20;
+
 pub fn write_line(out: &mut impl Write, value: &Value) -> io::Result<()> {
-    tamis_json::write_to(out, value, &tamis_json::Style::COMPACT).map_err(io::Error::other)?;
+    tamis_json::write_to(out, value, &Style::COMPACT).map_err(io::Error::other)?;
     out.write_all(b"\n")
 }
 
@@ -21,17 +25,42 @@ pub struct JsonlSink {
     stats: StagedFile,
     keep_stats: bool,
     any_stats: bool,
+    /// The last rows that had no statistics, whose lines are written only if the file is needed.
+    blank: usize,
 }
 
 impl JsonlSink {
     pub fn create(path: &Path, keep_stats: bool) -> Result<Self> {
         let (rows, stats) = (StagedFile::create(path)?, StagedFile::create(&stats_path(path))?);
-        Ok(Self { rows, stats, keep_stats, any_stats: false })
+        Ok(Self { rows, stats, keep_stats, any_stats: false, blank: 0 })
+    }
+
+    fn write_blank(&mut self) -> Result<()> {
+        let line = format!("{{\"{STATS}\":{{}}}}\n");
+        let written = (0..std::mem::take(&mut self.blank)).try_for_each(|_| self.stats.write_all(line.as_bytes()));
+        written.map_err(Error::writing(self.stats.target()))
+    }
+
+    /// `None` unless the rows are much of a sheet that has no statistics.
+    fn sheet_lines(rows: &[Row]) -> Option<Vec<u8>> {
+        let (sheet, records) = Sheet::of(rows).filter(|(sheet, _)| rows.len() >= sheet.records / 8)?;
+        let has_stats = [STATS, META].iter().any(|key| sheet.template().contains_key(*key));
+        let (writer, mut lines) =
+            (SheetWriter::new(&sheet, const { &Style::COMPACT }).filter(|_| !has_stats)?, Vec::new());
+        for record in records {
+            writer.write(&mut lines, record).ok().filter(|()| lines.len() < MOST_SHEET_BYTES)?;
+            lines.push(b'\n');
+        }
+        Some(lines)
     }
 }
 
 impl Sink for JsonlSink {
     fn write(&mut self, rows: Vec<Row>) -> Result<()> {
+        if let Some(lines) = Self::sheet_lines(&rows) {
+            self.blank += rows.len();
+            return self.rows.write_all(&lines).map_err(Error::writing(self.rows.target()));
+        }
         for mut row in rows {
             // Looking first leaves a lazy record without them as it is.
             let mut stats = Map::new();
@@ -43,12 +72,13 @@ impl Sink for JsonlSink {
                 row.fields()?.retain(|key, _| !stats.contains_key(key));
             }
             write_line(&mut self.rows, &row.value).map_err(Error::writing(self.rows.target()))?;
-            let written = if stats.is_empty() {
-                writeln!(self.stats, "{{\"{STATS}\":{{}}}}")
-            } else {
-                let none = [(Value::from(STATS), Map::new().into())];
-                write_line(&mut self.stats, &none.into_iter().chain(stats).collect::<Map>().into())
-            };
+            if stats.is_empty() {
+                self.blank += 1;
+                continue;
+            }
+            self.write_blank()?;
+            let none = [(Value::from(STATS), Map::new().into())];
+            let written = write_line(&mut self.stats, &none.into_iter().chain(stats).collect::<Map>().into());
             written.map_err(Error::writing(self.stats.target()))?;
         }
         Ok(())
@@ -58,6 +88,7 @@ impl Sink for JsonlSink {
         self.rows.sync()?;
         // An earlier run's statistics must not stay beside the new rows.
         if self.any_stats || self.stats.target().exists() {
+            self.write_blank()?;
             self.stats.publish()?;
         }
         self.rows.publish()

@@ -1,5 +1,6 @@
 //! Parquet files.
 
+pub mod expected;
 mod group;
 pub mod piece;
 pub mod read;

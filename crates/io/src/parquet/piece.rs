@@ -16,7 +16,7 @@ const PIECE_BYTES: usize = 8 << 20;
 const MAX_SPARSENESS: usize = 16;
 
 pub struct Piece {
-    pub(super) rows: usize,
+    pub(crate) rows: usize,
     pub(super) columns: Vec<(String, Built)>,
     /// The Parquet file that its first row came from.
     pub(super) input: Option<Arc<Split>>,

@@ -1,12 +1,11 @@
 //! Writes one Parquet file whose schema fits every row, however late a column or a type first appears.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use arrow_array::ArrayRef;
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{Field, Schema};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use parquet::basic::Compression;
@@ -14,14 +13,16 @@ use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
 use tamis_core::{Error, Result, Row, Sink};
 
+use super::expected::Expected;
 use super::group::Cells;
 use super::piece::Piece;
 use super::spool::{Encoded, Spool};
 use crate::StagedFile;
-use crate::arrow::build::Built;
 use crate::arrow::shape::Shape;
 
-const MAX_COLUMNS: usize = 10_000;
+pub const MAX_COLUMNS: usize = 10_000;
+/// Stands in a file that would have no column, since readers refuse that and it could not count its rows.
+const NO_COLUMN: &str = "_empty";
 /// In memory, before it is encoded.
 const GROUP_BYTES: usize = 14 << 20;
 /// In groups of that size, a column with more different text than this seldom repeats itself.
@@ -57,26 +58,12 @@ pub struct ParquetSink {
     rows: usize,
     bytes: usize,
     encoding: VecDeque<Arc<Encoding>>,
-    /// The Parquet file that the last rows came from, and the types of the columns of all such files.
-    input: (PathBuf, HashMap<String, DataType>),
-    /// The columns of a file without rows.
-    empty_columns: Vec<String>,
-}
-
-/// Integers and nulls are never lazy, so they get their input's type back by the column's name, if they fit it.
-fn restore(column: &ArrayRef, input: &DataType) -> Option<Built> {
-    let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
-    let restored = match column.data_type() {
-        DataType::Null => arrow_array::new_null_array(input, column.len()),
-        DataType::Int64 if input.is_integer() => arrow_cast::cast_with_options(column, input, &strict).ok()?,
-        _ => return None,
-    };
-    Built::of_input(restored)
+    expected: Expected,
 }
 
 impl ParquetSink {
     /// `scratch` is a folder that holds the table for a time, if `path` is a pipe.
-    pub fn create(path: &Path, scratch: &Path, codec: Codec, empty_columns: Vec<String>) -> Result<Self> {
+    pub fn create(path: &Path, scratch: &Path, codec: Codec, expected: Expected) -> Result<Self> {
         let compression = match codec {
             Codec::Snappy => Compression::SNAPPY,
             Codec::Zstd => Compression::ZSTD(Default::default()),
@@ -98,18 +85,13 @@ impl ParquetSink {
             rows: 0,
             bytes: 0,
             encoding: VecDeque::new(),
-            input: Default::default(),
-            empty_columns,
+            expected,
         })
     }
 
     pub fn add(&mut self, piece: Piece) -> Result<()> {
-        if let Some(split) = piece.input.filter(|split| split.path != self.input.0) {
-            self.input.0 = split.path.clone();
-            self.input.1.extend(super::read::column_types(&split.path));
-        }
-        for (name, built) in piece.columns {
-            let built = self.input.1.get(&name).and_then(|input| restore(&built.array, input)).unwrap_or(built);
+        let rows = piece.rows;
+        for (name, built) in self.expected.columns(piece) {
             let (shape, cells) = self.columns.entry(name).or_default();
             shape.admit(built.shape);
             self.bytes += cells.push(self.rows, built.array, shape);
@@ -119,7 +101,7 @@ impl ParquetSink {
             return Err(Error::run(format!("cannot write {path}: the rows have over {MAX_COLUMNS} different keys"))
                 .hint("choose the columns to write, or write JSONL"));
         }
-        self.rows += piece.rows;
+        self.rows += rows;
         if self.bytes >= GROUP_BYTES || self.rows >= GROUP_ROWS {
             let helpers = if rayon::current_num_threads() > 1 { MAX_ENCODING } else { 0 };
             let group = self.end_group();
@@ -165,7 +147,11 @@ impl ParquetSink {
     /// The complete file, still unpublished.
     pub fn finish(mut self) -> Result<StagedFile> {
         if self.columns.is_empty() {
-            self.columns.extend(self.empty_columns.drain(..).map(|name| (name, Default::default())));
+            let shapes = self.expected.without_rows().map(|(name, shape)| (name, (shape, Cells::default())));
+            self.columns.extend(shapes);
+        }
+        if self.columns.is_empty() {
+            self.columns.insert(NO_COLUMN.to_owned(), Default::default());
         }
         LazyLock::force(&self.end_group());
         self.spool_all_but(0)?;

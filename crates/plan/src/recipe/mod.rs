@@ -1,27 +1,25 @@
 //! Checks a recipe, Data-Juicer's YAML, and makes its plan.
 
 mod document;
+mod ends;
 pub(crate) mod keys;
 mod overrides;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use document::{Document, KeyPath};
-use keys::{ExportType, Recipe};
+use keys::Recipe;
 use serde_json::Value as Json;
 use tamis_core::params::{self, Mistake, Params};
 use tamis_core::{
-    Arguments, Build, Entry, Error, Family, Flow, Host, META, Maker, NodeRef, Result, STATS, Settings, Shared, Step,
-    Value, did_you_mean,
+    Arguments, Build, Entry, Error, Family, Flow, Host, Maker, NodeRef, Result, Shared, Step, Value, did_you_mean,
 };
-use tamis_io::{Dataset, Export, Format, Outputs, WorkDir, yaml};
-use tamis_ops::{ExportRows, Layout};
+use tamis_io::{Dataset, Export, Format, yaml};
+use tamis_ops::ExportRows;
 
+use crate::Plan;
 use crate::assemble::Assembler;
 use crate::node::{Kind, Node};
-use crate::plan::EXPORT_STEP;
-use crate::{Plan, foreign, names};
 
 #[derive(Default)]
 struct Mistakes(Vec<(KeyPath, Error)>);
@@ -123,7 +121,7 @@ fn build_step(step: &Json, assembler: &Assembler, build: &mut Build) -> Result<O
 }
 
 /// Neighbouring filters run cheapest first. The ranks are fixed, so a row is always dropped by the same filter.
-fn reorder(flows: &mut [Flow], steps: &[Step]) {
+pub fn reorder(flows: &mut [Flow], steps: &[Step]) {
     let rank =
         |flow: &Flow| if let Flow::Step(step) = flow { steps[*step].operator.traits().filter_rank } else { None };
     for filters in flows.chunk_by_mut(|a, b| rank(a).is_some() && rank(b).is_some()) {
@@ -146,37 +144,9 @@ fn build_steps(process: &[Json], assembler: &Assembler, build: &mut Build, mista
     flows
 }
 
-/// The columns of a folder of videos are all known, so a misspelt one is found here. `option` gave the `names`.
-fn unknown_columns<'a>(
-    option: &str,
-    names: impl Iterator<Item = &'a String>,
-    layout: &Layout,
-    settings: &Settings,
-) -> Vec<Error> {
-    let added = layout.columns.iter().chain(&layout.stats).map(String::as_str);
-    let known: Vec<_> = added.chain([&*settings.video_key, &*settings.text_key, STATS, META]).collect();
-    let error = |name: &String| {
-        let hint =
-            did_you_mean(name, known.iter().copied()).unwrap_or_else(|| format!("there are {}", known.join(", ")));
-        Error::usage(format!("`{option}` names `{name}`, which no step makes")).hint(hint)
-    };
-    names.filter(|name| !known.contains(&name.as_str())).map(error).collect()
-}
-
-fn outputs(export: &Export, work_dir: Option<&Path>, layout: &Layout) -> Outputs {
-    let mut paths =
-        [export.files(), layout.folders.clone(), vec![export.beside("clips"), export.beside("run")]].concat();
-    paths.extend(work_dir.into_iter().flat_map(WorkDir::files));
-    let export_is_ours = export.beside("run").is_dir()
-        || work_dir.and_then(WorkDir::last_export).is_some_and(|last| last == export.path);
-    Outputs { paths, export_is_ours }
-}
-
 fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let recipe = read_recipe(root, mistakes)?;
-    let format =
-        recipe.export_type.map(|kind| if matches!(kind, ExportType::Jsonl) { Format::Jsonl } else { Format::Parquet });
-    let export = mistakes.ok("export_path", Export::new(&recipe.export_path, format));
+    let export = mistakes.ok("export_path", recipe.export(&recipe.export_path));
     let beside = |suffix| export.as_ref().map(|export| export.beside(suffix)).unwrap_or_default();
     let mut found = Vec::new();
     let options = recipe.run.check(&beside("run"), &mut found);
@@ -184,7 +154,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     host.python.iter().for_each(|python| python.set_media_folder(&beside("clips")));
 
     let (settings, mut shared) = (options.settings.clone(), Shared::default());
-    let (assembler, layout) = (Assembler::new(&recipe.run, &settings, host), Layout::of(&mut shared));
+    let assembler = Assembler::new(&recipe.run, &settings, host);
     let mut build = assembler.build(&settings, host, &mut shared);
     for file in export.iter().flat_map(Export::files) {
         mistakes.ok("export_path", tamis_writers::claim(&file, None, &mut build));
@@ -192,48 +162,29 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let paths = recipe.custom_operator_paths.clone().into_vec();
     mistakes.ok("custom_operator_paths", assembler.load_operators(&paths, &mut build))?;
     let mut flows = build_steps(&recipe.process, &assembler, &mut build, mistakes);
-    // Only native operators in Data-Juicer's form say which columns they make.
-    let is_config =
-        |step: &Step| names::entry(&step.name, Family::Operator).is_some_and(|it| matches!(it.maker, Maker::Config(_)));
-    let columns_known =
-        flows.len() == recipe.process.len() && build.steps.iter().all(is_config) && !foreign::is_in_plan(build.shared);
-    let exporter = assembler.exporter(&recipe.export_path, &mut build);
-    let layout = layout.lock();
-
-    let columns = recipe.export_columns.as_ref().and_then(|columns| mistakes.ok("export_columns", columns.pairs()));
-    let mut outputs =
-        export.as_ref().map(|it| outputs(it, recipe.run.work_dir().as_deref(), &layout)).unwrap_or_default();
-    outputs
-        .paths
-        .extend(build.steps.iter().filter_map(|step| std::path::absolute(step.operator.traits().output?).ok()));
     let inputs = recipe.inputs();
-    let dataset = (!inputs.is_empty())
-        .then(|| Dataset::find(&inputs, &outputs, &settings.video_key, &settings.text_key, recipe.read_options(host)));
+    let dataset = (!inputs.is_empty()).then(|| recipe.dataset(&inputs, export.as_ref(), &mut build));
     let dataset = dataset.and_then(|found| mistakes.ok("dataset_path", found));
     let only_videos = dataset.as_ref().is_some_and(Dataset::only_videos);
-    if only_videos && columns_known {
-        for error in unknown_columns("export_columns", columns.iter().flatten().map(|it| &it.1), &layout, &settings) {
+    if only_videos && flows.len() == recipe.process.len() {
+        for error in recipe.unknown_export_columns(&mut build) {
             mistakes.add("export_columns", error);
         }
         for (place, entry) in recipe.process.iter().enumerate() {
             let name = keys::step_name(entry);
             // The usual name is left in many recipes that do not extract frames, and then the clip is sampled.
             let field = entry[name]["frame_field"].as_str().filter(|field| *field != "video_frames").map(str::to_owned);
-            let errors = unknown_columns("frame_field", field.iter(), &layout, &settings);
+            let errors = ends::unknown_columns("frame_field", field.iter(), &mut build);
             let found = errors.into_iter().map(|error| Mistake::new("frame_field", error)).collect();
             mistakes.add_under(&["process".to_owned(), place.to_string(), name.to_owned()], found);
         }
     }
 
     let mut export = export?;
-    export.keep_stats = recipe.keep_stats_in_res_ds || columns.iter().flatten().any(|(name, _)| name == STATS);
-    export.empty_columns = match &columns {
-        Some(columns) => columns.iter().map(|(name, _)| name.clone()).collect(),
-        None => vec![settings.video_key.clone(), settings.text_key.clone()],
-    };
-    EXPORT_STEP.clone_into(&mut build.name);
-    let (flat_stats, one_video) = (export.format == Format::Parquet, layout.row_per_clip.unwrap_or(only_videos));
-    flows.extend(build.step(ExportRows { columns, media: recipe.export_media, flat_stats, one_video, ..exporter }));
+    export.empty_columns = recipe.column_names().unwrap_or(vec![settings.video_key, settings.text_key]);
+    let flat_stats = export.format == Format::Parquet;
+    let exporter = ExportRows { flat_stats, ..assembler.exporter(&recipe.export_path, &mut build) };
+    flows.extend(mistakes.ok("export_columns", recipe.export_step(exporter, only_videos, &mut build)));
     Some(Plan {
         ignored: dataset.as_ref().map(|dataset| dataset.ignored.clone()).unwrap_or_default(),
         source: dataset.map(|dataset| Arc::new(dataset) as _),

@@ -12,7 +12,7 @@ use tamis_core::{
 use self::cell::{Chosen, Dialect};
 use self::unnamed::Unnamed;
 use crate::record::keys;
-use crate::target::Target;
+use crate::target::{Target, is_regular};
 use crate::writer::{self, Format, OutputFile};
 
 const ESCAPED: &str = "formulas_escaped";
@@ -48,6 +48,25 @@ parameters! {
     }
 }
 
+fn header(dialect: &Dialect, keys: &[Value]) -> Result<Vec<u8>> {
+    let mut header = Vec::new();
+    for (place, key) in keys.iter().enumerate() {
+        dialect.write(key, &mut header)?;
+        header.extend_from_slice(if place + 1 < keys.len() { dialect.separator.as_bytes() } else { b"\n" });
+    }
+    Ok(header)
+}
+
+/// A file with a column for every field, and their names in its first row.
+pub fn csv_with_header(path: PathBuf, separator: &str, build: &mut Build) -> Result<Flow> {
+    let target = Target::new(path, None, build)?;
+    if target.endless || !is_regular(&target.path) {
+        return Err(Error::usage("the columns are known only at the end, when the header can no longer be written")
+            .hint("apply `WriteCSV` with the keys to write"));
+    }
+    writer::step(target, Unnamed::new(Dialect::new(separator.to_owned(), true)?, true), build)
+}
+
 impl Processor for WriteCsv {
     fn build(self, build: &mut Build) -> Result<Flow> {
         let mut separators = [self.seperator, self.separator, self.sep].into_iter().flatten();
@@ -56,15 +75,11 @@ impl Processor for WriteCsv {
             return Err(Error::usage("give only one of `seperator`, `separator` and `sep`"));
         }
         let keys = keys(self.keys);
-        let mut header = Vec::new();
-        for (place, key) in keys.iter().enumerate() {
-            dialect.write(key, &mut header)?;
-            header.extend_from_slice(if place + 1 < keys.len() { dialect.separator.as_bytes() } else { b"\n" });
-        }
+        let header = header(&dialect, &keys)?;
         let target = Target { append: self.append, ..Target::new(self.output_file, self.mode.as_deref(), build)? };
         let target = target.with_text(&self.encoding, &String::from_utf8_lossy(&header), "\n")?;
         match keys.is_empty() {
-            true => writer::step(target, Unnamed::new(dialect), build),
+            true => writer::step(target, Unnamed::new(dialect, false), build),
             false => writer::step(target, Named { dialect, keys }, build),
         }
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tamis_core::{Context, Error, Map, Rejects, Result, Row, Sheet, Turn, Type, Value};
 
-use super::ESCAPED;
 use super::cell::{Chosen, Dialect};
+use super::{ESCAPED, header};
 use crate::compress;
 use crate::packet::Encoded;
 use crate::writer::{Format, OutputFile};
@@ -18,6 +18,8 @@ const MAX_COLUMNS: usize = 16_384;
 
 pub struct Unnamed {
     dialect: Dialect,
+    /// Whether the columns' names are put in front at the end.
+    has_header: bool,
     /// Its keys are the columns so far. Only turns add to them.
     columns: Mutex<Arc<Map>>,
     /// For each width that rows were written with, in order, how many have it.
@@ -55,8 +57,8 @@ impl Rejects for Trial {
 }
 
 impl Unnamed {
-    pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, columns: Mutex::default(), widths: Mutex::default() }
+    pub fn new(dialect: Dialect, has_header: bool) -> Self {
+        Self { dialect, has_header, columns: Mutex::default(), widths: Mutex::default() }
     }
 
     /// Returns the turn, and how many formulas it escapes.
@@ -132,9 +134,17 @@ impl Format for Unnamed {
     /// Gives early rows the empty cells of the columns that came after them, since many readers take the first row's
     /// width for that of the file.
     fn complete(&mut self, file: &OutputFile) -> Result<()> {
-        let [_, .., (widest, _)] = self.widths.get_mut()[..] else { return Ok(()) };
+        let widest = match self.widths.get_mut()[..] {
+            [_, .., (widest, _)] => widest,
+            [(only, _)] if self.has_header => only,
+            _ => return Ok(()),
+        };
         let mut output = file.output();
         let Some(written) = output.take_back()? else { return Ok(()) };
+        if self.has_header {
+            let names: Vec<_> = self.columns.get_mut().keys().cloned().collect();
+            output.write(Encoded::Plain(header(&self.dialect, &names)?))?;
+        }
         let target = &file.target;
         let [mut quote, mut separator] = [Vec::new(), Vec::new()];
         target.charset.encode("\"", &mut quote)?;

@@ -14,8 +14,7 @@ use on_demand::OnDemand;
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
-use rows::Heading;
-pub(crate) use rows::Rows;
+pub(crate) use rows::{Heading, Rows};
 use tamis_core::{Batch, Chunk, Chunks, Error, Lazy, LazyStore, Part, Result, Row, RowId, Split, Value};
 
 use crate::read::input::Input;

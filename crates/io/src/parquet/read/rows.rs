@@ -67,7 +67,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub(super) fn of(heading: &Arc<Heading>, batch: &RecordBatch) -> Arc<Self> {
+    pub(crate) fn of(heading: &Arc<Heading>, batch: &RecordBatch) -> Arc<Self> {
         let column = |number| Column::new(batch.column(index(number)).clone()).into();
         Arc::new(Self { heading: heading.clone(), columns: heading.names.values().map(column).collect(), source: None })
     }

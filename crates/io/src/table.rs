@@ -1,0 +1,120 @@
+//! Arrow data in memory, as an input and as a result.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader, new_null_array};
+use arrow_schema::{Field, Schema, SchemaRef};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use tamis_core::{Batch, Chunk, Chunks, Context, Error, Lazy, Part, Result, Row, RowId, Source, Split, Value, counted};
+
+use crate::arrow::shape::Shape;
+use crate::parquet::read::{Heading, Rows};
+use crate::parquet::write::MAX_COLUMNS;
+use crate::read::in_turn;
+use crate::{Expected, Piece};
+
+const CHUNK_BYTES: usize = 512 << 10;
+const CHUNK_ROWS: usize = 1024;
+
+/// A stream of batches, whose rows stay in their columns. It can be read once.
+pub struct ArrowInput {
+    pub schema: SchemaRef,
+    stream: Mutex<Option<Box<dyn RecordBatchReader + Send>>>,
+}
+
+impl ArrowInput {
+    pub fn new(stream: impl RecordBatchReader + Send + 'static) -> Self {
+        Self { schema: stream.schema(), stream: Mutex::new(Some(Box::new(stream))) }
+    }
+}
+
+/// The rows of `batch`, the first of which is row `first` of the stream.
+fn chunks(batch: &RecordBatch, split: Arc<Split>, first: u64) -> Chunks {
+    let bytes = batch.columns().iter().filter_map(|column| column.to_data().get_slice_memory_size().ok());
+    let (count, bytes) = (batch.num_rows(), bytes.sum::<usize>());
+    let row_bytes = (bytes / count.max(1)).max(1);
+    let store = Rows::of(&Heading::new(batch.schema_ref(), row_bytes), batch);
+    let length = (CHUNK_BYTES / row_bytes).clamp(1, CHUNK_ROWS);
+    Box::new((0..count).step_by(length).map(move |start| {
+        let (store, split, places) = (store.clone(), split.clone(), start as u64..count.min(start + length) as u64);
+        let row =
+            move |place| Row::new(RowId::new(&split, first + place), Value::Lazy(Lazy { store: store.clone(), place }));
+        let parse = move || Ok(Batch { rows: places.map(row).collect(), unreadable: Vec::new() });
+        Ok(Chunk { parse: Box::new(parse), bytes: length * (row_bytes + size_of::<Row>()), done: 0.0 })
+    }))
+}
+
+impl Source for ArrowInput {
+    fn splits(&self) -> Result<Vec<Split>> {
+        Ok(vec![Split { path: "table".into(), name: "table".to_owned(), part: Part::Records, input: 0, weight: 1 }])
+    }
+
+    fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
+        let (stream, mut first) = (self.stream.lock().take().expect("read once"), 0);
+        Ok(in_turn(stream.map(move |batch| {
+            let batch = batch.map_err(|cause| Error::run(format!("cannot read the Arrow data: {cause}")))?;
+            first += batch.num_rows() as u64;
+            Ok(chunks(&batch, split.clone(), first - batch.num_rows() as u64))
+        })))
+    }
+
+    fn describe(&self) -> Result<String> {
+        Ok(format!("a table of {}", counted(self.schema.fields().len(), "column")))
+    }
+}
+
+/// Gathers pieces, and finds each column's type as the Parquet writer does.
+#[derive(Default)]
+pub struct Table(Mutex<Gathered>);
+
+#[derive(Default)]
+struct Gathered {
+    expected: Expected,
+    /// Each column's shape over all rows, and its cells in the pieces that have it.
+    columns: IndexMap<String, (Shape, Vec<Option<ArrayRef>>)>,
+    /// The rows of each piece.
+    lengths: Vec<usize>,
+}
+
+impl Table {
+    pub fn expect(&self, expected: Expected) {
+        self.0.lock().expected = expected;
+    }
+
+    pub fn add(&self, piece: Piece) -> Result<()> {
+        let Gathered { expected, columns, lengths } = &mut *self.0.lock();
+        lengths.push(piece.rows);
+        for (name, built) in expected.columns(piece) {
+            let (shape, parts) = columns.entry(name).or_default();
+            shape.admit(built.shape);
+            parts.resize(lengths.len() - 1, None);
+            parts.push(Some(built.array));
+        }
+        if columns.len() > MAX_COLUMNS {
+            return Err(Error::run(format!("the rows have over {MAX_COLUMNS} different keys"))
+                .hint("choose the columns with `export_columns`, or take the rows as a list"));
+        }
+        Ok(())
+    }
+
+    /// Takes what was gathered, as a batch for each piece.
+    pub fn finish(&self) -> Result<(SchemaRef, Vec<RecordBatch>)> {
+        let Gathered { expected, mut columns, lengths } = std::mem::take(&mut *self.0.lock());
+        if lengths.is_empty() {
+            columns.extend(expected.without_rows().map(|(name, shape)| (name, (shape, Vec::new()))));
+        }
+        let fields = columns.iter().map(|(name, (shape, _))| Field::new(name, shape.data_type.clone(), true));
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let batch = |(piece, rows): (usize, usize)| {
+            let arrays = columns.values_mut().map(|(shape, parts)| match parts.get_mut(piece).and_then(Option::take) {
+                Some(array) => shape.convert(&array),
+                None => Ok(new_null_array(&shape.data_type, rows)),
+            });
+            let options = RecordBatchOptions::new().with_row_count(Some(rows));
+            RecordBatch::try_new_with_options(schema.clone(), arrays.collect::<Result<_, _>>()?, &options)
+        };
+        let batches = lengths.into_iter().enumerate().map(batch).collect::<Result<_, _>>().map_err(Error::run)?;
+        Ok((schema, batches))
+    }
+}

@@ -8,6 +8,7 @@ pub mod manual;
 mod names;
 mod node;
 mod options;
+pub mod pipeline;
 mod plan;
 mod recipe;
 mod run;
@@ -17,7 +18,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 pub use plan::Plan;
-pub use run::{Ending, Report};
+pub use run::{Caller, Ending, Report};
 use tamis_core::{Error, Host, Registry, Result};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;

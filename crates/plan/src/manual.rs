@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use tamis_core::params::Schema;
+use serde_json::{Value as Json, json};
+use tamis_core::params::{Parameter, Schema};
 use tamis_core::{Common, Entry, Family, Maker, Result};
 
 use crate::REGISTRY;
@@ -83,6 +84,27 @@ impl Page {
     pub fn all() -> [(&'static str, Vec<Self>); 3] {
         FAMILIES.map(|(family, heading)| (heading, REGISTRY.entries(family).map(Self::of).collect()))
     }
+}
+
+/// Every entry, and the options of a pipeline, for making Python's signatures.
+pub fn catalog() -> Json {
+    let parameter = |it: Parameter| json!({"name": it.name, "takes": it.takes(), "default": it.default(), "meaning": it.description(), "required": false});
+    let entry = |family: Family, entry: &Entry| {
+        let (page, own) = (Page::of(entry), (entry.schema)());
+        let common = page.takes_common.then(Schema::of::<Common>);
+        let others = common.iter().flat_map(Schema::parameters).filter(|it| own.parameter(it.name).is_none());
+        json!({
+            "name": entry.name,
+            "aliases": entry.aliases,
+            "family": format!("{family:?}").to_lowercase(),
+            "by_name": page.takes_common,
+            "description": page.description,
+            "parameters": own.parameters().chain(others).map(parameter).collect::<Json>(),
+        })
+    };
+    let entries = FAMILIES.iter().flat_map(|&(family, _)| REGISTRY.entries(family).map(move |it| entry(family, it)));
+    let recipe = crate::recipe::keys::schema();
+    json!({"entries": entries.collect::<Json>(), "keys": recipe.parameters().map(parameter).collect::<Json>()})
 }
 
 pub fn markdown() -> Result<String> {

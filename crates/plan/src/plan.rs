@@ -41,7 +41,8 @@ impl Plan {
         outline.add(&self.flow, 0);
         let mut lines = outline.lines;
         lines.extend(self.export.iter().map(|export| format!("export   {}", export.path.display())));
-        lines.push(format!("work     {}", self.options.work_dir.display()));
+        let work_dir = Some(&self.options.work_dir).filter(|folder| !folder.as_os_str().is_empty());
+        lines.extend(work_dir.map(|folder| format!("work     {}", folder.display())));
         lines.push(format!("threads  {}\n", self.options.settings.threads));
         Ok(lines.join("\n"))
     }

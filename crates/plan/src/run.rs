@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use serde::Serialize;
-use tamis_core::{Error, ErrorKind, Reject, Result};
+use tamis_core::{Chunks, Context, Error, ErrorKind, Reject, RejectSink, Result, Sink, Source, Split, Status};
 use tamis_engine::{Job, Progress, Summary};
 use tamis_io::WorkDir;
 
@@ -66,10 +66,59 @@ pub enum Ending {
 pub struct Report {
     pub ending: Ending,
     pub summary: Summary,
+    /// Whether `allow_failed` covers the failed rows.
+    pub allowed: bool,
+    /// Whether it broke only in that too many rows failed for an earlier result to be replaced.
+    pub kept_earlier: bool,
     pub first_failures: Vec<Reject>,
     pub rejects_path: PathBuf,
     /// A recipe's result.
     pub export: Option<PathBuf>,
+}
+
+/// What a program that runs a plan wants otherwise than the command.
+#[derive(Default)]
+pub struct Caller {
+    /// Takes the rows of a plan without an export.
+    pub sink: Option<Box<dyn Sink>>,
+    /// Only the first rows are wanted, so the run is interrupted once more have failed than may.
+    pub takes_sample: bool,
+    /// A pipeline lists every dropped row only if its steps measure them.
+    pub is_pipeline: bool,
+    /// An interruption gives the run up, even if its input is open-ended.
+    pub stops_at_once: bool,
+}
+
+/// A source whose run is given up when it is interrupted.
+struct Whole(Arc<dyn Source>);
+
+impl Source for Whole {
+    fn splits(&self) -> Result<Vec<Split>> {
+        self.0.splits()
+    }
+
+    fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks> {
+        self.0.read(split, cx)
+    }
+
+    fn describe(&self) -> Result<String> {
+        self.0.describe()
+    }
+}
+
+/// Lists rejects, and interrupts the run when more rows have failed than it has patience for.
+struct Listing<'a> {
+    work: &'a mut WorkDir,
+    patience: u64,
+}
+
+impl RejectSink for Listing<'_> {
+    fn write(&mut self, reject: Reject) -> Result<()> {
+        let failed = u64::from(reject.status == Status::Failed);
+        self.work.write(reject)?;
+        self.patience = self.patience.checked_sub(failed).ok_or_else(Error::interrupted)?;
+        Ok(())
+    }
 }
 
 #[derive(Serialize)]
@@ -88,22 +137,33 @@ struct SummaryFile<'a> {
 impl Plan {
     /// An error means that the run did not start, or that its summary could not be written.
     pub fn run(self, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
+        self.run_for(Caller::default(), stop, on_progress)
+    }
+
+    pub fn run_for(self, caller: Caller, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
         let Plan { source, mut steps, flow, serial, export, options, .. } = self;
         let Checked { settings, work_dir, allow_failed } = options;
         let source = source.ok_or_else(|| {
             Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
         })?;
+        let source = if caller.stops_at_once { Arc::new(Whole(source)) } else { source };
         let (began, threads) = (Instant::now(), settings.threads);
         let mut work = WorkDir::open(&work_dir)?;
-        let mut sink = export.as_ref().map(|export| export.sink(&work)).transpose()?;
+        let mut sink = export.as_ref().map(|export| export.sink(&work)).transpose()?.or(caller.sink);
+        let patience = match allow_failed {
+            Allowance::Rows(rows) if caller.takes_sample => rows,
+            _ => u64::MAX,
+        };
+        let measures = || steps.iter().map(|it| it.operator.traits()).any(|it| it.heavy || it.filter_rank.is_some());
+        let lists_every_drop = if caller.is_pipeline { measures() } else { export.is_some() };
         let job = Job {
             source: &*source,
             steps: &mut steps,
             flow: &flow,
             serial,
             sink: sink.as_mut().map(|sink| &mut **sink as _),
-            rejects: &mut work,
-            drops_to_list: if export.is_some() { u64::MAX } else { DROPS_THAT_A_FLOW_LISTS },
+            rejects: &mut Listing { work: &mut work, patience },
+            drops_to_list: if lists_every_drop { u64::MAX } else { DROPS_THAT_A_FLOW_LISTS },
             threads,
             memory_limit: settings.memory.limit,
             skip_errors: settings.skip_op_error,
@@ -114,6 +174,7 @@ impl Plan {
 
         let (allowed, export) = (allow_failed.covers(&summary), export.map(|export| export.path));
         let stopped = source.is_open_ended() && stop.load(Relaxed);
+        let mut kept_earlier = false;
         let published = result.and(work.flush()).and_then(|()| {
             let replacing = steps.iter().filter(|step| step.operator.replaces_result());
             let mut replaced = replacing.filter_map(|step| step.operator.traits().output);
@@ -121,7 +182,9 @@ impl Plan {
                 Some(path) if stopped => {
                     return Err(Error::interrupted().hint(format!("the earlier result in {} was kept", path.display())));
                 }
+                _ if !stopped && stop.load(Relaxed) => return Err(Error::interrupted()),
                 Some(path) if !allowed && summary.failed_share > MOST_FAILED_TO_REPLACE + ROUNDING => {
+                    kept_earlier = true;
                     let (percent, path) = (summary.failed_share * 100.0, path.display());
                     let message =
                         format!("{percent:.0}% of the input failed, so the earlier result in {path} was kept");
@@ -147,6 +210,7 @@ impl Plan {
         let file = SummaryFile { format: WORK_DIR_FORMAT, status, error, export_path, threads, summary: &summary };
         // What broke the run may break this too, and the first error is the one to tell.
         work.write_summary(&file).or_else(|error| if broke { Ok(()) } else { Err(error) })?;
-        Ok(Report { ending, summary, export, rejects_path: work.rejects_path(), first_failures: work.first_failures })
+        let rejects_path = work.rejects_path();
+        Ok(Report { ending, summary, allowed, kept_earlier, export, rejects_path, first_failures: work.first_failures })
     }
 }

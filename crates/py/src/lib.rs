@@ -1,5 +1,6 @@
 //! The Python extension and the command line.
 
+mod api;
 mod cli;
 mod direct;
 mod interpreter;
@@ -14,7 +15,6 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use tamis_core::Host;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -26,12 +26,7 @@ const GRACE: Duration = Duration::from_secs(3);
 #[pyfunction]
 fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> PyResult<u8> {
     let stop = Arc::new(cli::Stop::default());
-    let host = Host {
-        torch: Some(Arc::new(torch::Torch)),
-        python: Some(Arc::new(interpreter::Bridge::new())),
-        openvino_libs,
-        ..Host::default()
-    };
+    let host = api::host(&interpreter::Bridge::new(), openvino_libs);
     let (done, status) = mpsc::channel();
     let flag = stop.clone();
     std::thread::Builder::new()
@@ -62,6 +57,7 @@ fn main(py: Python, arguments: Vec<String>, openvino_libs: Option<PathBuf>) -> P
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    api::register(module)?;
     direct::register(module)?;
     worker::register(module)?;
     module.add_function(wrap_pyfunction!(main, module)?)

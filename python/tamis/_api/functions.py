@@ -1,0 +1,185 @@
+"""Plain functions and classes as steps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+from tamis._api.registry import require_known, spelt
+from tamis._worker.contract import Home, Planner, Step
+from tamis.errors import UsageError
+
+BatchFormat = Literal["dict", "arrow", "pandas"]
+_Call = Callable[[Any], Any]
+
+
+def steps(planner: Planner, stage: Any) -> list[Step]:
+    """What the plan calls for a stage that is no operator of its own."""
+    found: list[Step] = stage.__tamis_steps__(planner)
+    return found
+
+
+def _map(function: _Call) -> _Call:
+    def call(record: Any) -> Any:
+        result = function(record)
+        if result is None:
+            raise TypeError("the function of `map` returned None; return the record, or drop it with `filter`")
+        return result
+
+    return call
+
+
+def _filter(function: _Call) -> _Call:
+    return lambda record: bool(function(record))
+
+
+def _flat_map(function: _Call) -> _Call:
+    def call(record: Any) -> Any:
+        result = function(record)
+        if isinstance(result, dict | str | bytes):
+            raise TypeError(
+                f"the function of `flat_map` returned one {type(result).__name__}; return a list of records"
+            )
+        return result
+
+    return call
+
+
+def table_of(frame: Any) -> Any:
+    """A data frame as an Arrow table. Levels of its index become columns if they have names."""
+    import pyarrow as pa
+
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return pa.Table.from_pandas(frame.reset_index(named) if named else frame, preserve_index=False)
+
+
+def _records(batch: Any) -> Any:
+    """What a function gave for a batch, as a list of records or an Arrow table."""
+    if isinstance(batch, Mapping):
+        columns = {name: _cells(name, column) for name, column in batch.items()}
+        if len({len(cells) for cells in columns.values()}) > 1:
+            lengths = ", ".join(f"`{name}` has {len(cells)}" for name, cells in columns.items())
+            raise ValueError(f"the columns of the batch differ in length: {lengths}")
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    if isinstance(batch, list):
+        return batch
+    if not hasattr(batch, "__arrow_c_stream__"):
+        kinds = "a dict of columns, a list of records, an Arrow table or a data frame"
+        raise TypeError(f"the function of `map_batches` returned {type(batch).__name__}; return {kinds}")
+    import pyarrow as pa
+
+    return table_of(batch) if hasattr(batch, "reset_index") else pa.table(batch)
+
+
+def _cells(name: object, column: Any) -> Any:
+    if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__len__"):
+        raise TypeError(f"the column `{name}` is one {type(column).__name__}; give a list with a value for each row")
+    for convert in ("to_pylist", "tolist"):
+        if hasattr(column, convert):
+            return getattr(column, convert)()
+    return column
+
+
+def _map_batches(batch_format: BatchFormat, function: _Call) -> _Call:
+    if batch_format == "dict":
+        return lambda rows: _records(function({name: [row[name] for row in rows] for name in rows[0]}))
+    import pyarrow as pa
+
+    def call(columns: Any) -> Any:
+        table = pa.table({name: columns[name] for name in columns})
+        return _records(function(table if batch_format == "arrow" else table.to_pandas()))
+
+    return call
+
+
+_ROW_FORMS: dict[str, tuple[Callable[[_Call], _Call], Any]] = {
+    "map": (_map, "record"),
+    "filter": (_filter, "verdict"),
+    "flat_map": (_flat_map, "records"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Function:
+    """A step that one of the pipeline's methods made of a function, or of a class whose instances are one."""
+
+    method: str
+    function: Callable[..., Any]
+    workers: int | None = None
+    timeout: float | None = None
+    in_process: bool = False
+    init_args: tuple[Any, ...] = ()
+    init_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    batch_size: int = 1024
+    batch_format: BatchFormat = "dict"
+
+    @classmethod
+    def of(cls, method: str, function: object, options: Mapping[str, Any], **batches: Any) -> Function:
+        require_known(options, ["workers", "timeout", "in_process", "init_args", "init_kwargs"], f"`{method}`")
+        if not callable(function) or hasattr(function, "__tamis_call__"):
+            raise UsageError(f"`{method}` takes a function or a class, not {function!r}; an operator goes to `apply`")
+        made = cls(method, function, **options, **batches)
+        workers, timeout = made.workers, made.timeout
+        for holds, rule in [
+            (workers is None or (isinstance(workers, int) and workers > 0), "`workers` must be at least 1"),
+            (isinstance(made.batch_size, int) and made.batch_size > 0, "`batch_size` must be at least 1"),
+            (made.batch_format in ("dict", "arrow", "pandas"), "`batch_format` must be 'dict', 'arrow' or 'pandas'"),
+            (
+                timeout is None or (isinstance(timeout, int | float) and 0 < timeout < math.inf),
+                "`timeout` must be a number of seconds above 0",
+            ),
+            (not made.in_process or (workers, timeout) == (None, None), "`workers` and `timeout` need workers"),
+            (
+                isinstance(function, type) or not (made.init_args or made.init_kwargs),
+                "`init_args` and `init_kwargs` are for a class; bind a function's with `functools.partial`",
+            ),
+        ]:
+            if not holds:
+                raise UsageError(f"`{method}`: {rule}")
+        return made
+
+    def __repr__(self) -> str:
+        return spelt(self.method, [self.function], {})
+
+    def _start(self) -> _Call:
+        function = self.function
+        # A class such as `str` or `int` converts what it is given.
+        if isinstance(function, type) and any("__call__" in vars(base) for base in function.__mro__):
+            function = function(*self.init_args, **self.init_kwargs)
+        adapt = _ROW_FORMS[self.method][0] if self.method in _ROW_FORMS else partial(_map_batches, self.batch_format)
+        return adapt(function)
+
+    def __tamis_steps__(self, planner: Planner) -> list[Step]:
+        is_by_row, in_dicts = self.method in _ROW_FORMS, self.batch_format == "dict"
+        step = Step(
+            f"{self.method}({getattr(self.function, '__name__', type(self.function).__name__)})",
+            self._start,
+            takes="row" if is_by_row else "rows" if in_dicts else "arrow",
+            gives=_ROW_FORMS[self.method][1] if is_by_row else "batch",
+            home=Home("calling process", in_process=True) if self.in_process else Home(),
+            batch_size=self.batch_size,
+            workers=self.workers,
+            timeout=self.timeout,
+            media="clips" if in_dicts else "paths",
+            fills_columns=not is_by_row,
+        )
+        return [step]
+
+
+@dataclass(frozen=True, repr=False)
+class Juicer:
+    """An operator in Data-Juicer's form that is written in Python: an instance, or a class with its parameters."""
+
+    operator: Any
+    params: Mapping[str, Any]
+
+    def __repr__(self) -> str:
+        return spelt(getattr(self.operator, "__name__", type(self.operator).__name__), [], self.params)
+
+    def __tamis_steps__(self, planner: Planner) -> list[Step]:
+        from tamis import _juicer
+
+        return _juicer.object_steps(planner, self.operator, **self.params)

@@ -1,0 +1,99 @@
+"""Plain functions and classes as a pipeline's steps."""
+
+import os
+import threading
+import time
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+import tamis
+from tamis import ops
+from videos import frame_number, make_video, numbers
+
+ROWS = [{"n": n} for n in range(10)]
+
+
+@pytest.mark.parametrize("in_process", [False, True])
+def test_map_filter_and_flat_map_keep_the_order(in_process):
+    def repeat(row):
+        yield from [row] * (row["n"] % 4)
+
+    pipeline = (
+        tamis.from_items({"n": n} for n in range(3000))
+        .map(lambda row: {"n": row["n"] * 3, "is_here": os.getpid() == here}, in_process=in_process)
+        .filter(lambda row: row["n"] % 5, in_process=in_process)
+        .flat_map(repeat, in_process=in_process)
+    )
+    here = os.getpid()
+    assert pipeline.to_list() == [
+        {"n": n, "is_here": in_process} for n in range(0, 9000, 3) if n % 5 for _ in range(n % 4)
+    ]
+
+
+def test_batches_in_each_format():
+    pipeline = (
+        tamis.from_items([*ROWS, {"other": "x"}])
+        .map_batches(lambda batch: {"n": batch["n"], "size": np.full(len(batch["n"]), len(batch["n"]))}, batch_size=4)
+        .map_batches(lambda table: table.filter(pc.field("n") >= 2), batch_format="arrow")
+        .map_batches(lambda frame: frame[frame.n < 9].assign(half=frame.n / 2), batch_format="pandas")
+    )
+    table = pipeline.to_arrow()
+    assert table.select(["n", "half"]) == pa.table({"n": range(2, 9), "half": [n / 2 for n in range(2, 9)]})
+    assert max(table["size"].to_pylist()) <= 4 and table.column_names == ["n", "size", "half"]
+
+
+def test_a_class_is_constructed_once_in_its_worker():
+    class Numberer:
+        def __init__(self, start, *, step):
+            self.number, self.step, self.lock = start, step, threading.Lock()
+
+        def __call__(self, row):
+            self.number += self.step
+            return self.number
+
+    pipeline = tamis.from_items([{}] * 2500).map(Numberer, init_args=(10,), init_kwargs={"step": 2}, workers=1)
+    assert pipeline.map(str).to_list() == [str(n) for n in range(12, 5012, 2)]
+
+
+def test_each_kind_of_failure_costs_its_row():
+    def work(row):
+        if row["n"] == 1:
+            os._exit(1)
+        time.sleep(60 * (row["n"] == 2))
+        return None if row["n"] == 3 else row
+
+    pipeline = (
+        tamis.from_items(ROWS)
+        .map(work, timeout=1)
+        .flat_map(lambda row: row if row["n"] == 4 else [row])
+        .map_batches(lambda batch: batch | {"m": [0 for n in batch["n"] if n != 5]})
+    )
+    with pytest.raises(tamis.RowsFailed) as caught:
+        pipeline.to_list()
+    assert [row["n"] for row in caught.value.result] == [0, 6, 7, 8, 9]
+    reasons = {failure["source"]: failure["reason"] for failure in caught.value.failures}
+    assert "returned None" in reasons["items, record 4"] and "returned one dict" in reasons["items, record 5"]
+    assert "differ in length" in reasons["items, record 6"]
+
+
+def test_what_cannot_be_pickled_is_a_mistake():
+    lock = threading.Lock()
+    with pytest.raises(tamis.UsageError, match="pickle"):
+        tamis.from_items(ROWS).filter(lambda row: lock).to_list()
+
+
+def test_a_function_reads_a_clips_frames(folder, tmp_path):
+    make_video(folder / "a.mp4", (30, 40))
+    rows = (
+        tamis.read(folder, work_dir=tmp_path / "work")
+        .apply(ops.video_split_by_scene_mapper())
+        .map(lambda row: row | {"first": row["videos"][0].frames(numbers=[0])[0].tolist()})
+        .map_batches(
+            lambda frame: frame.assign(size=frame.videos.map(lambda it: os.path.getsize(it[0]))), batch_format="pandas"
+        )
+        .to_list()
+    )
+    assert [frame_number(np.array(row["first"])) for row in rows] == [0, 30]
+    assert numbers(rows[1]["videos"][0]) == list(range(30, 70)) and rows[1]["size"] > 0

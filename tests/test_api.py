@@ -137,7 +137,7 @@ def test_arrow_data_keeps_its_types():
     assert pipeline.take(1)[0]["when"] == "2024-02-29T12:00:00Z"
 
     streamed = tamis.from_arrow(table.to_reader(100))
-    assert streamed.to_arrow().num_rows == table.num_rows
+    assert streamed.to_arrow().to_pylist() == table.to_pylist()
     with pytest.raises(tamis.UsageError, match="only once"):
         streamed.to_list()
 

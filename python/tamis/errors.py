@@ -12,7 +12,7 @@ class Error(Exception):
     """Whatever Tamis raises."""
 
 
-class UsageError(Error):
+class UsageError(Error, ValueError):
     """A mistake in the pipeline, the file or the options."""
 
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader, new_null_array};
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader, UInt64Array, new_null_array};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tamis_core::{Batch, Chunk, Chunks, Context, Error, Lazy, Part, Result, Row, RowId, Source, Split, Value, counted};
@@ -27,6 +28,30 @@ impl ArrowInput {
     pub fn new(stream: impl RecordBatchReader + Send + 'static) -> Self {
         Self { schema: stream.schema(), stream: Mutex::new(Some(Box::new(stream))) }
     }
+}
+
+/// Whether it is a small part of the arrays that it refers to.
+fn is_slice(array: &dyn Array) -> bool {
+    let of_items = |used: usize, items: &dyn Array| used < items.len() / 2 || is_slice(items);
+    let used = |offsets: &[i32]| (offsets[offsets.len() - 1] - offsets[0]) as usize;
+    match array.data_type() {
+        DataType::List(_) => of_items(used(array.as_list().offsets()), array.as_list::<i32>().values()),
+        DataType::Map(..) => of_items(used(array.as_map().offsets()), array.as_map().entries()),
+        DataType::LargeList(_) => {
+            let list = array.as_list::<i64>();
+            of_items((list.offsets()[list.len()] - list.offsets()[0]) as usize, list.values())
+        }
+        DataType::Struct(_) => array.as_struct().columns().iter().any(|column| is_slice(column)),
+        _ => array.to_data().get_slice_memory_size().is_ok_and(|used| used < array.get_buffer_memory_size() / 2),
+    }
+}
+
+/// Copies a batch that is a slice, or each of many would be sized and converted as if it were the whole.
+fn compact(batch: RecordBatch) -> Result<RecordBatch, ArrowError> {
+    if !batch.columns().iter().any(|column| is_slice(column)) {
+        return Ok(batch);
+    }
+    arrow_select::take::take_record_batch(&batch, &UInt64Array::from_iter_values(0..batch.num_rows() as u64))
 }
 
 /// The rows of `batch`, the first of which is row `first` of the stream.
@@ -53,7 +78,8 @@ impl Source for ArrowInput {
     fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
         let (stream, mut first) = (self.stream.lock().take().expect("read once"), 0);
         Ok(in_turn(stream.map(move |batch| {
-            let batch = batch.map_err(|cause| Error::run(format!("cannot read the Arrow data: {cause}")))?;
+            let batch =
+                batch.and_then(compact).map_err(|cause| Error::run(format!("cannot read the Arrow data: {cause}")))?;
             first += batch.num_rows() as u64;
             Ok(chunks(&batch, split.clone(), first - batch.num_rows() as u64))
         })))

@@ -24,6 +24,7 @@ pub struct Plan {
 
 /// The name of the step that turns media references into files.
 pub const EXPORT_STEP: &str = "export";
+const NATIVE: &str = "native";
 
 impl Plan {
     /// Whether an interruption only ends its input, after which the run finishes as usual.
@@ -37,7 +38,9 @@ impl Plan {
             Some(source) => source.describe()?,
             None => "nothing yet: give `--dataset_path` to run it".to_owned(),
         };
-        let mut outline = Outline { steps: &self.steps, lines: vec![format!("read     {input}")], numbered: 0 };
+        let marks_native = self.steps.iter().any(|step| step.operator.traits().note.is_some_and(|it| is_python(&it)));
+        let lines = vec![format!("read     {input}")];
+        let mut outline = Outline { steps: &self.steps, lines, numbered: 0, marks_native };
         outline.add(&self.flow, 0);
         let mut lines = outline.lines;
         lines.extend(self.export.iter().map(|export| format!("export   {}", export.path.display())));
@@ -52,6 +55,12 @@ struct Outline<'a> {
     steps: &'a [Step],
     lines: Vec<String>,
     numbered: usize,
+    /// Where some steps run in Python, the others are told apart.
+    marks_native: bool,
+}
+
+fn is_python(note: &str) -> bool {
+    note.contains("Python")
 }
 
 impl Outline<'_> {
@@ -61,7 +70,9 @@ impl Outline<'_> {
 
     fn step(&mut self, step: usize, depth: usize) {
         let (name, traits) = (&self.steps[step].name, self.steps[step].operator.traits());
-        let notes: Vec<_> = traits.note.into_iter().chain(traits.output.map(|it| it.display().to_string())).collect();
+        let is_unmarked = self.marks_native && traits.note.as_deref().is_none_or(|it| !is_python(it) && it != NATIVE);
+        let notes = is_unmarked.then(|| NATIVE.to_owned()).into_iter().chain(traits.note);
+        let notes: Vec<_> = notes.chain(traits.output.map(|it| it.display().to_string())).collect();
         let notes = if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) };
         self.numbered += 1;
         self.lines.push(format!("{:>4}.{:2$}{name}{notes}", self.numbered, "", 4 + 2 * depth));

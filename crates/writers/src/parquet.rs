@@ -99,7 +99,7 @@ fn in_pieces<'a>(
     rejects: &mut dyn Rejects,
     add: impl Fn(Piece) -> Result<()> + Send + 'a,
 ) -> Result<Turn<'a>> {
-    if let Some(piece) = Piece::of_sheet(&rows, keys) {
+    if let Some(piece) = Piece::of_sheet(&rows, keys).or_else(|| keys.is_empty().then(|| Piece::of_batch(&rows))?) {
         return Ok(Box::new(move |_| add(piece).map(|()| rows)));
     }
     let (mut kept, mut written, mut loaded) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), 0);

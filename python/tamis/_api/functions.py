@@ -102,6 +102,11 @@ _ROW_FORMS: dict[str, tuple[Callable[[_Call], _Call], Any]] = {
 }
 
 
+def _is_constructed(function: object) -> bool:
+    """Whether it is a class whose instances are called. Another, such as `str`, is itself called with each record."""
+    return isinstance(function, type) and any("__call__" in vars(base) for base in function.__mro__)
+
+
 @dataclass(frozen=True, repr=False)
 class Function:
     """A step that one of the pipeline's methods made of a function, or of a class whose instances are one."""
@@ -133,8 +138,8 @@ class Function:
             ),
             (not made.in_process or (workers, timeout) == (None, None), "`workers` and `timeout` need workers"),
             (
-                isinstance(function, type) or not (made.init_args or made.init_kwargs),
-                "`init_args` and `init_kwargs` are for a class; bind a function's with `functools.partial`",
+                _is_constructed(function) or not (made.init_args or made.init_kwargs),
+                "`init_args` and `init_kwargs` are for a class with `__call__`; a function takes `functools.partial`",
             ),
         ]:
             if not holds:
@@ -146,8 +151,7 @@ class Function:
 
     def _start(self) -> _Call:
         function = self.function
-        # A class such as `str` or `int` converts what it is given.
-        if isinstance(function, type) and any("__call__" in vars(base) for base in function.__mro__):
+        if _is_constructed(function):
             function = function(*self.init_args, **self.init_kwargs)
         adapt = _ROW_FORMS[self.method][0] if self.method in _ROW_FORMS else partial(_map_batches, self.batch_format)
         return adapt(function)

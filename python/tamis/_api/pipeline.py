@@ -147,7 +147,7 @@ class Pipeline:
 
     def write(self, path: _Path, /, **options: Unpack[_Options]) -> Summary:
         """Writes a `.jsonl`, `.parquet`, `.csv`, `.tsv` or `.txt` file, which appears when the run has finished."""
-        return self._start(options, path=os.fspath(path)).finish(lambda summary: summary)
+        return self._start(options, path=os.path.expanduser(path)).finish(lambda summary: summary)
 
     def run(self, **options: Unpack[_Options]) -> Summary:
         """Runs it for what its steps do, such as writers. The rows that come out are only counted."""
@@ -223,7 +223,7 @@ def read(source: _Path | Sequence[_Path] | Operator, /, **options: Unpack[_ReadO
         found = Source("loader", source, f"read({source!r})")
     elif paths and all(isinstance(path, str | os.PathLike) for path in paths):
         label = repr(os.fspath(paths[0])) if len(paths) == 1 else f"<{len(paths)} paths>"
-        found = Source("files", list(map(os.fspath, paths)), f"read({label})")
+        found = Source("files", list(map(os.path.expanduser, paths)), f"read({label})")
     else:
         raise UsageError("`read` takes a path, a list of paths or a loader; data in memory goes to `from_items`")
     pipeline = Pipeline((), found, dict(options))

@@ -167,5 +167,5 @@ def run(file: str | os.PathLike[str], /, *arguments: object, **options: object) 
     if not isinstance(file, str | os.PathLike):
         raise UsageError(f"`tamis.run` takes the path of a recipe or a flow, not {type(file).__name__}")
     words = [f"--{key}={_word(value)}" for key, value in options.items() if value is not None]
-    started = _native.Run.of_file(os.fspath(file), [*words, *map(_word, arguments)], _openvino.libs())
+    started = _native.Run.of_file(os.path.expanduser(file), [*words, *map(_word, arguments)], _openvino.libs())
     return Running(started).finish(lambda summary: summary)

@@ -1,11 +1,14 @@
 //! Rows as columns, made on any thread before they join a file.
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use arrow_array::{ArrayRef, UInt64Array};
 use indexmap::IndexSet;
-use tamis_core::{ABSENT, Error, Part, Result, Row, Sheet, Split, Type, Value};
+use tamis_core::{ABSENT, Error, Lazy, LazyStore, Part, Result, Row, Sheet, Split, Type, Value};
 
+use super::read::Rows;
 use crate::arrow::build::{Built, Spread};
 use crate::arrow::shape::text;
 
@@ -66,6 +69,21 @@ impl Piece {
             });
         }
         Ok(pieces)
+    }
+
+    /// One piece of rows that are still as one batch of an Arrow input has them.
+    pub fn of_batch(rows: &[Row]) -> Option<Self> {
+        let batch = |store: &Arc<dyn LazyStore>| (store.clone() as Arc<dyn Any + Send + Sync>).downcast::<Rows>().ok();
+        let (batch, places) = Lazy::of_all(rows, batch)?;
+        let places = Some(UInt64Array::from(places)).filter(|_| rows[0].value.size() * rows.len() <= PIECE_BYTES)?;
+        let column = |(name, array): (&Value, &ArrayRef)| {
+            Some((name.to_string(), Built::of_input(arrow_select::take::take(array, &places, None).ok()?)?))
+        };
+        Some(Self {
+            rows: rows.len(),
+            columns: batch.arrays().map(column).collect::<Option<_>>()?,
+            input: input(&rows[0]),
+        })
     }
 
     /// One piece with the fields `keys` of rows that are a sheet's, or all fields if there are no keys. `None` if the

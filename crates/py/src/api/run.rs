@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList};
 use serde_json::json;
@@ -82,6 +83,16 @@ fn perform(plan: Plan, purpose: Purpose, stop: Arc<AtomicBool>, bar: &Bar) -> Re
     let report = plan.run_for(Caller { stops_at_once: true, ..caller }, stop, &on_progress);
     bar.clear();
     report.map(|report| End::Report(report.into()))
+}
+
+/// New records hold no cycles, and the collector would otherwise go through all the earlier ones again and again.
+fn without_collection<T>(_: Python, work: impl FnOnce() -> T) -> T {
+    // SAFETY: the thread is attached.
+    let was_on = unsafe { ffi::PyGC_Disable() } != 0;
+    let result = work();
+    // SAFETY: it still is.
+    was_on.then(|| unsafe { ffi::PyGC_Enable() });
+    result
 }
 
 impl Run {
@@ -187,7 +198,9 @@ impl Run {
                         _ = to.send(Taken::from(&items, &mut crossing)?);
                     }
                 }
-                Some(Event::Rows(records)) => return PyList::new(py, crossing.send_all(&records)?).map(Some),
+                Some(Event::Rows(records)) => {
+                    return PyList::new(py, without_collection(py, || crossing.send_all(&records))?).map(Some);
+                }
                 Some(Event::Ended(end)) => *self.end.lock().unwrap() = Some(end),
                 None => {}
             }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::sync::{Arc, OnceLock};
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use tamis_core::{ABSENT, Cells, Lazy, LazyStore, Map, Str, Type, Value};
 
 use super::on_demand::OnDemand;
@@ -75,6 +75,11 @@ impl Rows {
     pub(super) fn awaiting(heading: &Arc<Heading>, source: Arc<OnDemand>, batch: usize) -> Arc<Self> {
         let columns = vec![OnceLock::new(); heading.names.len()];
         Arc::new(Self { heading: heading.clone(), columns, source: Some((source, batch)) })
+    }
+
+    /// Every column, with its name.
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = (&Value, &ArrayRef)> {
+        self.heading.names.keys().enumerate().map(|(column, name)| (name, &self.column(column).array))
     }
 
     #[inline]

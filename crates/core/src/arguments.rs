@@ -249,7 +249,8 @@ pub fn describe<T: Param>(name: &str, doc: &[&str], default: Option<Value>) -> (
         Arity::Pairs => "**",
     };
     let default = default.map(|value| value.repr().to_string());
-    let schema = json!({"description": prose(doc), "takes": T::takes(), "default": default});
+    let needed = T::ARITY == Arity::One && default.is_none() && T::absent().is_none();
+    let schema = json!({"description": prose(doc), "takes": T::takes(), "default": default, "needed": needed});
     (format!("{stars}{}", name.trim_start_matches("r#")), schema)
 }
 

@@ -78,6 +78,10 @@ impl Parameter<'_> {
         self.schema.get("default").filter(|default| !default.is_null())
     }
 
+    pub fn is_required(&self) -> bool {
+        self.schema["needed"] == true
+    }
+
     /// The values that it takes, in words.
     pub fn takes(&self) -> String {
         if let Some(takes) = self.schema["takes"].as_str() {

@@ -35,7 +35,8 @@ impl RowId {
         let path = self.split.path.display();
         match self.split.part {
             Part::Media | Part::Whole => path.to_string(),
-            Part::Lines => format!("{path}:{}", self.ordinal + 1),
+            Part::Unreadable if self.ordinal == 0 => path.to_string(),
+            Part::Lines | Part::Unreadable => format!("{path}:{}", self.ordinal + 1),
             Part::Records => format!("{path}, record {}", self.ordinal + 1),
             Part::RowGroup(_) => format!("{path}, row {}", self.ordinal + 1),
         }

@@ -34,6 +34,8 @@ pub enum Part {
     Records,
     /// The ordinal is the row in the whole file.
     RowGroup(usize),
+    /// What cannot be read of a file, from the line that the ordinal gives. Its weight is the whole file's.
+    Unreadable,
 }
 
 /// Rows in input order, with the records that could not be read.

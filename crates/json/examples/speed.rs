@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use tamis_core::{LazyStore, Str, Value};
-use tamis_json::{Layout, Splitter, Style, parse_lines, write};
+use tamis_json::{Layout, Splitter, Style, Wanted, parse_lines, write};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -29,10 +29,11 @@ fn time(name: &str, blocks: &[&[u8]], mut job: impl FnMut(Vec<u8>)) {
 }
 
 fn time_records(name: &str, blocks: &[&[u8]], mut job: impl FnMut(Value, &mut Vec<u8>)) {
-    let mut out = Vec::new();
+    let (mut out, mut records, wanted) = (Vec::new(), Vec::new(), Wanted::default());
     time(name, blocks, |block| {
         out.clear();
-        parse_lines(block, |_, record| job(record.expect("valid JSON"), &mut out));
+        parse_lines(block, &wanted, |_, record| records.push(record.expect("valid JSON")));
+        records.drain(..).for_each(|record| job(record, &mut out));
     });
 }
 
@@ -52,7 +53,7 @@ fn main() {
     let keys: Vec<_> = keys.iter().map(Str::from).collect();
     time("+ the keys as columns", &blocks, |block| {
         let (mut store, mut places) = (None, Vec::new());
-        parse_lines(block, |_, record| {
+        parse_lines(block, &Wanted::default(), |_, record| {
             let Ok(Value::Lazy(lazy)) = record else { panic!("a record that is an object") };
             places.push(lazy.place);
             store = Some(lazy.store);

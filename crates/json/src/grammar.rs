@@ -6,13 +6,15 @@ use crate::scan::{ESCAPED, ODDLY_ESCAPED, Tokens, scan};
 use crate::simd::{Carry, Chunk, Job, WIDTH, bits, chunk_at};
 use crate::{MAX_DEPTH, scalar};
 
-/// The structure of a text of records, each of which is one value or blank. It says nothing about UTF-8.
+/// The structure of a text of records, each of which is one value or blank.
 #[derive(Debug, PartialEq)]
 pub struct Index {
     pub kinds: Vec<u8>,
     pub starts: Vec<u32>,
     /// For a bracket, how many tokens away its partner is. Zero for other tokens.
     pub spans: Vec<u32>,
+    /// Of the whole text. The tokens say nothing of it.
+    pub is_utf8: bool,
 }
 
 /// The tokens that matter in a record that is not JSON.
@@ -55,8 +57,9 @@ impl Job for Validate<'_> {
 
     #[inline(always)]
     fn run<C: Chunk>(self) -> Self::Output {
-        let Tokens { kinds, starts } = scan::<C>(self.text, self.separator);
-        let mut index = Index { spans: vec![0; kinds.len()], kinds, starts };
+        let Tokens { kinds, starts, beyond_ascii } = scan::<C>(self.text, self.separator);
+        let is_utf8 = C::is_utf8(self.text, &beyond_ascii);
+        let mut index = Index { spans: vec![0; kinds.len()], kinds, starts, is_utf8 };
         let (mut faults, mut from) = (Vec::new(), 0);
         while let Some(wrong) = self.first_wrong::<C>(&mut index, from) {
             let first = memchr::memrchr(self.separator, &index.kinds[..wrong]).map_or(0, |before| before + 1);
@@ -127,25 +130,29 @@ impl Nesting {
         // In ASCII a closing bracket comes two after its opening one, and only an opening one has bit 1 set. Both
         // `[` and `{` have bit 6 set, and only `{` has bit 5.
         let (mut depth, mut innermost, mut wrong) = (self.depth, self.open[self.depth], 0);
-        let (mut object_changes, mut any_changes) = (innermost >> 5 & 1, innermost >> 6 & 1);
+        // At each bracket, the bits in which the innermost open one changes.
+        let (mut changes, first) = ([0; WIDTH], innermost);
         for offset in bits(brackets) {
             let (token, kind) = (base + offset, usize::from(kinds[offset]));
-            let bracket = (token << 8 | kind) as u64;
-            let distance = select_unpredictable(kind & 2 == 0, bracket - innermost, 2);
-            self.open[depth + 1] = bracket;
-            depth = (depth + (kind & 2)).wrapping_sub(1);
-            if distance as u8 != 2 || depth > MAX_DEPTH {
+            let (bracket, opens) = ((token << 8 | kind) as u64, kind & 2 != 0);
+            let after = (depth + (kind & 2)).wrapping_sub(1);
+            let distance = select_unpredictable(opens, 2, bracket - innermost);
+            if distance as u8 != 2 || after > MAX_DEPTH {
                 wrong = 1 << offset;
                 break;
             }
-            let span = (distance >> 8) as u32;
-            (spans[token], spans[token - span as usize]) = (span, span);
-            let changed = innermost ^ self.open[depth];
-            innermost = self.open[depth];
-            object_changes ^= (changed >> 5 & 1) << offset;
-            any_changes ^= (changed >> 6 & 1) << offset;
+            let (next, span) = (select_unpredictable(opens, bracket, self.open[after]), (distance >> 8) as u32);
+            (self.open[after], changes[offset]) = (next, (innermost ^ next) as u8);
+            // SAFETY: a bracket is a token, and its partner is an earlier one.
+            unsafe {
+                (*spans.get_unchecked_mut(token), *spans.get_unchecked_mut(token - span as usize)) = (span, span)
+            };
+            (depth, innermost) = (after, next);
         }
         self.depth = depth;
-        Within { object: C::running_parity(object_changes), any: C::running_parity(any_changes), wrong }
+        let changes = C::load(&changes);
+        let (object, any) = (changes.between(0x20, 0x3F) | changes.between(0x60, 0x7F), changes.between(0x40, 0x7F));
+        let (object, any) = (object ^ first >> 5 & 1, any ^ first >> 6 & 1);
+        Within { object: C::running_parity(object), any: C::running_parity(any), wrong }
     }
 }

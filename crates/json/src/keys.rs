@@ -51,19 +51,22 @@ impl KeyTable {
 }
 
 /// The first bytes of a key and its closing quote, which rule most other keys out in one comparison.
-struct Head {
-    bytes: u64,
-    mask: u64,
+#[derive(Clone, Copy)]
+pub struct Head {
+    pub bytes: u64,
+    pub mask: u64,
 }
 
 impl Head {
     #[inline(always)]
-    fn new(key: &[u8]) -> Self {
-        if let Some(first) = key.first_chunk() {
-            return Self { bytes: u64::from_le_bytes(*first), mask: u64::MAX };
-        }
-        let bytes = key.iter().rfold(u64::from(b'"'), |bytes, &byte| bytes << 8 | u64::from(byte));
-        Self { bytes, mask: u64::MAX >> (56 - 8 * key.len()) }
+    pub fn new(key: &str) -> Self {
+        let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+        let (key, bits) = (&key.as_bytes()[..key.len().min(8)], 8 * key.len().min(8) as u32);
+        let bytes = match key.first_chunk().zip(key.last_chunk()) {
+            Some((first, last)) => half(first) | half(last) << (bits - 32),
+            None => key.iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte)),
+        };
+        Self { bytes: bytes | u64::from(b'"').unbounded_shl(bits), mask: !u64::MAX.unbounded_shl(bits + 8) }
     }
 
     #[inline(always)]
@@ -76,7 +79,7 @@ impl Tape {
     /// The token of `key` in the object at `opener`. The search runs backwards, as the last occurrence counts.
     #[inline(always)]
     pub fn find_key(&self, opener: usize, key: &str) -> Option<usize> {
-        let head = Head::new(key.as_bytes());
+        let head = Head::new(key);
         let (mut end, mut seen) = (opener + self.span(opener), 0);
         while end > opener + 1 {
             let token = end - 3 - self.span(end - 1);

@@ -3,6 +3,7 @@
 //! A block of text is validated in two passes over bit masks, which branch little. `scan` lists its tokens, and
 //! `grammar` checks their order and pairs the brackets. The result is a `Tape`, which lazy values point into.
 
+mod ahead;
 mod cells;
 mod explain;
 mod grammar;
@@ -16,8 +17,10 @@ mod split;
 mod strings;
 mod style;
 mod tape;
+mod walk;
 mod write;
 
+pub use ahead::Wanted;
 pub use read::{parse, parse_lines, parse_owned, parse_values, raw};
 pub use split::{Block, Layout, Splitter};
 pub use style::{BytesAs, NonFinite, Style};

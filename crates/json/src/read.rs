@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use tamis_core::{Error, Lazy, Result, Value};
 
+use crate::ahead::{Ahead, Wanted, record_place};
 use crate::explain::{self, Origin};
 use crate::grammar::{Fault, Validate};
 use crate::simd::dispatch;
-use crate::tape::Tape;
+use crate::tape::{Tape, token};
 use crate::{BOM, Block, MAX_BYTES, is_space};
 
 /// Ends a record where a line feed does not. JSON has no place for it.
@@ -27,10 +28,10 @@ pub fn parse_one(mut text: Vec<u8>, origin: Origin) -> Result<Value> {
         return Err(too_long());
     }
     strip_bom(&mut text);
-    if let Some(error) = explain::not_utf8(&text, origin) {
-        return Err(error);
+    let (tape, faults) = validate(text, END, Ahead::default());
+    if !tape.index.is_utf8 {
+        return Err(explain::not_utf8(&tape.text, origin).expect("a fault"));
     }
-    let (tape, faults) = validate(text, END);
     let last = tape.index.kinds.len() - 1;
     let wrong = match faults.first() {
         Some(fault) if fault.first == 0 => fault.wrong,
@@ -47,11 +48,12 @@ pub fn too_long() -> Error {
 
 /// Calls `each` for every line of `block` that is not blank, with its number in the block, from 0. Returns the
 /// number of line feeds in the block.
-pub fn parse_lines(mut block: Vec<u8>, mut each: impl FnMut(u32, Result<Value>)) -> u32 {
+pub fn parse_lines(mut block: Vec<u8>, wanted: &Wanted, mut each: impl FnMut(u32, Result<Value>)) -> u32 {
     strip_bom(&mut block);
     parse_records(
         block,
         b'\n',
+        wanted,
         |_| Origin::Line,
         #[inline(always)]
         |number, value| each(number as u32, value),
@@ -59,10 +61,10 @@ pub fn parse_lines(mut block: Vec<u8>, mut each: impl FnMut(u32, Result<Value>))
 }
 
 /// Calls `each` for every value of `block`, with the line of the file on which it starts, from 1.
-pub fn parse_values(block: Block, mut each: impl FnMut(u64, Result<Value>)) {
+pub fn parse_values(block: Block, wanted: &Wanted, mut each: impl FnMut(u64, Result<Value>)) {
     let pieces = block.pieces;
     let origin = |number: usize| Origin::Part(pieces[number].place);
-    parse_records(block.text, END, origin, |number, value| {
+    parse_records(block.text, END, wanted, origin, |number, value| {
         each(pieces[number].place.line, pieces[number].fault.as_deref().cloned().map_or(value, Err));
     });
 }
@@ -71,7 +73,7 @@ pub fn parse_values(block: Block, mut each: impl FnMut(u64, Result<Value>)) {
 #[inline]
 pub fn raw(value: &Value) -> Option<&[u8]> {
     let Value::Lazy(lazy) = value else { return None };
-    let (tape, token) = (lazy.store::<Tape>()?, lazy.place as usize);
+    let (tape, token) = (lazy.store::<Tape>()?, token(lazy.place));
     Some(tape.between(token, tape.after(token)))
 }
 
@@ -81,15 +83,16 @@ fn strip_bom(text: &mut Vec<u8>) {
     }
 }
 
-fn validate(text: Vec<u8>, separator: u8) -> (Arc<Tape>, Vec<Fault>) {
+fn validate(text: Vec<u8>, separator: u8, ahead: Ahead) -> (Arc<Tape>, Vec<Fault>) {
     let (index, faults) = dispatch(Validate { text: &text, separator });
-    (Arc::new(Tape { text, index, wide: Default::default() }), faults)
+    (Arc::new(Tape { text, index, wide: Default::default(), ahead }), faults)
 }
 
 /// Gives each record that is not blank with its number, and returns the number of separators.
 fn parse_records(
     text: Vec<u8>,
     separator: u8,
+    wanted: &Wanted,
     origin: impl Fn(usize) -> Origin,
     mut each: impl FnMut(usize, Result<Value>),
 ) -> usize {
@@ -101,9 +104,8 @@ fn parse_records(
             .for_each(|(number, it)| each(number, parse_one(it.into(), origin(number))));
         return memchr::memchr_iter(separator, &text).count();
     }
-    let is_utf8 = simdutf8::basic::from_utf8(&text).is_ok();
-    let (tape, faults) = validate(text, separator);
-    let mut faults = faults.into_iter().peekable();
+    let (tape, faults) = validate(text, separator, Ahead::new(wanted));
+    let (mut faults, mut objects) = (faults.into_iter().peekable(), Vec::with_capacity(tape.index.kinds.len() / 32));
     let (mut first, mut begin, mut number) = (0, 0, 0);
     loop {
         let fault = faults.next_if(|fault| fault.first == first);
@@ -113,11 +115,14 @@ fn parse_records(
             None => tape.after(first),
         };
         let record = &tape.text[begin..tape.start(last)];
-        let miscoded = if is_utf8 || first == last { None } else { explain::not_utf8(record, origin(number)) };
+        let miscoded =
+            if tape.index.is_utf8 || first == last { None } else { explain::not_utf8(record, origin(number)) };
         match (miscoded, fault) {
             (None, None) if first == last => {}
             (None, None) if tape.kind(first) == b'{' => {
-                each(number, Ok(Value::Lazy(Lazy { store: tape.clone(), place: first as u64 })));
+                let place = record_place(objects.len(), first);
+                objects.push(place);
+                each(number, Ok(Value::Lazy(Lazy { store: tape.clone(), place })));
             }
             (None, None) => tape.with_value(first, || tape.clone(), |value| each(number, Ok(value))),
             (Some(error), _) => each(number, Err(error)),
@@ -127,6 +132,7 @@ fn parse_records(
             (_, Some(fault)) => each(number, Err(explain::not_json(&tape, begin, fault, origin(number)))),
         }
         if last + 1 == tape.index.kinds.len() {
+            tape.look_ahead(&objects);
             return number;
         }
         (first, begin, number) = (last + 1, tape.start(last) + 1, number + 1);

@@ -19,6 +19,8 @@ pub struct Tokens {
     pub kinds: Vec<u8>,
     /// Where each starts in the text.
     pub starts: Vec<u32>,
+    /// The chunks that are not all ASCII, 64 to a mask. One more mask follows those of the whole chunks.
+    pub beyond_ascii: Vec<u64>,
 }
 
 /// `separator` is a control character. The text must be well short of 4 GiB.
@@ -28,7 +30,11 @@ pub fn scan<C: Chunk>(text: &[u8], separator: u8) -> Tokens {
     let mut scanner = Scanner {
         text,
         separator,
-        tokens: Tokens { kinds: Vec::with_capacity(expected), starts: Vec::with_capacity(expected) },
+        tokens: Tokens {
+            kinds: Vec::with_capacity(expected),
+            starts: Vec::with_capacity(expected),
+            beyond_ascii: Vec::with_capacity(text.len() / WIDTH / BATCH + 2),
+        },
         base: 0,
         notes: [Note::default(); BATCH],
         escaping: Escaping::default(),
@@ -88,12 +94,14 @@ impl Scanner<'_> {
     /// Returns the chunks with a backslash or a control character.
     #[inline(always)]
     fn find_quotes<C: Chunk>(&mut self, batch: &Batch) -> u64 {
-        let mut unusual = 0;
+        let (mut unusual, mut beyond_ascii) = (0, 0);
         for (bytes, note) in batch.iter().zip(&mut self.notes).rev() {
             let chunk = C::load(bytes);
             (note.quotes, note.separators, note.escaped, note.unclosed) = (chunk.equal(b'"'), 0, 0, 0);
             unusual = unusual << 1 | u64::from(chunk.has_backslash_or_control());
+            beyond_ascii = beyond_ascii << 1 | u64::from(!chunk.is_ascii());
         }
+        self.tokens.beyond_ascii.push(beyond_ascii);
         unusual
     }
 
@@ -149,7 +157,7 @@ impl Scanner<'_> {
 
     #[inline(always)]
     fn list_tokens<C: Chunk>(&mut self, batch: &Batch, structured: u64) {
-        let (Tokens { kinds, starts }, base, bytes) = (&mut self.tokens, self.base as u32, batch.as_flattened());
+        let (Tokens { kinds, starts, .. }, base, bytes) = (&mut self.tokens, self.base as u32, batch.as_flattened());
         let (mut offsets, mut count) = ([MaybeUninit::uninit(); BATCH * WIDTH], 0);
         for number in bits(structured) {
             let (note, room) =

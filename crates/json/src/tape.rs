@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use tamis_core::{Cells, Lazy, LazyStore, Map, Str, Type, Value, Values};
 
+use crate::ahead::Ahead;
 use crate::grammar::Index;
 use crate::keys::WideObjects;
 use crate::scalar;
@@ -15,11 +16,18 @@ use crate::short::{SHORT, short};
 use crate::simd::chunk_at;
 use crate::strings::{Part, unescape};
 
-/// A value's place is the number of its first token. Only containers and long strings are left lazy.
+/// Only containers and long strings are left lazy.
 pub struct Tape {
     pub text: Vec<u8>,
     pub index: Index,
     pub wide: WideObjects,
+    pub ahead: Ahead,
+}
+
+/// The first token of the value at `place`. The upper half of a place is [`Ahead`]'s.
+#[inline(always)]
+pub fn token(place: u64) -> usize {
+    place as u32 as usize
 }
 
 impl fmt::Debug for Tape {
@@ -98,14 +106,16 @@ impl Tape {
     }
 
     #[inline(always)]
-    pub fn scalar(&self, token: usize) -> Value {
-        scalar::value(self.spelling(token, 0))
+    pub fn small_integer(&self, token: usize) -> Option<i64> {
+        if !self.kind(token).is_ascii_digit() {
+            return None;
+        }
+        scalar::small_integer(&self.text[self.start(token)..], self.between(token, token + 1).len())
     }
 
-    /// The first token of the field `key`, if the value at `token` is an object that has it.
     #[inline(always)]
-    fn find_field(&self, token: usize, key: &str) -> Option<usize> {
-        if self.kind(token) == b'{' { Some(self.find_key(token, key)? + 2) } else { None }
+    pub fn scalar(&self, token: usize) -> Value {
+        scalar::value(self.spelling(token, 0))
     }
 
     #[inline(always)]
@@ -135,12 +145,7 @@ impl Tape {
             b'"' | b'[' | b'{' | ESCAPED | ODDLY_ESCAPED => {
                 to(Value::Lazy(Lazy { store: store(), place: token as u64 }))
             }
-            b'0'..=b'9'
-                if let Some(number) =
-                    scalar::small_integer(&self.text[self.start(token)..], self.between(token, token + 1).len()) =>
-            {
-                to(Value::Int(number))
-            }
+            _ if let Some(number) = self.small_integer(token) => to(Value::Int(number)),
             b'n' => to(Value::Null),
             _ => to(self.scalar(token)),
         }
@@ -187,7 +192,7 @@ fn unescaped(spelled: &str) -> String {
 
 impl LazyStore for Tape {
     fn value(&self, lazy: &Lazy) -> Value {
-        let (token, store) = (lazy.place as usize, || lazy.store.clone());
+        let (token, store) = (token(lazy.place), || lazy.store.clone());
         match self.kind(token) {
             b'[' => {
                 let mut items = Vec::new();
@@ -216,7 +221,7 @@ impl LazyStore for Tape {
     }
 
     fn type_of(&self, place: u64) -> Type {
-        match self.kind(place as usize) {
+        match self.kind(token(place)) {
             b'[' => Type::List,
             b'{' => Type::Map,
             _ => Type::Str,
@@ -225,7 +230,7 @@ impl LazyStore for Tape {
 
     fn size(&self, place: u64) -> usize {
         const TOKEN_BYTES: usize = size_of::<u8>() + 2 * size_of::<u32>();
-        let (first, next) = (place as usize, self.after(place as usize));
+        let (first, next) = (token(place), self.after(token(place)));
         self.start(next) - self.start(first) + (next - first) * TOKEN_BYTES
     }
 
@@ -234,20 +239,26 @@ impl LazyStore for Tape {
     }
 
     fn owned_field(&self, lazy: &Lazy, key: &str) -> Option<Cow<'static, Value>> {
-        let token = self.find_field(lazy.place as usize, key)?;
+        let token = self.find_field(lazy.place, key)?;
         self.with_value(token, || lazy.store.clone(), |value| Some(Cow::Owned(value)))
     }
 
+    fn put_field(&self, lazy: &Lazy, key: &str, null: &mut Value) -> bool {
+        let Some(token) = self.find_field(lazy.place, key) else { return false };
+        self.with_value(token, || lazy.store.clone(), |value| fill(null, value));
+        true
+    }
+
     fn has_truthy(&self, lazy: &Lazy, key: &str) -> bool {
-        self.find_field(lazy.place as usize, key).is_some_and(|token| self.is_true(token))
+        self.find_field(lazy.place, key).is_some_and(|token| self.is_true(token))
     }
 
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
-        (self.type_of(lazy.place) == Type::Str).then(|| self.string(lazy.place as usize))
+        (self.type_of(lazy.place) == Type::Str).then(|| self.string(token(lazy.place)))
     }
 
     fn length(&self, lazy: &Lazy) -> Option<usize> {
-        let token = lazy.place as usize;
+        let token = token(lazy.place);
         match self.kind(token) {
             b'[' => Some(self.members(token).count()),
             b'{' => self.distinct_keys(token).or_else(|| self.value(lazy).length()),
@@ -262,7 +273,7 @@ impl LazyStore for Tape {
     }
 
     fn is_truthy(&self, lazy: &Lazy) -> bool {
-        self.is_true(lazy.place as usize)
+        self.is_true(token(lazy.place))
     }
 
     fn cells(self: Arc<Self>) -> Option<Arc<dyn Cells>> {
@@ -270,7 +281,7 @@ impl LazyStore for Tape {
     }
 
     fn elements(&self, lazy: &Lazy) -> Values {
-        let (mut rest, list) = (self.inside(lazy.place as usize), lazy.clone());
+        let (mut rest, list) = (self.inside(token(lazy.place)), lazy.clone());
         Box::new(std::iter::from_fn(move || {
             let tape = list.store::<Tape>().expect("the store that was asked");
             tape.with_value(tape.take_member(&mut rest, 0)?, || list.store.clone(), |value| Some(Ok(value)))

@@ -55,6 +55,12 @@ impl<'a> Cells<'a> {
         }
     }
 
+    /// The field, if it is an integer that its column gives at once.
+    #[inline]
+    pub fn whole(&self, record: &Value) -> Option<i64> {
+        if let Value::Lazy(lazy) = record { self.column?.whole(lazy.place) } else { None }
+    }
+
     /// Adds the text form of [`literal`].
     #[inline]
     pub fn write(&self, record: &Value, out: &mut Vec<u8>) -> Result<()> {

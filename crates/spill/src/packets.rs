@@ -35,9 +35,14 @@ impl Prepared {
                 this.bytes.truncate(start);
                 return rejects.fail(row, error).map(|()| false);
             }
-            this.entries.push((hash(&this.bytes[start..this.key_end]), this.key_end, this.bytes.len()));
+            this.entries.push((0, this.key_end, this.bytes.len()));
             Ok(true)
         })?;
+        // Reading a key that has just been written would stall the processor.
+        let mut start = 0;
+        for (hashed, key_end, end) in &mut this.entries {
+            (*hashed, start) = (hash(&this.bytes[start..*key_end]), *end);
+        }
         Ok(this)
     }
 

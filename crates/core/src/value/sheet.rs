@@ -22,6 +22,11 @@ pub trait Cells: LazyStore {
     /// The type and the text form of a string or an integer, if it is stored as that very text.
     fn plain(&self, place: u64) -> Option<(Type, &str)>;
 
+    /// The value, if it is an integer and that is quicker to tell than to make a cell.
+    fn whole(&self, _place: u64) -> Option<i64> {
+        None
+    }
+
     /// For each of `keys`, which differ, the place of that field in each of `objects`. Other values have no fields.
     fn fields(&self, objects: &[u64], keys: &[&Str]) -> Vec<Vec<u64>> {
         vec![vec![ABSENT; objects.len()]; keys.len()]
@@ -47,6 +52,11 @@ impl Column {
             ABSENT => Value::Null,
             place => self.store.cell(&self.store, place),
         }
+    }
+
+    #[inline]
+    pub fn whole(&self, record: u64) -> Option<i64> {
+        Some(self.places[record as usize]).filter(|&place| place != ABSENT).and_then(|place| self.store.whole(place))
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use tamis_core::{Batch, Chunk, Chunks, Error, Part, Result, Row, RowId};
-use tamis_json::{Layout, Splitter};
+use tamis_json::{Layout, Splitter, Wanted};
 
 use super::blocks::{Block, Blocks, cut_lines};
 use super::encoding::Encoding;
@@ -31,15 +31,16 @@ pub fn whole(mut input: Input, reading: &Reading) -> Result<Chunks> {
 
 pub fn lines(mut input: Input, reading: &Reading) -> Result<Chunks> {
     let encoding = reading.encoding.apply(&mut input)?;
-    Ok(decoded_lines(input, encoding))
+    Ok(decoded_lines(input, encoding, reading.wanted.clone()))
 }
 
-fn decoded_lines(input: Input, encoding: Encoding) -> Chunks {
+fn decoded_lines(input: Input, encoding: Encoding, wanted: Wanted) -> Chunks {
     let parse = move |Block { text, split, first_line, .. }, batch: &mut Batch| {
         let id =
             |line| RowId { split: split.clone(), ordinal: first_line + u64::from(line), lineage: Default::default() };
         tamis_json::parse_lines(
             text,
+            &wanted,
             #[inline(always)]
             |line, value| match value {
                 Ok(value) => {
@@ -53,15 +54,15 @@ fn decoded_lines(input: Input, encoding: Encoding) -> Chunks {
         );
     };
     let mut blocks = Blocks::new(input);
-    Box::new(std::iter::from_fn(move || blocks.next(cut_lines, |block| Ok(block.chunk(RECORD_BYTES, parse)))))
+    Box::new(std::iter::from_fn(move || blocks.next(cut_lines, |block| Ok(block.chunk(RECORD_BYTES, parse.clone())))))
 }
 
 pub fn values(mut input: Input, layout: Layout, reading: &Reading) -> Result<Chunks> {
     let encoding = reading.encoding.apply(&mut input)?;
-    Ok(decoded_values(input, layout, encoding))
+    Ok(decoded_values(input, layout, encoding, reading.wanted.clone()))
 }
 
-fn decoded_values(mut input: Input, layout: Layout, encoding: Encoding) -> Chunks {
+fn decoded_values(mut input: Input, layout: Layout, encoding: Encoding, wanted: Wanted) -> Chunks {
     let (mut splitter, mut text, progress) = (Some(Splitter::new(layout)), Vec::new(), input.progress());
     // How the input ended, once it has.
     let mut end: Option<Result<()>> = None;
@@ -81,11 +82,15 @@ fn decoded_values(mut input: Input, layout: Layout, encoding: Encoding) -> Chunk
         };
         let (split, count) = (Arc::new(input.split(Part::Lines)), block.count());
         let bytes = block.size() + count * (size_of::<Row>() + RECORD_BYTES);
+        let (wanted, rest) = (wanted.clone(), block.is_cut_short.then(|| Arc::new(input.split(Part::Unreadable))));
         let parse = move || {
             let mut batch = Batch { rows: Vec::with_capacity(count), unreadable: Vec::new() };
-            tamis_json::parse_values(block, |line, value| {
+            tamis_json::parse_values(block, &wanted, |line, value| {
                 add(&mut batch, RowId::new(&split, line - 1), value.map_err(|error| explained(error, encoding)));
             });
+            if let Some(((id, _), rest)) = batch.unreadable.last_mut().zip(rest) {
+                id.split = rest;
+            }
             Ok(batch)
         };
         Some(Ok(Chunk { parse: Box::new(parse), bytes, done: progress() }))
@@ -99,8 +104,10 @@ pub fn table(mut input: Input, reading: &Reading) -> Result<Chunks> {
     let is_whole = |line: &[u8]| line.starts_with(b"{") && line.trim_ascii_end().ends_with(b"}");
     let mut lines = head.trim_ascii_start().split(|&byte| byte == b'\n');
     Ok(match lines.next().unwrap_or_default() {
-        [b'[', ..] => decoded_values(input, Layout::Array, encoding),
-        first if is_whole(first) && tamis_json::parse(first).is_ok() => decoded_lines(input, encoding),
-        _ => decoded_values(input, Layout::Free, encoding),
+        [b'[', ..] => decoded_values(input, Layout::Array, encoding, reading.wanted.clone()),
+        first if is_whole(first) && tamis_json::parse(first).is_ok() => {
+            decoded_lines(input, encoding, reading.wanted.clone())
+        }
+        _ => decoded_values(input, Layout::Free, encoding, reading.wanted.clone()),
     })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use tamis_core::{Error, Host, Result, Str, Value};
+use tamis_json::Wanted;
 
 use super::encoding::Encoding;
 use super::selection::Selection;
@@ -52,6 +53,7 @@ pub struct Reading {
     pub text_key: Option<Str>,
     /// Which members of an archive are read, and as what.
     pub members: Selection,
+    pub wanted: Wanted,
     notes: [AtomicUsize; 4],
 }
 
@@ -63,7 +65,8 @@ impl Reading {
             return Err(Error::usage("`sep` cannot be empty, a quote or a line end").hint("give one such as `;`"));
         }
         let encoding = options.encoding.as_deref().map_or(Ok(Encoding::UTF_8), Encoding::named)?;
-        Ok(Self { options, encoding, text_key: None, members: Selection::all(), notes: Default::default() })
+        let (wanted, notes) = Default::default();
+        Ok(Self { options, encoding, text_key: None, members: Selection::all(), wanted, notes })
     }
 
     pub fn note(&self, kind: Note, place: impl Display, message: impl Display) {

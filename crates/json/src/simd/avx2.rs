@@ -1,10 +1,13 @@
 //! Chunks in two AVX2 registers.
 
 use std::arch::x86_64::*;
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, transmute};
 use std::sync::LazyLock;
 
-use super::{Chunk, Job, WIDTH};
+use simdutf8::basic::imp::ChunkedUtf8Validator;
+use simdutf8::basic::imp::x86::avx2::ChunkedUtf8ValidatorImp;
+
+use super::{Chunk, Job, WIDTH, bits};
 
 pub static IS_AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
     is_x86_feature_detected!("avx2")
@@ -95,9 +98,48 @@ impl Chunk for Avx2 {
     }
 
     #[inline(always)]
+    fn is_ascii(self) -> bool {
+        // SAFETY: see the type.
+        unsafe { _mm256_movemask_epi8(_mm256_or_si256(self.0[0], self.0[1])) == 0 }
+    }
+
+    /// Given no ASCII, the validator has no branch to guess.
+    #[inline(always)]
+    fn is_utf8(text: &[u8], beyond_ascii: &[u64]) -> bool {
+        let (chunks, rest) = text.as_chunks::<WIDTH>();
+        // SAFETY: see the type.
+        unsafe {
+            let mut validator = ChunkedUtf8ValidatorImp::new();
+            for (base, &mask) in (0..chunks.len()).step_by(64).zip(beyond_ascii) {
+                for number in bits(mask).map(|offset| base + offset) {
+                    validator.update_from_chunks(&chunks[number]);
+                    // A character that is cut short here must not be completed by a chunk further on.
+                    let after = text.get((number + 1) * WIDTH).copied().unwrap_or(0);
+                    if (chunks[number][WIDTH - 1] & !after) >= 0x80
+                        && chunks.get(number + 1).is_some_and(|next| Self::load(next).is_ascii())
+                    {
+                        validator.update_from_chunks(&[b' '; WIDTH]);
+                    }
+                }
+            }
+            validator.finalize(Some(rest)).is_ok()
+        }
+    }
+
+    #[inline(always)]
     fn running_parity(mask: u64) -> u64 {
         // SAFETY: see the type.
         unsafe { _mm_cvtsi128_si64(_mm_clmulepi64_si128(_mm_cvtsi64_si128(mask as i64), _mm_set1_epi8(-1), 0)) as u64 }
+    }
+
+    #[inline(always)]
+    fn where_equal(word: u64, masks: [u64; 4], wanted: [u64; 4], value: u64, others: [u64; 4]) -> [u64; 4] {
+        // SAFETY: see the type. A register and four words have the same size, and any bits.
+        unsafe {
+            let [masks, wanted, others] = transmute::<[[u64; 4]; 3], [__m256i; 3]>([masks, wanted, others]);
+            let equal = _mm256_cmpeq_epi64(_mm256_and_si256(_mm256_set1_epi64x(word as i64), masks), wanted);
+            transmute::<__m256i, [u64; 4]>(_mm256_blendv_epi8(others, _mm256_set1_epi64x(value as i64), equal))
+        }
     }
 
     #[inline(always)]

@@ -49,12 +49,20 @@ pub trait Chunk: Copy {
 
     fn has_backslash_or_control(self) -> bool;
 
+    fn is_ascii(self) -> bool;
+
+    /// The whole chunks of `text` that are not in the masks are ASCII.
+    fn is_utf8(text: &[u8], beyond_ascii: &[u64]) -> bool;
+
     /// Each bit becomes the parity of the bits up to and including it.
     fn running_parity(mask: u64) -> u64;
 
     /// Writes `base` plus the offset of each set bit of `mask`, lowest first. At least `mask.count_ones()` of
     /// `places` are then initialised.
     fn list_bits(mask: &u64, base: u16, places: &mut [MaybeUninit<u16>; WIDTH]);
+
+    /// `others`, with `value` in each place where the bits of `word` in that mask are the `wanted` ones.
+    fn where_equal(word: u64, masks: [u64; 4], wanted: [u64; 4], value: u64, others: [u64; 4]) -> [u64; 4];
 
     #[inline(always)]
     fn spaces(self) -> u64 {
@@ -146,5 +154,26 @@ mod tests {
             let job = Validate { text: &text, separator: b'\n' };
             assert_eq!(dispatch(job), job.run::<Portable>());
         }
+    }
+
+    #[test]
+    fn utf8_is_judged_alike_wherever_the_ascii_lies() {
+        let (mut rng, mut valid) = (fastrand::Rng::with_seed(2), 0);
+        for _ in 0..20_000 {
+            let (mut text, may_split) = (Vec::new(), rng.bool());
+            for _ in 0..rng.usize(..4) {
+                let letter = rng.choice(["é", "中", "📈"]).unwrap().as_bytes();
+                let (head, tail) = letter.split_at(rng.usize(..=letter.len()));
+                let end = (text.len() + 4).next_multiple_of(rng.choice([64, 64, 128, 4096]).unwrap());
+                text.resize(end - head.len() + rng.choice([0, 0, 0, 1, 63]).unwrap(), b'a');
+                text.extend(head);
+                text.resize(text.len() + if may_split { rng.choice([0, 1, 64, 4096]).unwrap() } else { 0 }, b'a');
+                text.extend(tail.iter().take(if may_split && rng.u8(..4) == 0 { 0 } else { 4 }));
+            }
+            let is_utf8 = str::from_utf8(&text).is_ok();
+            assert_eq!(dispatch(Validate { text: &text, separator: b'\n' }).0.is_utf8, is_utf8);
+            valid += usize::from(is_utf8);
+        }
+        assert!((5000..18_000).contains(&valid));
     }
 }

@@ -49,8 +49,23 @@ impl Chunk for Portable {
     }
 
     #[inline(always)]
+    fn is_ascii(self) -> bool {
+        self.0.is_ascii()
+    }
+
+    #[inline(always)]
+    fn is_utf8(text: &[u8], _: &[u64]) -> bool {
+        simdutf8::basic::from_utf8(text).is_ok()
+    }
+
+    #[inline(always)]
     fn running_parity(mask: u64) -> u64 {
         [1, 2, 4, 8, 16, 32].iter().fold(mask, |mask, step| mask ^ mask << step)
+    }
+
+    #[inline(always)]
+    fn where_equal(word: u64, masks: [u64; 4], wanted: [u64; 4], value: u64, others: [u64; 4]) -> [u64; 4] {
+        std::array::from_fn(|at| if word & masks[at] == wanted[at] { value } else { others[at] })
     }
 
     #[inline(always)]

@@ -11,6 +11,8 @@ pub struct Block {
     /// Each piece's text, followed by `END`.
     pub(crate) text: Vec<u8>,
     pub(crate) pieces: Vec<Piece>,
+    /// Whether it ends with the fault of an array that is never closed.
+    pub is_cut_short: bool,
 }
 
 #[derive(Debug)]

@@ -131,6 +131,7 @@ impl Splitter {
             (None, State::BeforeArray) => (self.place, not_an_array()),
             _ => return self.block,
         };
+        self.block.is_cut_short = matches!(self.state, State::InArray { .. });
         self.block.push_fault(place, error);
         self.block
     }

@@ -9,12 +9,12 @@ use crate::grammar::Kinds;
 use crate::scalar;
 use crate::scan::{ESCAPED, ODDLY_ESCAPED};
 use crate::simd::{Chunk, Job, WIDTH, bits, chunk_at, dispatch};
-use crate::tape::Tape;
+use crate::tape::{Tape, token};
 
 impl Writer<'_> {
     #[inline]
     pub(super) fn copy(&mut self, tape: &Tape, lazy: &Lazy, spacing: Spacing, depth: usize) -> Result<()> {
-        let token = lazy.place as usize;
+        let token = token(lazy.place);
         match tape.kind(token) {
             b'[' | b'{' => {
                 return dispatch(Copier { writer: self, tape, lazy, spacing, depth, from: tape.start(token) });
@@ -51,7 +51,7 @@ impl Job for Copier<'_, '_> {
 
     #[inline(always)]
     fn run<C: Chunk>(mut self) -> Result<()> {
-        let mut base = self.lazy.place as usize;
+        let mut base = token(self.lazy.place);
         let end = self.tape.after(base);
         while base < end {
             let mut next = end.min(base + WIDTH);

@@ -9,7 +9,7 @@ use crate::Style;
 use crate::scalar::is_canonical;
 use crate::scan::ESCAPED;
 use crate::simd::{Chunk, Job, WIDTH, dispatch};
-use crate::tape::Tape;
+use crate::tape::{Tape, token};
 
 /// The lengths of copies that are fixed, which is much quicker than a copy of any length.
 const SHORT: usize = 32;
@@ -141,7 +141,7 @@ impl Job for Spellings<'_> {
         let Self { tape, places, style } = self;
         let mut spellings = vec![(0, 0); places.len()];
         for (spelling, &place) in spellings.iter_mut().zip(places) {
-            let token = place as usize;
+            let token = token(place);
             let Some(&kind) = tape.index.kinds.get(token) else { continue };
             let (start, length) = (tape.start(token), tape.between(token, token + 1).len());
             let is_as_written = match kind {

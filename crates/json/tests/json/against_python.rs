@@ -117,8 +117,9 @@ fn a_broken_line_costs_only_itself() {
     let lines: Vec<_> = std::iter::repeat_with(&mut line).filter(|it| it.len() < 1000).take(rounds(4000)).collect();
     for (lines, answers) in lines.chunks(40).zip(ask_python(&lines).chunks(40)) {
         let mut read = Vec::new();
-        let line_feeds =
-            parse_lines(lines.join(&b'\n'), |line, value| read.push((line, value.ok().map(|it| shown(Ok(it))))));
+        let line_feeds = parse_lines(lines.join(&b'\n'), &Default::default(), |line, value| {
+            read.push((line, value.ok().map(|it| shown(Ok(it)))))
+        });
         let is_blank =
             |line: &[u8]| String::from_utf8_lossy(line).trim_matches([' ', '\t', '\r', '\u{feff}']).is_empty();
         let expected = (0..).zip(answers).filter(|(line, _)| !is_blank(&lines[*line as usize]));

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use tamis_core::{ABSENT, Cells, Column, Map, Sheet, Str, Type, Value};
-use tamis_json::{SheetWriter, Style, parse_lines, to_string};
+use tamis_core::{ABSENT, Cells, Column, Lazy, Map, Sheet, Str, Type, Value};
+use tamis_json::{SheetWriter, Style, Wanted, parse_lines, to_string};
 
 use crate::texts::{Texts, rounds};
 
@@ -57,7 +57,7 @@ fn object(texts: &mut Texts, escapes: bool, spaces: bool, depth: u32) -> String 
 }
 
 /// The store and the places of a block's objects and lists, among damaged lines. The last ends with the block.
-fn block(texts: &mut Texts) -> (Arc<dyn Cells>, Vec<u64>) {
+fn block(texts: &mut Texts, asked: &Wanted) -> (Arc<dyn Cells>, Vec<u64>) {
     let (escapes, spaces, mut text) = (texts.rng.u8(..4) == 0, texts.rng.u8(..4) == 0, Vec::new());
     for _ in 0..texts.rng.usize(..12) {
         let line = object(texts, escapes, spaces, 0);
@@ -70,7 +70,7 @@ fn block(texts: &mut Texts) -> (Arc<dyn Cells>, Vec<u64>) {
     }
     text.extend(texts.pick(&["{}", r#"{"a":1}"#, r#"{"":0}"#, r#"{"eight_by":12345678,"id":7}"#]).bytes());
     let (mut store, mut places) = (None, Vec::new());
-    parse_lines(text, |_, record| {
+    parse_lines(text, asked, |_, record| {
         if let Ok(Value::Lazy(lazy)) = record {
             places.push(lazy.place);
             store = lazy.store.cells();
@@ -96,6 +96,7 @@ fn check_cell(store: &Arc<dyn Cells>, place: u64, expected: &Value) {
     if let Some((kind, text)) = store.plain(place) {
         assert_eq!((kind, text), (expected.type_of(), &*expected.text_form()));
     }
+    assert!(store.whole(place).is_none_or(|whole| matches!(expected, Value::Int(it) if *it == whole)));
     let mut places = Vec::new();
     let is_list = (expected.type_of() != Type::Map).then_some(expected.type_of() == Type::List);
     assert_eq!(store.add_elements(place, &mut places), is_list);
@@ -108,13 +109,20 @@ fn check_fields(store: &Arc<dyn Cells>, objects: &[u64], keys: &[Str]) {
     let columns = store.fields(objects, &Vec::from_iter(keys));
     assert_eq!(columns.len(), keys.len());
     for (record, &object) in objects.iter().enumerate() {
-        let lazy = if object == ABSENT { Value::Null } else { store.cell(store, object) };
+        let lazy = match object {
+            ABSENT => Value::Null,
+            place if place > u64::from(u32::MAX) => Value::Lazy(Lazy { store: store.clone(), place }),
+            _ => store.cell(store, object),
+        };
         let parsed = lazy.parsed();
         for (key, column) in keys.iter().zip(&columns) {
             let expected = parsed.field(key);
             assert_eq!(lazy.field(key).as_deref().map(written), expected.as_deref().map(written), "{key:?} in {lazy}");
             if let Value::Lazy(lazy) = &lazy {
                 assert_eq!(lazy.store.has_truthy(lazy, key), expected.as_deref().is_some_and(Value::is_truthy));
+                let mut field = Value::Null;
+                let is_there = lazy.store.put_field(lazy, key, &mut field);
+                assert_eq!(is_there.then(|| written(&field)), expected.as_deref().map(written));
             }
             match expected {
                 Some(expected) => check_cell(store, column[record], &expected),
@@ -130,9 +138,13 @@ fn check_fields(store: &Arc<dyn Cells>, objects: &[u64], keys: &[Str]) {
 #[test]
 fn columns_hold_the_fields_of_each_record() {
     let mut texts = Texts::on_one_line(31);
-    for _ in 0..rounds(1000) {
-        let (store, objects) = block(&mut texts);
-        check_fields(&store, &objects, &wanted(&mut texts));
+    for _ in 0..rounds(500) {
+        // The second block has found ahead what the first was asked for, and the third is asked for other keys too.
+        let (asked, keys) = (Wanted::default(), wanted(&mut texts));
+        for keys in [&keys, &keys, &wanted(&mut texts)] {
+            let (store, objects) = block(&mut texts, &asked);
+            check_fields(&store, &objects, keys);
+        }
     }
 }
 
@@ -140,7 +152,7 @@ fn columns_hold_the_fields_of_each_record() {
 fn a_sheet_is_written_as_its_records_are() {
     let mut texts = Texts::on_one_line(32);
     for _ in 0..rounds(1000) {
-        let ((store, objects), keys) = (block(&mut texts), wanted(&mut texts));
+        let ((store, objects), keys) = (block(&mut texts, &Wanted::default()), wanted(&mut texts));
         let column = |places| Value::object(Column { store: store.clone(), places });
         let columns = store.fields(&objects, &Vec::from_iter(&keys)).into_iter().map(column);
         let mut template: Map = keys.iter().zip(columns).collect();

@@ -35,7 +35,7 @@ fn errors_give_the_cause_and_the_place() {
 fn broken_lines_get_hints() {
     let mut lines = Vec::new();
     let block = b"\xef\xbb\xbf1\r\n\r\n\"\xe9\"\n{}\r{}\r\n{\n\"a\": 1}\n{\0}\0\n\xef\xbb\xbf[2]";
-    parse_lines(block.into(), |line, value| {
+    parse_lines(block.into(), &Default::default(), |line, value| {
         lines.push(format!("{line} {}", shown(value).replace("the line is not ", "")))
     });
     let expected = [

@@ -16,7 +16,9 @@ fn split(layout: Layout, file: &[u8], step: usize) -> (Vec<(u64, String)>, usize
     }
     blocks.push(splitter.finish());
     let largest = blocks.iter().map(|block| block.size()).max().unwrap();
-    blocks.into_iter().for_each(|block| parse_values(block, |line, value| read.push((line, shown(value)))));
+    blocks
+        .into_iter()
+        .for_each(|block| parse_values(block, &Default::default(), |line, value| read.push((line, shown(value)))));
     (read, largest)
 }
 

@@ -109,6 +109,9 @@ fn begin(members: &mut Sorter, number: u64, key: &[u8], id: &[u8]) -> Result<()>
 #[inline(always)]
 fn add_number(numbers: &mut Vec<Value>, source: &Option<Cells>, record: &Value) {
     let Some(cells) = source else { return numbers.extend(once_with(|| Value::Null)) };
+    if let Some(whole) = cells.whole(record) {
+        return numbers.extend(once_with(|| Value::Int(whole)));
+    }
     match *cells.of(record) {
         Value::Null => numbers.extend(once_with(|| Value::Null)),
         Value::Int(whole) => numbers.extend(once_with(|| Value::Int(whole))),

@@ -27,7 +27,6 @@ impl Changes {
     pub fn settle(&mut self, place: usize, row: &mut Row, outcome: Result<Outcome>, log: &mut Log) -> Result<()> {
         let before = self.children.len();
         match outcome {
-            Ok(Outcome::Drop(reason)) => Rejects::drop(log, row, &reason),
             Ok(Outcome::Keep | Outcome::Become(_)) => Rejects::drop(log, row, "the result is null"),
             Ok(Outcome::Expand(values)) => {
                 let values = values.into_iter().enumerate().filter(|(_, value)| !value.is_null());
@@ -44,7 +43,7 @@ impl Changes {
                     }
                 }
             }
-            Ok(Outcome::Stream(_)) => unreachable!("it goes to `stream`"),
+            Ok(Outcome::Drop(_) | Outcome::Stream(_)) => unreachable!("the step deals with it"),
             Ok(Outcome::Marred(error)) if !row.value.is_null() => return log.fail(row, error),
             Ok(Outcome::Marred(error)) | Err(error) => log.fail(row, error)?,
         }

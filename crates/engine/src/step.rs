@@ -155,26 +155,38 @@ impl<'a> Running<'a> {
                 rows.iter().filter(|row| row.mark.forks > 0).for_each(|row| log.packet.share_edits(row));
                 return Ok(());
             }
-            for (place, row) in rows.iter_mut().enumerate().skip(first) {
-                if paused.is_some() {
-                    break;
-                }
-                self.tally.cx.check_stop()?;
-                let outcome = guarded(Error::row, || self.operator.process(row, &self.tally.cx));
-                if row.mark.forks > 0 && !row.value.is_null() {
-                    log.packet.share_edits(row);
-                }
-                match outcome {
-                    Ok(Outcome::Keep) if !row.value.is_null() => {}
-                    Ok(Outcome::Become(value)) if !value.is_null() => row.renew(value),
-                    Ok(Outcome::Drop(_)) if is_test => {
-                        log.packet.set_aside(row.clone());
-                        changes.remove(row);
+            let mut place = first;
+            while paused.is_none() && place < rows.len() {
+                // One guard serves many rows. Passing each outcome through one would stall the processor.
+                let ran = guarded(Error::row, || {
+                    while let Some(row) = rows.get_mut(place).filter(|_| paused.is_none()) {
+                        self.tally.cx.check_stop()?;
+                        let outcome = self.operator.process(row, &self.tally.cx);
+                        if row.mark.forks > 0 && !row.value.is_null() {
+                            log.packet.share_edits(row);
+                        }
+                        match outcome {
+                            Ok(Outcome::Keep) if !row.value.is_null() => {}
+                            Ok(Outcome::Become(value)) if !value.is_null() => row.renew(value),
+                            Ok(Outcome::Drop(ref reason)) => {
+                                match is_test {
+                                    true => log.packet.set_aside(row.clone()),
+                                    false => Rejects::drop(&mut log, row, reason),
+                                }
+                                changes.remove(row);
+                            }
+                            Ok(Outcome::Stream(values)) => {
+                                paused = changes.stream(place, row, Stream { values, taken: 0 }, room, &mut log)?;
+                            }
+                            other => changes.settle(place, row, other, &mut log)?,
+                        }
+                        place += 1;
                     }
-                    Ok(Outcome::Stream(values)) => {
-                        paused = changes.stream(place, row, Stream { values, taken: 0 }, room, &mut log)?;
-                    }
-                    other => changes.settle(place, row, other, &mut log)?,
+                    Ok(())
+                });
+                if let Err(error) = ran {
+                    changes.settle(place, &mut rows[place], Err(error), &mut log)?;
+                    place += 1;
                 }
             }
             if let Some((place, row, stream)) = paused {

@@ -35,9 +35,27 @@ def test_compressed_files_of_several_streams_whole_and_cut_short(flow, tmp_path,
     first, second = (COMPRESSORS[suffix]("".join(f"{n}\n" for n in part).encode()) for part in (range(99), range(999)))
     write(tmp_path, {f"a.{suffix.upper()}": first + second, f"cut.{suffix}": first + second[:20]})
     assert flow(loader=f"JsonLine('a.{suffix.upper()}')").records == [*range(99), *range(999)]
-    ran = flow(loader=f"JsonLine('cut.{suffix}')", status=3)
+    kept = flow(loader=f"JsonLine('cut.{suffix}')", status=1)
+    assert "the earlier result" in kept.stderr and len(kept.records) == 99 + 999
+    ran = flow("Chain()", (), "--allow_failed", 1, loader=f"JsonLine('cut.{suffix}')")
     assert ran.records == list(range(99))
     assert [(it["source"], "cut short" in it["reason"]) for it in ran.failed] == [(f"cut.{suffix}:100", True)]
+
+
+@pytest.mark.parametrize(
+    ("loader", "damaged", "status"),
+    [
+        ("JsonArray('in/a.json')", {"in/a.json": json.dumps(list(range(999)))[:-900]}, 1),
+        ("JsonArray('in/a.json')", {"in/a.json": json.dumps(list(range(999))).replace("500", "five")}, 3),
+        ("Directory('in', 'all')", {"in/a.jsonl": "1\n" * 999, "in/b.jsonl.gz": "not gzip" * 200}, 1),
+        ("Directory('in', 'all')", {"in/a.jsonl": "1\n" * 999, "in/b.jsonl.gz": "not gzip"}, 3),
+    ],
+)
+def test_a_file_that_breaks_off_counts_by_its_bytes(flow, tmp_path, loader, damaged, status):
+    flow(records=["earlier"])
+    write(tmp_path, damaged)
+    ran = flow(loader=loader, status=status)
+    assert (ran.records == ["earlier"], len(ran.failed)) == (status == 1, 1)
 
 
 @pytest.mark.parametrize(

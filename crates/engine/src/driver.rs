@@ -12,6 +12,7 @@ use crate::machine::Machine;
 use crate::program::Program;
 use crate::queues::{Key, Queues};
 use crate::step::{Running, Tally, guarded};
+use crate::summary::Totals;
 use crate::task::{Outlet, READING, Tasks, Work, within};
 use crate::{StepSummary, Summary};
 
@@ -173,10 +174,10 @@ impl Job<'_> {
         let tallies: Vec<_> = self.steps.iter().enumerate().map(tally).collect();
         let reading = Tally::new(tallies.len(), "read", self.skip_errors, self.drops_to_list, &self.stop);
 
-        let (mut load_seconds, mut rows_out) = (vec![0.0; tallies.len()], 0);
+        let (mut load_seconds, mut totals) = (vec![0.0; tallies.len()], Totals::default());
         let result = self.source.splits().and_then(|splits| {
             self.open(&program, &tallies, &mut load_seconds)?;
-            self.stream(&program, &reading, &tallies, splits, &stop, &mut rows_out)?;
+            self.stream(&program, &reading, &tallies, splits, &stop, &mut totals)?;
             program.steps.iter().rev().try_for_each(|&step| {
                 let (operator, tally) = (&mut self.steps[step].operator, &tallies[step]);
                 guarded(Error::run, || tally.cx.timed(|| operator.close(&tally.cx))).map_err(|it| tally.blame(it))
@@ -187,7 +188,7 @@ impl Job<'_> {
             let (load_seconds, fans_out, output) = (load_seconds[step], traits.fans_out, traits.output);
             (step, StepSummary { load_seconds, fans_out, output, ..tallies[step].summary() })
         };
-        (Summary::new(reading.summary(), program.steps.iter().map(summary).collect(), self.flow, rows_out), result)
+        (Summary::new(reading.summary(), program.steps.iter().map(summary).collect(), self.flow, totals), result)
     }
 
     /// Not on the pool: steps that share a model wait for each other, and a waiting pool thread can deadlock.
@@ -215,7 +216,7 @@ impl Job<'_> {
         tallies: &[Tally],
         splits: Vec<Split>,
         stop: &AtomicBool,
-        rows_out: &mut u64,
+        totals: &mut Totals,
     ) -> Result<()> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_BYTES);
         let pool = pool.thread_name(|index| format!("tamis-{index}")).build().map_err(Error::run)?;
@@ -229,6 +230,7 @@ impl Job<'_> {
             has_sink: sink.is_some(),
             outlet: Mutex::new(Outlet { sink, rejects: self.rejects }),
             progress: Mutex::default(),
+            unreadable: 0.into(),
         };
         let state = State {
             queues: Queues::new(tasks.rules(), 2 * self.threads, (self.memory_limit / 16).min(WAITING_BYTES) as usize),
@@ -249,7 +251,8 @@ impl Job<'_> {
         report();
         pool.in_place_scope(|cores| driver.drive(cores, &report));
         report();
-        *rows_out = driver.tasks.progress.lock().rows_out;
+        totals.rows_out = driver.tasks.progress.lock().rows_out;
+        totals.unreadable_share = driver.tasks.unreadable.load(Relaxed) as f64 / driver.state.lock().total_weight;
         driver.state.lock().error.take().or(stop.load(Relaxed).then(Error::interrupted)).map_or(Ok(()), Err)
     }
 }

@@ -42,6 +42,14 @@ pub struct Summary {
     pub failed_share: f64,
 }
 
+/// What no step counts.
+#[derive(Default)]
+pub struct Totals {
+    pub rows_out: u64,
+    /// The files that could not be read to their end, as a share of the input's bytes.
+    pub unreadable_share: f64,
+}
+
 /// Adds the failures in `flow` to `share`, where a row that comes to it is `weight` of the input. Returns the weight of
 /// a row that leaves it. A step is taken out of `steps` once it is counted.
 fn weigh(flow: &Flow, weight: f64, steps: &mut BTreeMap<usize, &StepSummary>, share: &mut f64) -> f64 {
@@ -64,14 +72,15 @@ fn weigh(flow: &Flow, weight: f64, steps: &mut BTreeMap<usize, &StepSummary>, sh
 
 impl Summary {
     /// `steps` come with their places in the plan.
-    pub(crate) fn new(reading: StepSummary, steps: Vec<(usize, StepSummary)>, flow: &Flow, rows_out: u64) -> Self {
+    pub(crate) fn new(reading: StepSummary, steps: Vec<(usize, StepSummary)>, flow: &Flow, totals: Totals) -> Self {
         let (rows_in, weight) = (reading.rows_in, 1.0 / reading.rows_in.max(1) as f64);
-        let mut share = weight * reading.failed as f64;
+        // Such a file is one failed row, and nobody knows how many it held.
+        let mut share = (weight * reading.failed as f64).max(totals.unreadable_share);
         weigh(flow, weight, &mut steps.iter().map(|(place, step)| (*place, step)).collect(), &mut share);
         let operators: Vec<_> = [reading].into_iter().chain(steps.into_iter().map(|(_, step)| step)).collect();
         Self {
             rows_in,
-            rows_out,
+            rows_out: totals.rows_out,
             dropped: operators.iter().map(|step| step.dropped).sum(),
             failed: operators.iter().map(|step| step.failed).sum(),
             seconds: 0.0,

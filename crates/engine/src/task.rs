@@ -1,11 +1,11 @@
 //! The pieces of work that threads take, and the work that each leaves behind.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tamis_core::{
-    Chunk, Chunks, Error, ErrorKind, Flush, RejectSink, Rejects, Result, Row, Sink, Source, Split, Turn, Value,
+    Chunk, Chunks, Error, ErrorKind, Flush, Part, RejectSink, Rejects, Result, Row, Sink, Source, Split, Turn, Value,
 };
 
 use crate::Progress;
@@ -57,6 +57,8 @@ pub struct Tasks<'a> {
     pub has_sink: bool,
     pub outlet: Mutex<Outlet<'a>>,
     pub progress: Mutex<Progress>,
+    /// The weight of the files that could not be read to their end.
+    pub unreadable: AtomicU64,
 }
 
 fn child(key: &Key, place: usize) -> Key {
@@ -139,6 +141,9 @@ impl<'a> Tasks<'a> {
         let mut packet = Packet::new(share, count, chunk.bytes);
         let mut log = self.reading.log(&mut packet);
         for (id, error) in batch.unreadable {
+            if id.split.part == Part::Unreadable {
+                self.unreadable.fetch_add(id.split.weight, Relaxed);
+            }
             log.fail(&Row::new(id, Value::Null), error).map_err(|error| self.reading.blame(error))?;
         }
         for null in batch.rows.extract_if(.., |row| row.value.is_null()) {

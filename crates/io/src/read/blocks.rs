@@ -94,7 +94,8 @@ impl Blocks {
             self.line += memchr_iter(b'\n', &std::mem::take(&mut self.pending)).count() as u64;
             self.skipping = true;
             let alone = error.kind == ErrorKind::Row && !read_nothing;
-            return Some(if alone { Ok(failed(self.input.split(Part::Lines), line, error)) } else { Err(error) });
+            let part = if self.end.is_some() { Part::Unreadable } else { Part::Lines };
+            return Some(if alone { Ok(failed(self.input.split(part), line, error)) } else { Err(error) });
         }
     }
 

@@ -94,7 +94,7 @@ impl Input {
     }
 
     pub fn split(&self, part: Part) -> Split {
-        Split { path: self.path.clone(), name: self.name.clone(), part, input: 0, weight: 0 }
+        Split { path: self.path.clone(), name: self.name.clone(), part, input: 0, weight: self.size.unwrap_or(0) + 1 }
     }
 
     /// From now on, what is unpacked from it counts towards the limit.

@@ -64,6 +64,7 @@ pub fn in_turn(parts: impl Iterator<Item = Result<Chunks>> + Send + 'static) -> 
     Box::new(parts.flat_map(|part| part.unwrap_or_else(|error| only(Err(error)))))
 }
 
+/// One failed row.
 fn failed(split: Split, ordinal: u64, error: Error) -> Chunk {
     Batch { rows: Vec::new(), unreadable: vec![(RowId::new(&Arc::new(split), ordinal), error)] }.into()
 }
@@ -75,7 +76,7 @@ pub fn failing_alone(chunks: Result<Chunks>, file: Split) -> Chunks {
         file.as_ref()?;
         match chunks.next()? {
             Err(error) if error.kind == ErrorKind::Row => {
-                Some(Ok(failed(Split { part: Part::Whole, ..file.take()? }, 0, error)))
+                Some(Ok(failed(Split { part: Part::Unreadable, ..file.take()? }, 0, error)))
             }
             other => Some(other),
         }

@@ -108,6 +108,9 @@ pub trait Rejects {
 
     /// Gives the error back if it must stop the run.
     fn fail(&mut self, row: &Row, error: Error) -> Result<()>;
+
+    /// Shows the edits made to a row that gives way to others to the later branches of its forks.
+    fn edited(&mut self, _row: &Row) {}
 }
 
 /// The part of a packet's work that needs the packets before it. It returns the rows that go on.

@@ -98,12 +98,17 @@ impl Rejects for Log<'_> {
     #[inline]
     fn drop(&mut self, row: &Row, reason: &str) {
         self.dropped += 1;
-        if row.mark.forks > 0 && !row.value.is_null() {
-            self.packet.share_edits(row);
-        }
+        self.edited(row);
         if self.dropped <= self.drops_to_list {
             let reject = Reject::new(Status::Dropped, &self.tally.name, reason.to_owned(), row);
             self.packet.rejects.push((Some(self.tally.place), reject));
+        }
+    }
+
+    #[inline]
+    fn edited(&mut self, row: &Row) {
+        if row.mark.forks > 0 && !row.value.is_null() {
+            self.packet.share_edits(row);
         }
     }
 
@@ -152,7 +157,7 @@ impl<'a> Running<'a> {
                 paused = changes.stream(0, &mut rows[0], resumed, room, &mut log)?;
             }
             if first == 0 && rows.len() >= FEW_ROWS && !is_test && self.operator.process_all(&mut rows, &mut log) {
-                rows.iter().filter(|row| row.mark.forks > 0).for_each(|row| log.packet.share_edits(row));
+                rows.iter().for_each(|row| log.edited(row));
                 return Ok(());
             }
             let mut place = first;
@@ -162,9 +167,7 @@ impl<'a> Running<'a> {
                     while let Some(row) = rows.get_mut(place).filter(|_| paused.is_none()) {
                         self.tally.cx.check_stop()?;
                         let outcome = self.operator.process(row, &self.tally.cx);
-                        if row.mark.forks > 0 && !row.value.is_null() {
-                            log.packet.share_edits(row);
-                        }
+                        log.edited(row);
                         match outcome {
                             Ok(Outcome::Keep) if !row.value.is_null() => {}
                             Ok(Outcome::Become(value)) if !value.is_null() => row.renew(value),

@@ -74,7 +74,7 @@ def iterator(value: object) -> Iterator[object] | None:
 def describe(error: BaseException, traceback: TracebackType | None) -> str:
     """The exception, and the last line of the user's own files that led to it."""
     place = ""
-    libraries = (os.path.dirname(os.__file__) + os.sep, __file__, "<")
+    libraries = (*(os.path.dirname(file) + os.sep for file in (os.__file__, __file__)), "<")
     while traceback:
         file = traceback.tb_frame.f_code.co_filename
         if not file.startswith(libraries) and "site-packages" not in file:

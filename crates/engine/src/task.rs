@@ -209,8 +209,10 @@ impl<'a> Tasks<'a> {
             let mut rest = rest.map_or_else(|| ordered.flush(&tally.cx), Ok)?;
             Ok(rest.next().transpose()?.map(|rows| (rows, rest)))
         });
-        let Some((rows, rest)) = next.map_err(|error| tally.blame(error))? else { return Ok(Vec::new()) };
+        let Some((mut rows, rest)) = next.map_err(|error| tally.blame(error))? else { return Ok(Vec::new()) };
         let mut packet = Packet::default();
+        // A flush cannot list rejects itself, so its step sees the rows once more.
+        step.operator.process_all(&mut rows, &mut tally.log(&mut packet));
         step.give(&mut packet, rows);
         packet.rows.iter_mut().for_each(|row| row.mark = Default::default());
         let serial_end = self.machine.program.serial_end(at);

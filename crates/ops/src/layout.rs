@@ -21,6 +21,8 @@ pub struct Layout {
     pub clip_column: Option<String>,
     /// The columns that steps fill with frames or take frames from.
     pub frame_columns: BTreeSet<String>,
+    /// Whether a step is in Python, and so may give files that only the export makes last.
+    pub has_python: bool,
 }
 
 impl Layout {

@@ -3,6 +3,7 @@
 mod export;
 mod filter;
 mod layout;
+mod made;
 mod model;
 mod text;
 mod video;
@@ -10,6 +11,7 @@ mod video;
 pub use export::{ExportRows, MediaForm};
 pub use layout::Layout;
 use tamis_core::Registry;
+pub use video::lend::{Lender, Lent};
 
 pub fn registry() -> Registry {
     use video::*;

@@ -28,6 +28,8 @@ pub struct RunOptions {
     memory_limit: Option<String>,
     /// Whether the run goes on after a failed row.
     skip_op_error: bool,
+    /// The seconds that a Python operator may take for one row or batch, after which that row fails; 0 for no limit.
+    python_timeout: f64,
     /// Where relative media paths start; by default the folder of the file that holds the row.
     media_root: Option<PathBuf>,
     /// The text column. Of a list, the first is used.
@@ -52,6 +54,7 @@ impl Default for RunOptions {
             allow_failed: None,
             memory_limit: None,
             skip_op_error: true,
+            python_timeout: tamis_workers::Options::default().timeout,
             media_root: None,
             text_keys: OneOrMany::One("text".to_owned()),
             video_key: "videos".to_owned(),
@@ -81,11 +84,17 @@ impl RunOptions {
         self.work_dir.as_ref().and_then(|folder| std::path::absolute(folder).ok())
     }
 
+    pub fn workers(&self) -> tamis_workers::Options {
+        let (image_key, audio_key) = (self.image_key.clone(), self.audio_key.clone());
+        tamis_workers::Options { timeout: self.python_timeout, image_key, audio_key }
+    }
+
     /// A wrong value is added to `mistakes`, and its default is used.
     pub fn check(&self, default_work_dir: &Path, mistakes: &mut Vec<Mistake>) -> Checked {
         let media_root = self.media_root.as_ref().and_then(|root| std::path::absolute(root).ok());
         for (key, holds, rule) in [
             ("np", self.np != Some(0), "at least 1"),
+            ("python_timeout", self.python_timeout >= 0.0, "a number of seconds, or 0 for no limit"),
             ("media_root", media_root.as_ref().is_none_or(|root| root.is_dir()), "a folder that exists"),
             ("video_special_token", !self.video_special_token.is_empty(), "some text"),
             ("eoc_special_token", !self.eoc_special_token.is_empty(), "some text"),

@@ -1,8 +1,21 @@
-//! Steps that run users' Python code in worker processes.
+//! Steps that run users' Python code in worker processes. `python/tamis/_worker/contract.py` describes them.
 
-use tamis_core::{Build, Error, Flow, Result, Str, Value};
+mod call;
+mod link;
+mod loan;
+mod message;
+mod planner;
+mod pool;
+mod process;
+mod settle;
+mod spec;
+mod step;
+mod table;
+mod values;
 
-/// Calls the Python function `factory(planner, *arguments, **keywords)`, and adds the steps that it returns to the plan.
-pub fn steps(factory: &str, _arguments: &[Value], _keywords: &[(Str, Value)], _build: &mut Build) -> Result<Flow> {
-    Err(Error::usage(format!("`{factory}` has no host to run its steps")))
-}
+pub use link::Link;
+pub use message::{Engine, Local, Message, Server, Tag, parts};
+pub use planner::{Options, ask, steps};
+pub use spec::{Gives, Takes, read};
+pub use table::column_names;
+pub use values::{Pickled, Reference, are_same};

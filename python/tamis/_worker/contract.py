@@ -34,10 +34,12 @@ class Step:
     - `records`: an iterable of the records that it gives way to, or `None`.
     - `batch`: not a result for each row, but any number of records for all of them: a list or an Arrow table.
 
+    To give back the very record that came in is to edit it in place. The steps are made in their order.
+
     A call for a batch may give `fields` by column, as a dict of arrays or lists.
 
-    What `make` returns may have `flush()`, which gives an iterable of the records that it held back, and `close()`,
-    which is called after the last record of a run that did not break.
+    What `make` returns may have `flush()`, which gives an iterable of the records that it held back, or of `Drop` and
+    `Held`, and `close()`, which is called after the last record of a run that did not break.
     """
 
     name: str
@@ -57,6 +59,8 @@ class Step:
     timeout: float | None = None
     # Whether media are `tamis.Clip` objects, or paths of local files. Either is a reference again if it comes back.
     media: Literal["clips", "paths"] = "clips"
+    # The video column of a row that lacks the run's.
+    other_video_key: str | None = None
     # A path or a clip in the video column of a record that it gives makes that record a clip of the row.
     makes_clips: bool = False
     # A record has every field that its neighbours in the batch have, as `None` where it lacks one.
@@ -73,6 +77,15 @@ class Drop:
 
     reason: str
     fields: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Held:
+    """A record or a `Drop` from `flush()`, which belongs to a row that a `batch` step with `holds_rows` was given."""
+
+    # Among all the rows that the step was given, from 0.
+    place: int
+    result: Any
 
 
 class Fault(BaseException):
@@ -92,6 +105,12 @@ class Planner:
     video_key: str
     image_key: str
     audio_key: str
+    video_token: str
+    chunk_end_token: str
+    # A temporary folder. What is written there, and named in a record, goes beside the export with its row.
+    media_folder: str
+    # The names of the plan's steps so far.
+    earlier: tuple[str, ...]
     # Shows the user a warning.
     warn: Callable[[str], None]
     # Calls a function in one of the home's workers and returns its result. An exception or a crash is a `Fault`.

@@ -12,6 +12,7 @@ use tamis_media::{Decoded, Picture, Source, Video};
 
 use super::clip_file::ClipOutput;
 use super::sampling::Wishes;
+use crate::made::{Made, Temporary};
 
 /// Decoded frames that one row's clips keep for later steps, in pixels.
 const KEPT_PIXELS: usize = 40_000_000;
@@ -29,9 +30,13 @@ pub struct Clip {
     pub span: Option<Span>,
     /// How many clips its row holds, itself included.
     pub row_mates: usize,
+    /// Its source, if that is a temporary file from users' code.
+    pub made: Option<Arc<Made>>,
     video: OnceLock<Result<Arc<Video>>>,
     kept: Mutex<BTreeMap<usize, Decoded>>,
     written: Mutex<Option<PathBuf>>,
+    /// Its file, if users' code wanted one.
+    cut: Mutex<Option<Temporary>>,
 }
 
 impl Clip {
@@ -42,14 +47,27 @@ impl Clip {
             id,
             row_mates,
             span: None,
+            made: None,
             video: OnceLock::new(),
             kept: Mutex::default(),
             written: Mutex::default(),
+            cut: Mutex::default(),
         }
     }
 
-    pub fn part(video: &Arc<Video>, id: u64, row_mates: usize, span: Span) -> Self {
-        Self { span: Some(span), video: Ok(video.clone()).into(), ..Self::whole(video.source().clone(), id, row_mates) }
+    pub fn part(&self, video: &Arc<Video>, id: u64, row_mates: usize, span: Span) -> Self {
+        let whole = Self::whole(video.source().clone(), id, row_mates);
+        Self { span: Some(span), video: Ok(video.clone()).into(), made: self.made.clone(), ..whole }
+    }
+
+    /// The file lasts as long as the clip, and the export copies it.
+    pub fn cut_for_code(&self, span: &Span, scratch: &Path, cx: &Context) -> Result<PathBuf> {
+        let mut cut = self.cut.lock();
+        let file = match cut.take().filter(|file| file.path.is_file()) {
+            Some(file) => file,
+            None => Temporary::new(scratch, |folder| span.output.write(self, folder, cx))?,
+        };
+        Ok(cut.insert(file).path.clone())
     }
 
     /// The video, and the frames of it that are this clip.
@@ -138,17 +156,23 @@ impl Media for Clip {
 
     fn export(&self, folder: &Path, as_bytes: bool, cx: &Context) -> Result<Value> {
         let Some(span) = &self.span else {
-            return match self.path() {
-                Some(path) if !as_bytes => Ok(path.into()),
+            return match (&self.made, self.path()) {
+                (Some(made), _) => made.export(folder, as_bytes, cx),
+                (_, Some(path)) if !as_bytes => Ok(path.into()),
                 _ => self.source.contents().map(Value::from),
             };
         };
+        let cut = self.cut.lock();
+        let cut = cut.as_ref().filter(|file| file.path.is_file());
         if as_bytes || span.output.as_bytes {
-            return span.output.contents(self, cx);
+            let read = |file: &Temporary| Source::File(file.path.clone()).contents().map(Value::from);
+            return cut.map_or_else(|| span.output.contents(self, cx), read);
         }
+        let folder = span.output.save_dir.as_deref().unwrap_or(folder);
+        let write = || cut.map_or_else(|| span.output.write(self, folder, cx), |file| file.publish(folder));
         // Several rows may hold one clip, as with a row for each caption.
         let mut written = self.written.lock();
-        let path = written.take().map_or_else(|| span.output.write(self, folder, cx), Ok)?;
+        let path = written.take().map_or_else(write, Ok)?;
         Ok(written.insert(path).as_path().into())
     }
 }

@@ -37,7 +37,7 @@ impl ClipOutput {
             self.options.hash(&mut hash);
             name += &format!("_{:04x}", hash.finish() as u16);
         }
-        let path = self.save_dir.as_deref().unwrap_or(folder).join(format!("{name}.{}", cut.suffix()));
+        let path = folder.join(format!("{name}.{}", cut.suffix()));
         let file = StagedFile::create(&path)?;
         cut.write(file.handle()?, cx)?;
         file.publish().map(|()| path)

@@ -8,6 +8,7 @@ use tamis_media::Source;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::clip::Clip;
+use crate::made::Made;
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -46,6 +47,7 @@ pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result
             let path = root.filter(|_| path != row.id.split.path).unwrap_or(Path::new("")).join(path);
             Ok(Source::File(std::path::absolute(&path).unwrap_or(path).components().collect()))
         }
+        _ if let Some(made) = item.as_media::<Made>() => Ok(made.source()),
         other => Err(Error::row(format!("`{key}` holds {}, not a path or bytes", other.kind()))),
     }
 }
@@ -58,7 +60,9 @@ pub fn clips_in(row: &mut Row, key: &str, settings: &Settings) -> Result<Vec<Arc
         Some(clip) => Ok(clip),
         None => {
             let id = xxh3_64(format!("{} {key} {place}", row.id.stable()).as_bytes());
-            Ok(Arc::new(Clip::whole(source(item, key, row, settings)?, id, items(&column).len())))
+            let mut clip = Clip::whole(source(item, key, row, settings)?, id, items(&column).len());
+            clip.made = item.as_media();
+            Ok(Arc::new(clip))
         }
     };
     let clips: Vec<Arc<Clip>> = items(&column).iter().enumerate().map(clip).collect::<Result<_>>()?;

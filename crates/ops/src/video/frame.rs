@@ -26,6 +26,17 @@ pub struct Frame {
     pub output: Arc<FrameOutput>,
 }
 
+impl Frame {
+    pub fn jpeg(&self, cx: &Context) -> Result<Vec<u8>> {
+        let mut jpeg = Vec::new();
+        self.clip.visit(&[self.number], &Wishes::default(), cx, |number, picture| {
+            let picture = picture.ok_or_else(|| Error::row(format!("frame {number} is damaged")))?;
+            picture.to_image()?.to_jpeg(JPEG_QUALITY).map(|encoded| jpeg = encoded)
+        })?;
+        Ok(jpeg)
+    }
+}
+
 impl Media for Frame {
     fn label(&self) -> Option<String> {
         None
@@ -36,11 +47,7 @@ impl Media for Frame {
     }
 
     fn export(&self, folder: &Path, as_bytes: bool, cx: &Context) -> Result<Value> {
-        let mut jpeg = Vec::new();
-        self.clip.visit(&[self.number], &Wishes::default(), cx, |number, picture| {
-            let picture = picture.ok_or_else(|| Error::row(format!("frame {number} is damaged")))?;
-            picture.to_image()?.to_jpeg(JPEG_QUALITY).map(|encoded| jpeg = encoded)
-        })?;
+        let jpeg = self.jpeg(cx)?;
         if as_bytes || self.output.as_bytes {
             return Ok(Value::Bytes(std::sync::Arc::new(jpeg.into())));
         }

@@ -9,6 +9,7 @@ pub mod duration;
 pub mod extract_frames;
 mod frame;
 mod frame_source;
+pub mod lend;
 pub mod motion;
 pub mod nsfw;
 pub mod prompt_score;

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use tamis_core::Build;
 use tamis_media::Video;
 
+const MOST_LEARNT: usize = 3;
+
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
@@ -43,7 +45,11 @@ impl Sampling {
 
 /// The rules of all steps in the plan. Whichever step first decodes a clip keeps their frames for the others.
 #[derive(Default)]
-pub struct Wishes(Mutex<Vec<Sampling>>);
+pub struct Wishes {
+    declared: Mutex<Vec<Sampling>>,
+    /// Python code declares nothing, but what it asked of one clip it will likely ask of the next.
+    learnt: Mutex<Vec<Sampling>>,
+}
 
 impl Wishes {
     pub fn of(build: &mut Build) -> Arc<Self> {
@@ -51,12 +57,23 @@ impl Wishes {
     }
 
     pub fn add(&self, sampling: Sampling) {
-        self.0.lock().push(sampling);
+        self.declared.lock().push(sampling);
+    }
+
+    pub fn are_declared(&self) -> bool {
+        !self.declared.lock().is_empty()
+    }
+
+    pub fn learn(&self, sampling: Sampling) {
+        let mut learnt = self.learnt.lock();
+        if learnt.len() < MOST_LEARNT && !learnt.contains(&sampling) {
+            learnt.push(sampling);
+        }
     }
 
     /// The frames of the rules that pick no more than `most`.
     pub fn frames(&self, video: &Video, frames: &Range<usize>, most: usize) -> Vec<usize> {
-        let rules = self.0.lock().clone();
+        let rules = [&self.declared, &self.learnt].map(|rules| rules.lock().clone()).concat();
         let mut wished: Vec<_> = rules
             .iter()
             .map(|rule| rule.frames(video, frames))

@@ -4,13 +4,15 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PySet, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
-use tamis_core::{BigInt, Context, Error, Function, Map, Media, Str, Type, Value};
+use tamis_core::{BigInt, Context, Error, Function, Key, Map, Media, Str, Type, Value};
+use tamis_workers::{Pickled, Reference};
 
 use super::handle::{Generator, Handle};
 use super::object::PythonObject;
-use super::{Bridge, errors, helpers};
+use super::{Bridge, errors, helpers, values};
 
 const MAX_DEPTH: usize = 500;
+const KEYS_KEPT: usize = 1024;
 
 type Any<'py> = Bound<'py, PyAny>;
 
@@ -21,6 +23,17 @@ pub struct Crossing<'a, 'py> {
     /// Media that went as paths, and that are media again if those very objects come back.
     exported: Vec<(Any<'py>, Value)>,
     depth: usize,
+    /// Keys that were sent lately, by their hashes.
+    keys: Vec<Option<(Str, Any<'py>)>>,
+    /// Set for the records of a Python step.
+    pub border: Option<Border<'py>>,
+}
+
+pub struct Border<'py> {
+    /// What a clip calls to have the engine work for it.
+    pub ask: Any<'py>,
+    /// Whether the engine is another process, where no Python object can follow.
+    pub is_remote: bool,
 }
 
 pub fn is_container(object: &Any) -> bool {
@@ -32,7 +45,20 @@ pub fn is_container(object: &Any) -> bool {
 
 impl<'a, 'py> Crossing<'a, 'py> {
     pub fn new(bridge: &'a Bridge, py: Python<'py>) -> Self {
-        Self { bridge, py, exported: Vec::new(), depth: 0 }
+        Self { bridge, py, exported: Vec::new(), depth: 0, keys: Vec::new(), border: None }
+    }
+
+    /// Makes each key's string once, which pays when many records are sent.
+    pub fn keep_keys(&mut self) {
+        self.keys.resize(KEYS_KEPT, None);
+    }
+
+    fn send_key(&mut self, key: &Value) -> PyResult<Any<'py>> {
+        let (Value::Str(text), false) = (key, self.keys.is_empty()) else { return self.send(key) };
+        match &mut self.keys[text.hashed() as usize % KEYS_KEPT] {
+            Some((known, sent)) if known == text => Ok(sent.clone()),
+            slot => Ok(slot.insert((text.clone(), PyString::new(self.py, text).into_any())).1.clone()),
+        }
     }
 
     fn deeper<T>(&mut self, convert: impl FnOnce(&mut Self) -> PyResult<T>) -> PyResult<T> {
@@ -71,7 +97,7 @@ impl<'a, 'py> Crossing<'a, 'py> {
             Value::Set(set) => Ok(PySet::new(py, self.send_all(set.keys())?)?.into_any()),
             Value::Map(map) => self.deeper(|inner| {
                 let dict = PyDict::new(py);
-                map.iter().try_for_each(|(key, value)| dict.set_item(inner.send(key)?, inner.send(value)?))?;
+                map.iter().try_for_each(|(key, value)| dict.set_item(inner.send_key(key)?, inner.send(value)?))?;
                 Ok(dict.into_any())
             }),
             Value::Media(media) if media.exported_by_default() => self.export(&**media, value),
@@ -97,6 +123,13 @@ impl<'a, 'py> Crossing<'a, 'py> {
         let (py, tables) = (self.py, &self.bridge.0.tables);
         if let Some(object) = value.as_object::<PythonObject>() {
             return Ok(object.bind(py).clone());
+        }
+        if let Some(Pickled { pickle, .. }) = value.as_object() {
+            return py.import(intern!(py, "pickle"))?.call_method1(intern!(py, "loads"), (self.send(pickle)?,));
+        }
+        if let Some((Reference { number, class, label }, border)) = value.as_object().zip(self.border.as_ref()) {
+            let (class, ask) = (py.import(intern!(py, "tamis.clip"))?.getattr(class.to_string())?, border.ask.clone());
+            return class.call1((self.send(label)?, self.send(number)?, ask));
         }
         if let Some((_, copy)) = tables.lock().unwrap().iter().find(|(table, _)| table.is(value)) {
             return Ok(copy.bind(py).clone());
@@ -157,8 +190,26 @@ impl<'a, 'py> Crossing<'a, 'py> {
             generator.get().value.clone()
         } else {
             let plain = helpers(self.py)?.call_method1(intern!(self.py, "plain_number"), (object,))?;
-            if plain.is_none() { PythonObject::value(self.bridge, object) } else { self.receive(&plain)? }
+            if plain.is_none() { self.receive_object(object)? } else { self.receive(&plain)? }
         })
+    }
+
+    fn receive_object(&mut self, object: &Any<'py>) -> PyResult<Value> {
+        let (py, Some(is_remote)) = (self.py, self.border.as_ref().map(|border| border.is_remote)) else {
+            return Ok(PythonObject::value(self.bridge, object));
+        };
+        if object.is_instance(&py.import(intern!(py, "tamis.clip"))?.getattr(intern!(py, "Reference"))?)? {
+            let number = self.receive(&object.getattr(intern!(py, "_number"))?)?;
+            return Ok(Value::object(Reference { number, class: Value::Null, label: Value::Null }));
+        }
+        if !is_remote {
+            return Ok(PythonObject::value(self.bridge, object));
+        }
+        let plain = values(py)?.call_method1(intern!(py, "plain"), (object,))?;
+        if !plain.is(object) {
+            return self.deeper(|inner| inner.receive(&plain));
+        }
+        Ok(Pickled::value(&self.receive(&values(py)?.call_method1(intern!(py, "returned"), (object,))?)?))
     }
 
     fn receive_dict(&mut self, dict: &Bound<'py, PyDict>) -> PyResult<Map> {

@@ -11,10 +11,14 @@ const CARRIED: &str = "_tamis_error";
 #[pyclass(frozen)]
 struct Carried(Error);
 
+/// The error that `exception` was made from.
+pub fn carried(py: Python, exception: &PyErr) -> Option<Error> {
+    Some(exception.value(py).getattr(CARRIED).ok()?.cast_into::<Carried>().ok()?.get().0.clone())
+}
+
 pub fn from_python(py: Python, exception: &PyErr) -> Error {
-    let carried = exception.value(py).getattr(CARRIED).ok().and_then(|it| it.cast_into::<Carried>().ok());
-    if let Some(carried) = carried {
-        return carried.get().0.clone();
+    if let Some(error) = carried(py, exception) {
+        return error;
     }
     if exception.is_instance_of::<PyKeyboardInterrupt>(py) {
         return Error::interrupted();

@@ -65,12 +65,21 @@ fn flush_output(py: Python) -> PyResult<()> {
     static SYS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
     let sys = SYS.get_or_try_init(py, || py.import("sys").map(Bound::unbind))?;
     let output = sys.bind(py).getattr(intern!(py, "stdout"))?;
+    // A stand-in, such as a notebook's, does not write where Rust does.
+    if !output.is(sys.bind(py).getattr(intern!(py, "__stdout__"))?) {
+        return Ok(());
+    }
     output.getattr_opt(intern!(py, "flush"))?.map_or(Ok(()), |flush| flush.call0().map(drop))
 }
 
 fn helpers(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
     static HELPERS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
     Ok(HELPERS.get_or_try_init(py, || py.import("tamis._bridge").map(Bound::unbind))?.bind(py))
+}
+
+fn values(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static VALUES: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(VALUES.get_or_try_init(py, || py.import("tamis._worker.values").map(Bound::unbind))?.bind(py))
 }
 
 impl Interpreter for Bridge {

@@ -6,12 +6,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use pyo3::exceptions::PyLookupError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use tamis_core::{Effects, Function, Object, Result, Str, Value, Values};
 
 use super::convert::{Crossing, is_container};
-use super::{Bridge, helpers};
+use super::{Bridge, helpers, values};
 
 pub struct PythonObject {
     bridge: Bridge,
@@ -144,9 +145,13 @@ impl Object for PythonObject {
         })))
     }
 
-    /// A copy of a container as it is now.
+    /// A copy of a container as it is now, or the data in an array.
     fn contents(&self) -> Option<Result<Value>> {
-        self.with(|object, crossing| is_container(object).then(|| crossing.receive(object)).transpose()).transpose()
+        let contents = self.with(|object, crossing| {
+            let plain = values(crossing.py)?.call_method1(intern!(crossing.py, "plain"), (object,))?;
+            (is_container(object) || !plain.is(object)).then(|| crossing.receive(&plain)).transpose()
+        });
+        contents.transpose()
     }
 
     fn is_truthy(&self) -> bool {

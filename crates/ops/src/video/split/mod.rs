@@ -21,7 +21,7 @@ use super::clip_file::{ClipOutput, cut_options};
 use super::{column, extract_frames};
 use crate::{Layout, MediaForm, text};
 
-const CLIP_FIELDS: [&str; 6] =
+pub const CLIP_FIELDS: [&str; 6] =
     ["clip_id", "clip_source", "clip_start_frame", "clip_end_frame", "clip_start_s", "clip_end_s"];
 const SOURCE_FILES: &str = "__dj__source_file__";
 /// With more of its frames damaged than this, a video is given up whole.
@@ -160,27 +160,10 @@ impl<R: Rule> Splitter<R> {
         let (intact, lost): (Vec<_>, Vec<_>) = spans.into_iter().partition(is_intact);
         let clip = |frames: Range<usize>| {
             let id = xxh3_64(format!("{} {} {frames:?}", parent.id, video.fingerprint()).as_bytes());
-            Arc::new(Clip::part(&video, id, row_mates, Span { frames, output: self.output.clone() }))
+            Arc::new(parent.part(&video, id, row_mates, Span { frames, output: self.output.clone() }))
         };
         let loss = (!lost.is_empty()).then(|| damage(&format!("; the clips of frames {lost:?} are left out")));
         Ok((intact.into_iter().map(clip).collect(), loss))
-    }
-
-    /// The row without what was measured on, or taken from, the whole video.
-    fn inherited(&self, row: &Row) -> Result<Row> {
-        let (mut child, layout) = (row.clone(), self.layout.lock());
-        let is_stat = |name: &str| name.starts_with("video_") || layout.stats.contains(name);
-        // A clip that was exported as Parquet has its statistics as columns.
-        let was_clip = row.get("clip_id").is_some();
-        child.fields()?.retain(|key, value| {
-            let key = &*key.text_form();
-            let holds_frames = key == extract_frames::DEFAULT_FIELD || layout.frame_columns.contains(key);
-            !(holds_frames || was_clip && is_stat(key) && value.as_f64().is_some())
-        });
-        if child.get(STATS).is_some() {
-            child.object(STATS)?.retain(|name, _| !is_stat(&name.text_form()));
-        }
-        Ok(child)
     }
 
     fn clip_row(&self, mut row: Row, clip: Arc<Clip>, cx: &Context) -> Result<Row> {
@@ -210,8 +193,25 @@ impl<R: Rule> Splitter<R> {
     }
 }
 
+/// The row without what was measured on, or taken from, the whole video.
+pub fn inherited(row: &Row, layout: &Layout) -> Result<Row> {
+    let mut child = row.clone();
+    let is_stat = |name: &str| name.starts_with("video_") || layout.stats.contains(name);
+    // A clip that was exported as Parquet has its statistics as columns.
+    let was_clip = row.get("clip_id").is_some();
+    child.fields()?.retain(|key, value| {
+        let key = &*key.text_form();
+        let holds_frames = key == extract_frames::DEFAULT_FIELD || layout.frame_columns.contains(key);
+        !(holds_frames || was_clip && is_stat(key) && value.as_f64().is_some())
+    });
+    if child.get(STATS).is_some() {
+        child.object(STATS)?.retain(|name, _| !is_stat(&name.text_form()));
+    }
+    Ok(child)
+}
+
 fn source_name(clip: &Clip, row: &Row) -> Value {
-    clip.path().map_or_else(|| row.id.place().into(), Value::from)
+    clip.path().filter(|_| clip.made.is_none()).map_or_else(|| row.id.place().into(), Value::from)
 }
 
 impl<R: Rule> Operator for Splitter<R> {
@@ -234,7 +234,7 @@ impl<R: Rule> Operator for Splitter<R> {
             errors.extend(loss.map(Err));
         }
         let mut rows = Vec::from_iter((self.keeps_original && errors.is_empty()).then(|| Ok(row.clone())));
-        let inherited = self.inherited(row)?;
+        let inherited = inherited(row, &self.layout.lock())?;
         if self.explode {
             rows.extend(videos.into_iter().flatten().map(|clip| self.clip_row(inherited.clone(), clip, cx)));
         } else if videos.iter().any(|clips| !clips.is_empty()) {

@@ -1,0 +1,128 @@
+//! Takes rows through a worker, and finds the guilty one when that fails.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use tamis_core::{Context, Error, ErrorKind, Result, Row, Value, counted};
+
+use crate::loan::Loan;
+use crate::pool::End;
+use crate::settle::{Settled, Settler};
+use crate::spec::Takes;
+use crate::step::Hosted;
+use crate::table::Table;
+use crate::{Message, Tag, column_names};
+
+/// A step is given up when so many rows in a row cost it a worker, before any row has got through and after.
+const MOST_LOSSES: [u64; 2] = [32, 512];
+/// A loss counts once more for each minute that it took, up to this many times.
+const MOST_WEIGHT: u64 = 16;
+
+/// The workers that were lost since a row last got through.
+#[derive(Default)]
+pub struct Losses {
+    rows: usize,
+    weight: u64,
+    has_worked: bool,
+    verdict: Option<Error>,
+}
+
+impl Losses {
+    fn add(&mut self, loss: &Error, took: Duration) {
+        self.rows += 1;
+        self.weight += (1 + took.as_secs() / 60).min(MOST_WEIGHT);
+        if self.weight >= MOST_LOSSES[usize::from(self.has_worked)] {
+            let error = loss.clone().at(format!("on each of the last {}", counted(self.rows, "row")));
+            self.verdict = Some(Error { kind: ErrorKind::Run, ..error });
+        }
+    }
+
+    fn clear(&mut self) {
+        (self.rows, self.weight, self.has_worked) = (0, 0, true);
+    }
+}
+
+fn singly(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    range.rev().map(|row| row..row + 1)
+}
+
+impl Hosted {
+    /// `columns` are those of the packet, if `rows` are only a part of it.
+    pub fn call(&self, rows: Vec<Row>, mut columns: Option<Value>, cx: &Context) -> Result<Settled> {
+        let loan = self.long_loan.clone().unwrap_or_else(|| Arc::new(Loan::new(self.terms.clone())));
+        let mut settler = Settler::new(&self.spec, &loan, &self.made(cx)?.folder);
+        let (rows, lent) = settler.lend(rows, cx)?;
+        self.note_given(&rows, cx)?;
+        let (takes, is_watched) = (self.spec.takes, rows.iter().any(|row| row.mark.forks > 0));
+        if takes == Takes::Arrow {
+            columns = Some(loan.lay_table(Table::new(&lent)));
+        }
+
+        // The next call might write its clips over this one's, so they are fetched first.
+        let one_by_one = takes == Takes::Row && self.spec.makes_clips && loan.has_media();
+        let mut pending: Vec<_> = if one_by_one { singly(0..lent.len()).collect() } else { vec![0..lent.len()] };
+        let mut rows = rows.into_iter().zip(&lent);
+        while let Some(range) = pending.pop() {
+            if range.is_empty() {
+                continue;
+            }
+            if self.spec.fills_columns && range.len() < lent.len() {
+                columns.get_or_insert_with(|| column_names(&lent));
+            }
+            let (step, names) = (self.number.into(), columns.clone().into());
+            let request = if takes == Takes::Arrow {
+                loan.show_rows(range.clone());
+                (Tag::Arrow, Value::tuple(vec![step, range.len().into(), names]))
+            } else {
+                (Tag::Rows, Value::tuple(vec![step, lent[range.clone()].to_vec().into(), names, is_watched.into()]))
+            };
+            let (mut replies, end) = self.exchange(request, range.len(), &loan, cx)?;
+            match end {
+                End::Done(_) => settler.settle(rows.by_ref().take(range.len()), replies)?,
+                End::Raised(_) | End::Lost(_) if takes != Takes::Row && range.len() > 1 => {
+                    pending.extend(singly(range))
+                }
+                End::Raised(error) | End::Lost(error) => {
+                    replies.truncate(if takes == Takes::Row { replies.len() } else { 0 });
+                    let done = finished(&replies);
+                    settler.settle(rows.by_ref().take(done), replies)?;
+                    if done < range.len() {
+                        settler.reject(rows.next().expect("it is in the range").0, Err(error));
+                        pending.push(range.start + done + 1..range.end);
+                    }
+                }
+            }
+        }
+        Ok(settler.settled)
+    }
+
+    fn exchange(&self, request: Message, rows: usize, loan: &Arc<Loan>, cx: &Context) -> Result<(Vec<Message>, End)> {
+        self.losses.lock().verdict.clone().map_or(Ok(()), Err)?;
+        let (mut lease, began) = (self.lease(cx)?, Instant::now());
+        let (replies, end) = lease.exchange(request, self.limit, Some(loan), cx)?;
+        let mut losses = self.losses.lock();
+        let End::Lost(loss) = &end else {
+            self.row_nanoseconds.store((began.elapsed().as_nanos() as u64 / rows as u64).max(1), Relaxed);
+            losses.clear();
+            return Ok((replies, end));
+        };
+        if self.spec.holds_rows {
+            return Err(Error::run(format!("{}, and the rows that it held are lost", loss.message)));
+        }
+        cx.count("workers_lost", 1);
+        if finished(&replies) > 0 {
+            losses.clear();
+        }
+        if self.spec.takes == Takes::Row || rows == 1 {
+            losses.add(loss, began.elapsed());
+        }
+        losses.verdict.clone().map_or(Ok((replies, end)), Err)
+    }
+}
+
+/// How many rows have their result.
+fn finished(replies: &[Message]) -> usize {
+    replies.iter().filter(|(tag, _)| *tag != Tag::Edit).count()
+}

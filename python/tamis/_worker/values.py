@@ -1,0 +1,66 @@
+"""What becomes of Python values that are not plain data."""
+
+import dataclasses
+import os
+import pickle
+import sys
+from collections import deque
+from collections.abc import Mapping, MappingView
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+from uuid import UUID
+
+
+def plain(value: Any) -> Any:
+    """The list, dict or scalar that holds the same data, or else `value` itself."""
+    library = type(value).__module__.partition(".")[0]
+    if library == "pandas" and any(value is missing for missing in (sys.modules[library].NA, sys.modules[library].NaT)):
+        return None
+    if library == "numpy" and getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m"):
+        # Nanoseconds would become bare integers.
+        return value.astype(f"{value.dtype.kind}8[us]" if "ns" in str(value.dtype) else value.dtype).tolist()
+    if library in ("numpy", "pandas", "pyarrow", "torch", "array") and not isinstance(value, type):
+        for method in ("to_pylist", "as_py", "tolist"):
+            if hasattr(type(value), method):
+                return getattr(value, method)()
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, frozenset):
+        return set(value)
+    if isinstance(value, range | deque | MappingView):
+        return list(value)  # type: ignore[arg-type]
+    if isinstance(value, Mapping) and not isinstance(value, dict):
+        return dict(value)
+    if isinstance(value, Enum):
+        return value.value
+    if library == "pathlib":
+        return os.fspath(value)
+    return value
+
+
+def _written(value: object) -> object:
+    """As a cell of Parquet reads."""
+    if isinstance(value, Decimal) and value.is_finite():
+        _, digits, exponent = value.as_tuple()
+        if exponent == 0:
+            return int(value)
+        if len(digits) <= sys.float_info.dig and abs(value.adjusted()) < sys.float_info.max_10_exp:
+            return float(value)
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def pickled(value: object) -> tuple[bytes, str, object]:
+    """An object of the engine's process, for a worker."""
+    import cloudpickle
+
+    return cloudpickle.dumps(value), type(value).__name__, _written(value)
+
+
+def returned(value: object) -> tuple[bytes, str, object]:
+    """An object of a worker, for the engine. Only those go whose text is their whole meaning."""
+    if not isinstance(value, date | time | timedelta | Decimal | UUID):
+        advice = "`dataclasses.asdict` of it" if dataclasses.is_dataclass(value) else "text, numbers, bytes, lists or dicts"
+        raise TypeError(f"a record cannot hold a value of type `{type(value).__name__}`; return {advice}")
+    return pickle.dumps(value), type(value).__name__, _written(value)

@@ -1,0 +1,407 @@
+"""Users' subclasses of SmartETL's processors and loaders."""
+
+import json
+import os
+import random
+from textwrap import dedent
+
+import pytest
+
+HEAD = """
+import os
+from smartetl.loader import Loader
+from smartetl.processor import Buffer, Chain, Filter, Flat, Map, Message, Processor, Reduce, WriteText
+from smartetl.processor.base import DictProcessorBase, ReduceBase
+from smartetl.processor.buffer import BufferedWriter
+
+class Upper(DictProcessorBase):
+    suffix = ""
+    def __init__(self, key):
+        self.key = key
+    def on_data(self, data, *args):
+        data[self.key] = data[self.key].upper() + self.suffix
+        return data
+
+class Over(Filter):
+    def __init__(self, least, key="n"):
+        super().__init__(self, key)
+        self.least = least
+    def __call__(self, value):
+        return value > self.least
+
+class Say(Processor):
+    def __init__(self, tag):
+        self.tag = tag
+        print("made", tag)
+    def on_start(self):
+        print("start", self._get("tag"), self.name)
+    def on_data(self, data, *args):
+        print(self.tag, data)
+        return data
+    def on_complete(self):
+        print("complete", self.tag)
+"""
+WORKER, ENGINE = "Python, in a worker", "Python, in the engine's process"
+
+
+def numbered(count):
+    return [{"n": n} for n in range(count)]
+
+
+@pytest.fixture(autouse=True)
+def ops(tmp_path):
+    """Writes `my_ops.py`, with more classes if it is called."""
+
+    def write(more=""):
+        (tmp_path / "my_ops.py").write_text(HEAD + dedent(more))
+
+    write()
+    return write
+
+
+@pytest.fixture
+def whole(tamis, tmp_path):
+    """Runs a flow whose processor is exactly the one given, and returns the lines that it prints."""
+
+    def call(processor, records, status=0, **nodes):
+        text = {"nodes": nodes, "loader": f"Array({records})", "processor": processor}
+        (tmp_path / "flow.yaml").write_text(json.dumps(text))
+        return tamis("run", "flow.yaml", status=status).stdout.splitlines()
+
+    return call
+
+
+def test_spellings_of_a_node(flow):
+    nodes = {"first": "my_ops.Upper('a')", "second": "processor.my_ops.Upper('b')._set(suffix='!')"}
+    others = "wikidata_filter.iterator.my_ops.Upper(key='c'), Upper('d'), \"my_ops.Upper('e')\""
+    ran = flow(f"Chain(first, second, {others})", [dict.fromkeys("abcdef", "x"), 7], "--first.key", "f", nodes=nodes)
+    assert ran.records == [{"a": "x", "b": "X!", "c": "X", "d": "X", "e": "X", "f": "X"}, 7]
+    assert "first (Upper)" in [step["name"] for step in ran.summary["operators"]]
+
+
+def test_the_earlier_revisions_imports(flow, tmp_path):
+    source = """
+        from wikidata_filter.iterator import JsonIterator
+        from wikidata_filter.iterator.aggregation import BufferedWriter, ReduceBase
+        from wikidata_filter.iterator.base import DictProcessorBase, Message
+        from wikidata_filter.iterator.filter import Filter
+        from wikidata_filter.iterator.mapper import Flat, Map
+        from wikidata_filter.loader.base import DataProvider
+
+        class Words(Flat):
+            def __init__(self):
+                super().__init__("t", "kv", True)
+            def transform(self, text):
+                return [{"word": word} for word in text.split()]
+    """
+    (tmp_path / "old.py").write_text(dedent(source))
+    assert flow("old.Words", [{"t": "a b", "id": 1}]).records == [{"word": "a", "id": 1}, {"word": "b", "id": 1}]
+
+
+def test_the_families(flow, ops):
+    ops("""
+        class Double(Map):
+            def __init__(self, key, **options):
+                super().__init__(self, key=key, **options)
+            def __call__(self, value):
+                return value * 2
+        class Digits(Flat):
+            def transform(self, number):
+                return list(str(number))
+        class Ids(Reduce):
+            def __call__(self, rows):
+                return "".join(row["digit"] for row in rows)
+    """)
+    digits = "my_ops.Digits('d', 'digit', inherit_props=True)"
+    chain = f"Chain(my_ops.Over(5), my_ops.Double('n', target_key='d'), {digits}, Group('n'), my_ops.Ids)"
+    assert flow(chain, [*numbered(8), {}]).records == [{"key": "6", "values": "12"}, {"key": "7", "values": "14"}]
+
+
+def test_results(flow, ops):
+    ops("""
+        class Various(Processor):
+            def on_data(self, data, *args):
+                return [None, 0, [1, 2], Message.normal("in"), (it for it in ["a", None, {}])][data["n"]]
+    """)
+    assert flow("my_ops.Various", numbered(5)).records == [0, [1, 2], "in", "a", {}]
+
+
+@pytest.mark.parametrize("records", [[], [1, 2]])
+def test_order_of_calls(whole, records):
+    lines = whole("Chain(a, Fork(b, Chain(c, a)))", records, c="my_ops.Say('c')", a="Say('a')", b="Say('b')")
+    assert lines == [
+        *(f"made {tag}" for tag in "cab"),
+        *(f"start {tag} Say" for tag in "abca"),
+        *(f"{tag} {record}" for record in records for tag in "abca"),
+        *(f"complete {tag}" for tag in "acba"),
+    ]
+
+
+ENDINGS = """
+    class Held(ReduceBase):
+        def __init__(self):
+            self.held = []
+        def give(self):
+            print(type(self).__name__, self.held)
+            return self.held
+    class KnowsNone(Held):
+        def __process__(self, data, *args):
+            return self.give() if data is None else self.held.append(data)
+    class KnowsMessage(Held):
+        def __process__(self, data, *args):
+            return self.give() if isinstance(data, Message) else self.held.append(data)
+    class IgnoresNone(Held):
+        def __process__(self, data, *args):
+            if data is not None:
+                return self.give() if isinstance(data, Message) and data.msg_type == "end" else self.held.append(data)
+    class IgnoresMessage(Held):
+        def __process__(self, data, *args):
+            if not isinstance(data, Message):
+                return self.give() if data is None else self.held.append(data)
+    class Either(Held):
+        def __process__(self, data, *args):
+            if data is None or isinstance(data, Message):
+                print("told with", type(data).__name__)
+"""
+
+
+@pytest.mark.parametrize("shape", ["Fork({})", "Fork(Chain({}))", "Chain(Chain(If({}, lambda r: r)))"])
+def test_each_class_is_told_of_the_end_once(whole, ops, shape):
+    ops(ENDINGS)
+    names = ["KnowsNone", "KnowsMessage", "IgnoresNone", "IgnoresMessage"]
+    processor = f"Fork({', '.join(shape.format(f'my_ops.{name}()') for name in [*names, 'Either'])})"
+    signal = "NoneType" if "Chain" in shape else "Message"
+    assert whole(processor, [1, 2]) == [*(f"{name} [1, 2]" for name in names), f"told with {signal}"]
+
+
+def test_writers_and_buffers(flow, ops, tmp_path):
+    ops("""
+        class Batches(BufferedWriter):
+            def write_batch(self, data):
+                print([row["n"] for row in data])
+        class Lines(WriteText):
+            def header(self):
+                return "n"
+            def serialize(self, item):
+                return str(item["n"])
+        class Pairs(Buffer):
+            pass
+    """)
+    ran = flow("Chain(my_ops.Batches(3), my_ops.Lines('n.txt'), SelectVal('n'), my_ops.Pairs(2))", numbered(4))
+    assert (ran.stdout, ran.records) == ("[0, 1, 2]\n[3]\n", [[0, 1], [2, 3]])
+    assert (tmp_path / "n.txt").read_text() == "n\n0\n1\n2\n3\n"
+
+
+def test_a_batch_that_cannot_be_written_stops_the_run(flow, ops):
+    ops("""
+        class Down(BufferedWriter):
+            def write_batch(self, data):
+                print("tried")
+                raise ConnectionError("no database")
+    """)
+    ran = flow("my_ops.Down(2)", numbered(9), status=1)
+    assert ran.stdout == "tried\n" and "ConnectionError: no database" in ran.stderr
+
+
+def test_an_exception_fails_its_row_and_nothing_is_repeated(flow, ops):
+    ops("""
+        class Counting(Processor):
+            calls = 0
+            def on_data(self, data, *args):
+                self.calls += 1
+                return [self.calls, 6 // (data["n"] - 1)]
+    """)
+    ran = flow("my_ops.Counting", numbered(3), status=3)
+    assert ran.records == [[1, -6], [3, 6]]
+    (failed,) = ran.failed
+    assert failed["operator"].endswith("(Counting)") and "ZeroDivisionError" in failed["reason"]
+
+
+CRASH = """
+    class Crash(Processor):
+        def on_data(self, data, *args):
+            return os._exit(9) if data["n"] == 20 else data
+    class Holder(Buffer):
+        pass
+"""
+
+
+def test_a_crash_costs_its_row(flow, ops):
+    ops(CRASH)
+    ran = flow("my_ops.Crash", numbered(50), status=3)
+    assert ran.records == [row for row in numbered(50) if row["n"] != 20] and len(ran.failed) == 1
+
+
+def test_a_crash_that_loses_held_rows_stops_the_run(flow, ops, tmp_path):
+    ops(CRASH)
+    flow("Chain(my_ops.Crash, my_ops.Holder)", numbered(50), status=1)
+    assert not (tmp_path / "result.jsonl").exists()
+
+
+@pytest.mark.parametrize(("copy", "seen"), [(False, {"t": "A", "quiet": 1, "late": 1}), (True, {"t": "a"})])
+def test_later_branches_see_edits(whole, ops, copy, seen):
+    ops("""
+        class Quiet(DictProcessorBase):
+            def on_data(self, data, *args):
+                data["quiet"] = 1
+        class Fresh(DictProcessorBase):
+            def on_data(self, data, *args):
+                return dict(data)
+    """)
+    branches = "Chain(my_ops.Upper('t'), my_ops.Quiet), Chain(Upper('t'), AddFields(late=1))"
+    processor = f"Fork({branches}, Chain(my_ops.Fresh, AddFields(unseen=1)), Print, copy_data={copy})"
+    assert whole(processor, [{"t": "a"}]) == [str(seen)]
+
+
+def test_classes_as_predicates(flow, ops, tamis):
+    ops("""
+        class Step(DictProcessorBase):
+            def on_data(self, data, *args):
+                return {**data, "n": data["n"] + 4}
+        class Odd(Filter):
+            def on_data(self, data, *args):
+                return data if data["n"] % 2 else None
+    """)
+    steps = "All(my_ops.Over(0), Not(Over(4))), If(Upper('t'), my_ops.Odd), While(my_ops.Step, small)"
+    records = [{"n": n, "t": "x"} for n in range(6)]
+    ran = flow(f"Chain({steps})", records, nodes={"up": "my_ops.Upper('t')", "small": "Not(my_ops.Over(5))"})
+    assert [(row["n"], row["t"]) for row in ran.records] == [(9, "X"), (6, "x"), (7, "X"), (8, "x")]
+    assert ENGINE in tamis("check", "flow.yaml").stdout
+
+
+SHARING = """
+    SEEN = []
+    def count(record):
+        return len(SEEN)
+    class Remember(Processor):
+        def __init__(self, seen=SEEN):
+            self.seen = seen
+        def on_data(self, data, *args):
+            self.seen.append(data)
+            return data
+    class Size(Processor):
+        def on_data(self, data, *args):
+            return len(SEEN)
+    class Apply(Processor):
+        def __init__(self, function):
+            self.function = function
+        def on_data(self, data, *args):
+            return self.function(data)
+    def made():
+        return Chain(Remember(), Size())
+    class Both(Chain):
+        pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("processor", "where"),
+    [
+        ("Chain(my_ops.Remember, my_ops.Size)", WORKER),
+        ("my_ops.Both(my_ops.Remember(), my_ops.Size())", WORKER),
+        ("Chain(my_ops.Remember, Map('my_ops.count'))", ENGINE),
+        ("Chain(my_ops.Remember(seen), Map(lambda r: len(seen)))", ENGINE),
+        ("Chain(memory, Map(lambda r: len(memory.seen)))", ENGINE),
+        ("my_ops.Apply(lambda r: r['n'] + 1)", ENGINE),
+        ("my_ops.made()", ENGINE),
+    ],
+)
+def test_shared_state(flow, ops, tamis, processor, where):
+    ops(SHARING)
+    ran = flow(processor, numbered(30), consts={"seen": []}, nodes={"memory": "my_ops.Remember([])"})
+    assert ran.records == list(range(1, 31))
+    assert where in tamis("check", "flow.yaml").stdout
+
+
+def test_check_constructs_nothing(tamis, tmp_path):
+    text = {"loader": "Array([1])", "processor": "Chain(my_ops.Say('a'), Not(my_ops.Over(Say('b'))))"}
+    (tmp_path / "flow.yaml").write_text(json.dumps(text))
+    shown = tamis("check", "flow.yaml").stdout
+    assert "Say" in shown and "made" not in shown and "start" not in shown
+
+
+@pytest.mark.parametrize(
+    ("processor", "message"),
+    [
+        ("my_ops.Upper(kye='t')", "`Upper(key)`"),
+        ("my_ops.Upper", "missing a required argument: 'key'"),
+        ("my_ops.Uper('t')", "did you mean `Upper`?"),
+        ("Not(my_ops.Upper('t'))", "has no `__call__`"),
+        ("my_ops.Say(Select('a'))", "which is native"),
+        ("needs.Thing", "put SmartETL on PYTHONPATH"),
+        ("Selct('a')", "did you mean `Select`?"),
+    ],
+)
+def test_mistakes(flow, tmp_path, processor, message):
+    (tmp_path / "needs.py").write_text("from smartetl.processor import Select")
+    stderr = flow(processor, status=2).stderr
+    assert message in stderr and "flow.yaml:1" in stderr
+
+
+@pytest.mark.parametrize("processor", ["my_ops.Broken", "Not(my_ops.Broken)", "my_ops.Late"])
+def test_a_failure_outside_the_records_stops_the_run(flow, ops, processor):
+    ops("""
+        class Broken(Filter):
+            def __init__(self):
+                raise OSError("no connection")
+        class Late(Processor):
+            def on_complete(self):
+                raise OSError("no connection")
+    """)
+    assert "OSError: no connection" in flow(processor, numbered(3), status=1).stderr
+
+
+def test_a_loader(flow, ops):
+    ops("""
+        class Letters(Loader):
+            def __init__(self, text):
+                self.text = text
+            def iter(self):
+                return [{"t": letter} for letter in self.text]
+            def close(self):
+                print("closed")
+    """)
+    ran = flow("my_ops.Upper('t')", loader="loader.my_ops.Letters('ab')")
+    assert (ran.records, ran.stdout) == ([{"t": "A"}, {"t": "B"}], "closed\n")
+
+
+def test_a_real_package_is_not_shadowed(tamis, tmp_path):
+    package = tmp_path / "site/smartetl/processor"
+    package.mkdir(parents=True)
+    (package.parent / "__init__.py").touch()
+    (package / "__init__.py").write_text("from .base import Processor, Theirs")
+    base = """
+        class Processor:
+            on_start = on_complete = lambda self: None
+            def __process__(self, data):
+                return ["real", self.on_data(data)]
+        class Theirs(Processor):
+            on_data = lambda self, data: data
+    """
+    (package / "base.py").write_text(dedent(base))
+    (package / "mine.py").write_text("from .base import Processor\nclass Mine(Processor):\n  on_data = len")
+    options = ["--loader", "Array(['ab'])", "--processor", "Chain(mine.Mine, Theirs(), Print)"]
+    path = os.pathsep.join([str(tmp_path / "site"), os.environ.get("PYTHONPATH", "")])
+    assert tamis("run", "x", *options, env=os.environ | {"PYTHONPATH": path}).stdout == "['real', ['real', 2]]\n"
+
+
+def test_in_a_recipe(run, table):
+    table([{"n": n, "a": "x", "b": "y"} for n in range(3)])
+    ran = run(("my_ops.Upper", ["a"]), ("my_ops.Over", {"least": 1}), ("Upper", "b"))
+    assert [(row["n"], row["a"], row["b"]) for row in ran.rows] == [(2, "X", "Y")]
+
+
+def test_one_class_gets_every_record_in_order(flow, ops):
+    ops("""
+        class Running(Processor):
+            total = 0
+            def on_data(self, data, *args):
+                self.total += data["n"]
+                yield from [self.total] * (data["n"] % 3)
+    """)
+    chance = random.Random(1)
+    records, total, expected = [{"n": chance.randrange(100), "t": "x" * 50} for _ in range(40_000)], 0, []
+    for record in records:
+        total += record["n"]
+        expected += [total] * (record["n"] % 3)
+    assert flow("my_ops.Running", records).records == expected

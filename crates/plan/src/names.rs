@@ -132,7 +132,9 @@ impl Names {
     fn advise(&self, error: Error) -> Error {
         let is_missing = error.message.starts_with("there is no ") || error.message.starts_with("the name ");
         let Some(name) = error.message.split('`').nth(1).filter(|_| is_missing) else { return error };
-        let installed = if is_juicers(name) { self.installed() } else { Some(&[][..]) };
+        let known = self.known();
+        let is_slip = known.iter().any(|known| strsim::osa_distance(known, name) <= 2);
+        let installed = if is_juicers(name) && !is_slip { self.installed() } else { Some(&[][..]) };
         let Some(installed) = installed else {
             let first = error.hint.iter().filter(|hint| hint.ends_with('?')).map(|hint| format!("{hint} "));
             let advice = "for Data-Juicer's other operators, install Tamis with its `datajuicer` extra, which brings \
@@ -142,7 +144,6 @@ impl Names {
         if installed.is_empty() && self.registered.borrow().is_empty() {
             return error;
         }
-        let known = self.known();
         let hint = did_you_mean(name, known.iter().chain(installed).map(String::as_str));
         Error { hint: hint.or(error.hint), ..error }
     }

@@ -12,7 +12,6 @@ use tamis_core::{
 };
 use tamis_ops::{ExportRows, Layout};
 
-use crate::foreign::classes;
 use crate::names::Names;
 use crate::node::{self, Broken, Kind, Named, Node, Place};
 use crate::options::RunOptions;
@@ -70,17 +69,6 @@ pub fn plain(given: &Map) -> Params {
     given.iter().map(|(name, value)| (name.to_string(), params::plain(value))).collect()
 }
 
-/// Once each row is a clip, steps are about that clip, whichever column it was put in. The settings are then restored.
-pub fn about_clip<T>(build: &mut Build, work: impl FnOnce(&mut Build) -> T) -> T {
-    let outer = build.settings.clone();
-    if let Some(column) = Layout::of(build.shared).lock().clip_column.clone() {
-        build.settings.video_key = column;
-    }
-    let result = work(build);
-    build.settings = outer;
-    result
-}
-
 fn entry(kind: &Kind, family: Family) -> Result<&'static Entry> {
     let wanted = if family == Family::Loader { "a loader" } else { "an operator" };
     REGISTRY.get(family, kind.name()).ok_or_else(|| Error::usage(format!("`{}` is not {wanted}", kind.name())))
@@ -104,6 +92,7 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn build<'b>(&'b self, settings: &Settings, host: &'b Host, shared: &'b mut Shared) -> Build<'b> {
+        shared.get_or(|| self.options.workers());
         let (settings, name) = (settings.clone(), String::new());
         Build { settings, host, nodes: self, shared, mistakes: Vec::new(), steps: Vec::new(), name }
     }
@@ -111,8 +100,7 @@ impl<'a> Assembler<'a> {
     /// Makes the operators that the files at `paths` register known by their names.
     pub fn load_operators(&self, paths: &[String], build: &mut Build) -> Result<()> {
         if !paths.is_empty() {
-            let names = tamis_workers::steps("tamis._juicer.names", &[paths.iter().collect()], &[], build)
-                .map(|_| Value::Null)?;
+            let names = tamis_workers::ask("tamis._juicer.names", &[paths.iter().collect()], &[], build)?;
             self.names.registered.replace(Vec::read(names).unwrap_or_default());
             self.operator_paths.replace(paths.to_vec());
         }
@@ -162,7 +150,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn unfit(&self, value: &Value, wanted: &str) -> Error {
+    pub(crate) fn unfit(&self, value: &Value, wanted: &str) -> Error {
         self.names.met_broken.set(self.names.met_broken.get() || value.as_object::<Broken>().is_some());
         let error = Error::usage(format!("{} is not {wanted}", value.brief()));
         match value {
@@ -174,33 +162,9 @@ impl<'a> Assembler<'a> {
     }
 
     /// The options of the command line that are for a node.
-    fn changes(&self, kind: &str, label: Option<&String>) -> Map {
+    pub(crate) fn changes(&self, kind: &str, label: Option<&String>) -> Map {
         let changes = self.overrides.iter().filter(|it| it.node == kind || Some(&it.node) == label);
         changes.inspect(|it| it.is_used.set(true)).map(|it| (it.parameter.clone(), it.value.clone())).collect()
-    }
-
-    /// What a function of `tamis._smartetl.deferred` makes of a value, if that is Python's.
-    fn in_python(&self, function: &str, value: &Value) -> Result<Option<Value>> {
-        match value {
-            Value::Object(object) if object.effects() == Effects::PYTHON => {
-                self.names.ask(&format!("_smartetl.deferred.{function}"), std::slice::from_ref(value))
-            }
-            _ => Ok(None),
-        }
-    }
-
-    /// The step of a processor that is written in Python.
-    fn processor(&self, value: &Value, build: &mut Build) -> Result<Flow> {
-        let class = self.in_python("processor_name", value)?.ok_or_else(|| self.unfit(value, "an operator"))?;
-        let (class, label) = (class.to_string(), self.names.label(value));
-        let processor = self.in_python("node", value)?.unwrap_or_default();
-        let changes = self.changes(&class, label.as_ref());
-        Ok(classes::reserve(node::title(label.as_ref(), &class), processor, changes, build))
-    }
-
-    /// To be called once the whole of `flow` is built.
-    pub fn finish(&self, flow: &Flow, build: &mut Build) -> Result<()> {
-        classes::make(flow, self.names.in_process.get(), build)
     }
 
     /// Runs `make` on what `node` names in `family`, with its arguments.
@@ -226,7 +190,12 @@ impl<'a> Assembler<'a> {
     /// Builds an operator in Data-Juicer's form. Its mistakes are added to those of `build`.
     pub fn configure(&self, entry: &Entry, params: &Params, build: &mut Build) -> Option<Flow> {
         self.has_media.set(true);
-        about_clip(build, |build| entry.configure(params, build))
+        // Once each row is a clip, steps are about that clip, whichever column it was put in.
+        let video_key = Layout::of(build.shared).lock().clip_column.clone();
+        let outer = video_key.map(|key| std::mem::replace(&mut build.settings.video_key, key));
+        let flow = entry.configure(params, build);
+        build.settings.video_key = outer.unwrap_or_else(|| build.settings.video_key.clone());
+        flow
     }
 
     fn operator(&self, node: &Node, build: &mut Build) -> Result<Flow> {

@@ -1,48 +1,31 @@
 //! Operators that are written in Python.
 
-pub mod classes;
+mod classes;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tamis_core::params;
 use tamis_core::{
-    Build, Common, Error, Flow, Interpreter, Map, Processor, Registry, Result, Shared, Str, Value, parameters,
+    Build, Common, Error, Flow, Interpreter, Map, Processor, Registry, Result, Shared, Value, parameters,
 };
+use tamis_ops::Layout;
+pub use tamis_workers::steps;
 
-use crate::assemble::{about_clip, plain};
-
-/// Set once a plan has steps that users' code makes.
-#[derive(Default)]
-struct Hosted(AtomicBool);
+use crate::assemble::plain;
 
 pub fn register(registry: &mut Registry) {
     registry.processor::<CustomOperator>("custom_operator");
 }
 
-/// Whether the plan so far has such steps, which may make any column and put clips in it.
+/// Whether the plan so far has Python steps, which may make any column and put clips in it.
 pub fn is_in_plan(shared: &mut Shared) -> bool {
-    shared.get_or(Hosted::default).0.load(Relaxed)
-}
-
-fn mark(shared: &mut Shared) {
-    shared.get_or(Hosted::default).0.store(true, Relaxed);
+    Layout::of(shared).lock().has_python
 }
 
 /// Calls a function of the package `tamis`.
 pub fn call(python: &dyn Interpreter, function: &str, arguments: &[Value]) -> Result<Value> {
     let function = python.import(&format!("tamis.{function}"))?.unwrap_or_default();
     python.evaluate("f(*a)", &[("f".into(), function), ("a".into(), arguments.iter().cloned().collect())])
-}
-
-fn hosted(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], build: &mut Build) -> Result<Flow> {
-    mark(build.shared);
-    tamis_workers::steps(factory, arguments, keywords, build)
-}
-
-/// Adds the steps that the Python function `factory` returns.
-pub fn steps(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], build: &mut Build) -> Result<Flow> {
-    about_clip(build, |build| hosted(factory, arguments, keywords, build))
 }
 
 parameters! {
@@ -86,11 +69,11 @@ impl Processor for CustomOperator {
 /// An operator of Data-Juicer's own, or of the files at `paths`.
 pub fn juicer(name: &str, given: Map, paths: Value, build: &mut Build) -> Result<Flow> {
     let Common { text_key, video_key, skip_op_error, .. } = params::read(&plain(&given), &mut build.mistakes);
-    about_clip(build, |build| {
-        let settings = &mut build.settings;
-        settings.text_key = text_key.unwrap_or_else(|| settings.text_key.clone());
-        settings.video_key = video_key.unwrap_or_else(|| settings.video_key.clone());
-        settings.skip_op_error = skip_op_error.unwrap_or(settings.skip_op_error);
-        hosted("tamis._juicer.steps", &[name.into(), given.into(), paths], &[], build)
-    })
+    let (outer, settings) = (build.settings.clone(), &mut build.settings);
+    settings.text_key = text_key.unwrap_or_else(|| outer.text_key.clone());
+    settings.video_key = video_key.unwrap_or_else(|| outer.video_key.clone());
+    settings.skip_op_error = skip_op_error.unwrap_or(outer.skip_op_error);
+    let flow = steps("tamis._juicer.steps", &[name.into(), given.into(), paths], &[], build);
+    build.settings = outer;
+    flow
 }

@@ -63,8 +63,7 @@ class _Member:
 _settled: list[_Troupe] = []
 
 
-def _settle(path: list[str], troupe: bytes) -> None:
-    sys.path[:] = path
+def _settle(troupe: bytes) -> None:
     modules.install()
     _settled.append(pickle.loads(troupe))
 
@@ -99,7 +98,7 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
     if why:
         home, member = Home("smartetl", in_process=True), troupe.member
     else:
-        home, member = Home("smartetl", partial(_settle, sys.path, pickle.dumps(troupe))), _settled_member
+        home, member = Home("smartetl", partial(_settle, pickle.dumps(troupe))), _settled_member
     # They share a process, so whichever of them ends it takes the others' records with it.
     holds_rows = any(
         overrides(kind_of(given), method, *ROOTS) for given in troupe.nodes for method in ("__process__", "on_complete")

@@ -1,7 +1,11 @@
 //! Users' subclasses of SmartETL's processors. Where they run depends on the whole plan, so their steps are made last.
 
 use parking_lot::Mutex;
-use tamis_core::{Build, Context, Error, Flow, Map, Operator, Result, Value};
+use tamis_core::{Build, Context, Effects, Error, Flow, Map, Operator, Result, Value};
+use tamis_ops::Layout;
+
+use crate::assemble::Assembler;
+use crate::node::title;
 
 /// The place of a step that is made last.
 struct Reserved;
@@ -22,14 +26,6 @@ struct Use {
 #[derive(Default)]
 struct Uses(Mutex<Vec<Use>>);
 
-pub fn reserve(name: String, processor: Value, changes: Map, build: &mut Build) -> Flow {
-    let step = build.add(Box::new(Reserved));
-    build.steps[step].name = name;
-    build.shared.get_or(Uses::default).0.lock().push(Use { step, processor, changes });
-    super::mark(build.shared);
-    Flow::Step(step)
-}
-
 fn outside_chains(flow: &Flow) -> Vec<usize> {
     match flow {
         Flow::Step(step) => vec![*step],
@@ -40,21 +36,45 @@ fn outside_chains(flow: &Flow) -> Vec<usize> {
     }
 }
 
-/// Makes the steps that were reserved in `flow`. With a reason, they run `in_process`.
-pub fn make(flow: &Flow, in_process: Option<&str>, build: &mut Build) -> Result<()> {
-    let uses = std::mem::take(&mut *build.shared.get_or(Uses::default).0.lock());
-    if uses.is_empty() {
-        return Ok(());
+impl Assembler<'_> {
+    /// What a function of `tamis._smartetl.deferred` makes of a value, if that is Python's.
+    pub(crate) fn in_python(&self, function: &str, value: &Value) -> Result<Option<Value>> {
+        match value {
+            Value::Object(object) if object.effects() == Effects::PYTHON => {
+                self.names.ask(&format!("_smartetl.deferred.{function}"), std::slice::from_ref(value))
+            }
+            _ => Ok(None),
+        }
     }
-    let (unchained, first) = (outside_chains(flow), build.steps.len());
-    let describe = |it: &Use| {
-        let (name, is_in_chain) = (build.steps[it.step].name.as_str(), !unchained.contains(&it.step));
-        Value::tuple(vec![name.into(), it.processor.clone(), it.changes.clone().into(), is_in_chain.into()])
-    };
-    let arguments = [uses.iter().map(describe).collect(), in_process.into()];
-    tamis_workers::steps("tamis._smartetl.running.steps", &arguments, &[], build)?;
-    for (made, place) in build.steps.split_off(first).into_iter().zip(uses) {
-        build.steps[place.step] = made;
+
+    /// Reserves a step for a processor that is written in Python.
+    pub(crate) fn processor(&self, value: &Value, build: &mut Build) -> Result<Flow> {
+        let class = self.in_python("processor_name", value)?.ok_or_else(|| self.unfit(value, "an operator"))?;
+        let (class, label) = (class.to_string(), self.names.label(value));
+        let processor = self.in_python("node", value)?.unwrap_or_default();
+        let (step, changes) = (build.add(Box::new(Reserved)), self.changes(&class, label.as_ref()));
+        build.steps[step].name = title(label.as_ref(), &class);
+        build.shared.get_or(Uses::default).0.lock().push(Use { step, processor, changes });
+        Layout::of(build.shared).lock().has_python = true;
+        Ok(Flow::Step(step))
     }
-    Ok(())
+
+    /// Makes the steps that were reserved, once the whole of `flow` is built.
+    pub fn finish(&self, flow: &Flow, build: &mut Build) -> Result<()> {
+        let uses = std::mem::take(&mut *build.shared.get_or(Uses::default).0.lock());
+        if uses.is_empty() {
+            return Ok(());
+        }
+        let (unchained, first) = (outside_chains(flow), build.steps.len());
+        let describe = |it: &Use| {
+            let (name, is_in_chain) = (build.steps[it.step].name.as_str(), !unchained.contains(&it.step));
+            Value::tuple(vec![name.into(), it.processor.clone(), it.changes.clone().into(), is_in_chain.into()])
+        };
+        let arguments = [uses.iter().map(describe).collect(), self.names.in_process.get().into()];
+        tamis_workers::steps("tamis._smartetl.running.steps", &arguments, &[], build)?;
+        for (made, place) in build.steps.split_off(first).into_iter().zip(uses) {
+            build.steps[place.step] = made;
+        }
+        Ok(())
+    }
 }

@@ -1,0 +1,89 @@
+"""Sets up a worker: the name `data_juicer`, and the user's files."""
+
+import importlib
+import importlib.util
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tamis import datajuicer
+from tamis._juicer import real
+from tamis._worker.contract import Fault, Home, Planner
+from tamis.datajuicer.utils.registry import is_stock
+
+INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juicer"
+
+
+def home(planner: Planner, paths: Sequence[str]) -> Home:
+    paths = [os.path.abspath(os.path.expanduser(path)) for path in paths]
+    settings = {
+        "DJ_PRODUCED_DATA_DIR": os.environ.get("DJ_PRODUCED_DATA_DIR") or planner.media_folder,
+        "_DJ_SPECIAL_TOKEN_VIDEO": planner.video_token,
+        "_DJ_SPECIAL_TOKEN_EOC": planner.chunk_end_token,
+    }
+    return Home(" ".join(["Data-Juicer", *paths]), partial(_prepare, paths, settings))
+
+
+def _prepare(paths: Sequence[str], settings: dict[str, str]) -> None:
+    os.environ.update(settings)
+    datajuicer.SpecialTokens.video = settings["_DJ_SPECIAL_TOKEN_VIDEO"]
+    datajuicer.SpecialTokens.eoc = settings["_DJ_SPECIAL_TOKEN_EOC"]
+    if importlib.util.find_spec("data_juicer"):
+        real.restrain()
+    else:
+        _stand_in()
+    for path in dict.fromkeys(paths):
+        _load(Path(path))
+
+
+def _stand_in() -> None:
+    """Our modules answer to Data-Juicer's names."""
+    for module in pkgutil.walk_packages(datajuicer.__path__, "tamis.datajuicer."):
+        importlib.import_module(module.name)
+    for name in [name for name in sys.modules if name.startswith("tamis.datajuicer")]:
+        sys.modules[name.replace("tamis.datajuicer", "data_juicer")] = sys.modules[name]
+
+
+def _load(path: Path) -> None:
+    """Imports a file or a package under its own name."""
+    file, name = (path / "__init__.py", path.name) if path.is_dir() else (path, path.stem)
+    spec = importlib.util.spec_from_file_location(name, file) if file.is_file() else None
+    if spec is None or spec.loader is None:
+        hint = "give a `.py` file or a folder with `__init__.py`; a relative path starts at the working folder"
+        raise Fault(f"{path} is not a Python file or package", hint)
+    if known := sys.modules.get(name):
+        # Another of the files has imported it.
+        if getattr(known, "__file__", None) == str(file):
+            return
+        raise Fault(f"{path} has the name of the module `{name}`, which is in use", "rename it")
+    # So that it can import the files beside it, which hide no installed module.
+    sys.path.append(str(path.parent))
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except ImportError as error:
+        lacks = "data_juicer" not in sys.modules or sys.modules["data_juicer"] is datajuicer
+        if lacks and (error.name or "").startswith(("data_juicer", "tamis.datajuicer")):
+            raise Fault(f"{path}: {error}", f"{INSTALL}, and import that from `data_juicer`") from error
+        raise
+
+
+def _own() -> dict[str, Any]:
+    bases = (sys.modules.get(f"{package}.ops.base_op") for package in ("data_juicer", "tamis.datajuicer"))
+    return {name: cls for base in bases if base for name, cls in base.OPERATORS.modules.items() if not is_stock(cls)}
+
+
+def own_names() -> list[str]:
+    return list(_own())
+
+
+def find(name: str) -> Any:
+    """The class of that name: the user's, or else Data-Juicer's."""
+    found = _own().get(name) or importlib.import_module("data_juicer.ops").OPERATORS.get(name)
+    if found is None:
+        raise Fault(f"py-data-juicer has no operator `{name}`")
+    return found

@@ -1,0 +1,5 @@
+"""Datasets."""
+
+from tamis.datajuicer.core.data import NestedDataset
+
+__all__ = ["NestedDataset"]

@@ -1,0 +1,1 @@
+"""Names and helpers that operators use."""

@@ -20,6 +20,7 @@ class _Options(TypedDict, total=False):
     allow_failed: str | int | None
     memory_limit: str | int | None
     skip_op_error: bool | None
+    python_timeout: float | None
     media_root: str | PathLike[str] | None
     text_keys: str | Sequence[object] | None
     video_key: str | None
@@ -42,7 +43,7 @@ def AddFields(tmp: Mapping[typing.Any, object] | None = None, **kwargs: object) 
         **kwargs: More of them, as `field=value`.
     """
 
-def AddTS(key: str | None = None, millis: bool = True, upsert: bool = False) -> Operator:
+def AddTS(key: str, millis: bool = True, upsert: bool = False) -> Operator:
     """Stores the current time, counted from 1970.
 
     Args:
@@ -69,14 +70,14 @@ def Any(*filters: Callable[..., object] | Operator | str, key: str | None = None
             dropped.
     """
 
-def Array(data: object = None) -> Operator:
+def Array(data: object) -> Operator:
     """Gives the items of a list.
 
     Args:
         data: The list. An object gives its keys, and a text its characters.
     """
 
-def BlackList(cache: object = None, key: str | None = None) -> Operator:
+def BlackList(cache: object, key: str | None = None) -> Operator:
     """Drops the records that are on a list.
 
     Args:
@@ -94,7 +95,7 @@ def Buffer(buffer_size: int = 100, mode: str | None = 'batch') -> Operator:
         mode: With anything but `batch`, records pass one by one.
     """
 
-def CSV(input_file: str | PathLike[str] | None = None, sep: str | None = None, header: bool = True, skip_rows: int | None = None, encoding: str = 'utf8') -> Operator:
+def CSV(input_file: str | PathLike[str], sep: str | None = None, header: bool = True, skip_rows: int | None = None, encoding: str = 'utf8') -> Operator:
     """Gives each row of a CSV file as an object of texts.
 
     Blank rows are passed over. A short row lacks the last keys, and cells beyond the header are left
@@ -134,7 +135,7 @@ def ConcatArray(*source_keys: str, target_key: str | None = None) -> Operator:
         target_key: The field that takes the list. Without it, the list is the new record.
     """
 
-def ConcatFields(target_key: str | None = None, *source_keys: str, separator: str = '_', prefix: object = '', suffix: object = '') -> Operator:
+def ConcatFields(target_key: str, *source_keys: str, separator: str = '_', prefix: object = '', suffix: object = '') -> Operator:
     """Joins fields into one text. A field that is absent or null gives `None`.
 
     Args:
@@ -161,7 +162,7 @@ def Count(ticks: int = 1000, label: object = '-') -> Operator:
         label: The counter's name in the reports.
     """
 
-def Directory(path: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None, *suffix: str, recursive: bool = False, type_mapping: Mapping[typing.Any, object] | None = None, filename_only: bool = False, data_format: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
+def Directory(path: str | PathLike[str] | Iterable[str | PathLike[str]], *suffix: str, recursive: bool = False, type_mapping: Mapping[typing.Any, object] | None = None, filename_only: bool = False, data_format: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
     """Reads the files of a folder in sorted order, and gives `{'filename': name, 'data': record}` for each
     record.
 
@@ -214,7 +215,7 @@ def FieldsNonEmpty(*keys: str | Iterable[str]) -> Operator:
         *keys: The fields.
     """
 
-def File(path: str | PathLike[str] | None = None, format: str | None = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
+def File(path: str | PathLike[str], format: str | None = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
     """Gives the rows of a table in any format, which its suffix tells, as a recipe's `dataset_path` reads
     it.
 
@@ -261,7 +262,7 @@ def Flat(key: str | None = None, target_key: str | None = None, flat_mode: Liter
         inherit_props: Emits a copy of the record for each element of a list. Needs `key`.
     """
 
-def FlatMap(mapper: Callable[..., object] | Operator | str | None = None, key: str | None = None, flat_mode: Literal["kv", "key", "value"] = 'value', target_key: str | None = None, inherit_props: bool = False) -> Operator:
+def FlatMap(mapper: Callable[..., object] | Operator | str, key: str | None = None, flat_mode: Literal["kv", "key", "value"] = 'value', target_key: str | None = None, inherit_props: bool = False) -> Operator:
     """Applies a function, and takes its result apart as `Flat` does.
 
     Args:
@@ -309,7 +310,7 @@ def FromJson(key: str | None = None, target_key: str | None = None) -> Operator:
         target_key: The field that takes the value; by default `key`.
     """
 
-def Function(function: Callable[..., object] | Operator | str | None = None, *args: object, **kwargs: object) -> Operator:
+def Function(function: Callable[..., object] | Operator | str, *args: object, **kwargs: object) -> Operator:
     """Replaces each record with what a function returns for it. Null drops it, and a generator gives many.
 
     Args:
@@ -318,7 +319,7 @@ def Function(function: Callable[..., object] | Operator | str | None = None, *ar
         **kwargs: Keyword arguments for the function.
     """
 
-def Group(by: str | None = None, emit_fast: bool = True) -> Operator:
+def Group(by: str, emit_fast: bool = True) -> Operator:
     """Gives `{"key": …, "values": [records]}` for the records that have the same key.
 
     The key is the field as text, so 1 and "1" are one group, and null or a missing field gives "None".
@@ -330,7 +331,7 @@ def Group(by: str | None = None, emit_fast: bool = True) -> Operator:
             and the groups come when the input ends, in the order in which their keys were first seen.
     """
 
-def If(node: object = None, matcher: Callable[..., object] | Operator | str | None = None, key: str | None = None) -> Operator:
+def If(node: object, matcher: Callable[..., object] | Operator | str | None = None, key: str | None = None) -> Operator:
     """Sends the records that match through an operator. The others pass unchanged.
 
     Args:
@@ -339,7 +340,7 @@ def If(node: object = None, matcher: Callable[..., object] | Operator | str | No
         key: Without a matcher, a record matches when this field is there and not empty, zero or false.
     """
 
-def IfElse(node_a: object = None, node_b: object = None, matcher: Callable[..., object] | Operator | str | None = None, key: str | None = None) -> Operator:
+def IfElse(node_a: object, node_b: object, matcher: Callable[..., object] | Operator | str | None = None, key: str | None = None) -> Operator:
     """Sends the records that match through one operator, and the others through another.
 
     Args:
@@ -349,7 +350,7 @@ def IfElse(node_a: object = None, node_b: object = None, matcher: Callable[..., 
         key: Without a matcher, a record matches when this field is there and not empty, zero or false.
     """
 
-def InjectField(kv: object = None, inject_path: object = None, reference_path: object = None) -> Operator:
+def InjectField(kv: object, inject_path: object, reference_path: object = None) -> Operator:
     """Looks a field up in a table, and stores the entry if there is one.
 
     Args:
@@ -366,7 +367,7 @@ def Input(msg: str = 'Enter a record, or `exit`: ') -> Operator:
         msg: The prompt.
     """
 
-def Join(source: object = None, on: str | Iterable[str] | None = None, left_on: str | Iterable[str] | None = None, right_on: str | Iterable[str] | None = None, how: str = 'inner', suffix: str = '_right') -> Operator:
+def Join(source: object, on: str | Iterable[str] | None = None, left_on: str | Iterable[str] | None = None, right_on: str | Iterable[str] | None = None, how: str = 'inner', suffix: str = '_right') -> Operator:
     """Adds to each record the fields of the records in a file that have the same key.
 
     A record comes out once for each match, in the file's order. Keys are compared as in Python, and
@@ -383,7 +384,7 @@ def Join(source: object = None, on: str | Iterable[str] | None = None, left_on: 
         suffix: Added to the name of a field of the file that the record already has.
     """
 
-def Json(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') -> Operator:
+def Json(input_file: str | PathLike[str], encoding: str = 'utf8') -> Operator:
     """Gives a whole JSON file as one record.
 
     Args:
@@ -391,7 +392,7 @@ def Json(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') 
         encoding: Python's name for its encoding, such as `gbk`. A byte-order mark wins.
     """
 
-def JsonArray(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') -> Operator:
+def JsonArray(input_file: str | PathLike[str], encoding: str = 'utf8') -> Operator:
     """Gives each element of the JSON array in a file, of any size.
 
     Args:
@@ -399,7 +400,7 @@ def JsonArray(input_file: str | PathLike[str] | None = None, encoding: str = 'ut
         encoding: Python's name for its encoding, such as `gbk`. A byte-order mark wins.
     """
 
-def JsonFree(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') -> Operator:
+def JsonFree(input_file: str | PathLike[str], encoding: str = 'utf8') -> Operator:
     """Gives each of the JSON values that follow one another in a file, on any number of lines.
 
     Args:
@@ -407,7 +408,7 @@ def JsonFree(input_file: str | PathLike[str] | None = None, encoding: str = 'utf
         encoding: Python's name for its encoding, such as `gbk`. A byte-order mark wins.
     """
 
-def JsonLine(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') -> Operator:
+def JsonLine(input_file: str | PathLike[str], encoding: str = 'utf8') -> Operator:
     """Gives the JSON value on each line of a file. A line that is not JSON is a failed row.
 
     Args:
@@ -450,7 +451,7 @@ def Limit(skip: int = 0, n: int | None = None) -> Operator:
         n: How many to keep.
     """
 
-def Map(mapper: Callable[..., object] | Operator | str | None = None, *args: object, key: str | Iterable[str] | None = None, target_key: str | None = None, **kwargs: object) -> Operator:
+def Map(mapper: Callable[..., object] | Operator | str, *args: object, key: str | Iterable[str] | None = None, target_key: str | None = None, **kwargs: object) -> Operator:
     """Applies a function to each record, or to one of its fields. If the function raises an error, the row
     is listed as failed and the target field becomes null.
 
@@ -466,7 +467,7 @@ def Map(mapper: Callable[..., object] | Operator | str | None = None, *args: obj
         **kwargs: Keyword arguments for the function.
     """
 
-def MapFill(cache: object = None, target_key: str | None = None, source_key: str | None = None) -> Operator:
+def MapFill(cache: object, target_key: str, source_key: str | None = None) -> Operator:
     """Looks a field up in a table, and stores the entry, or the field's own value if there is none.
 
     Args:
@@ -480,7 +481,7 @@ def MapKV() -> Operator:
     """Swaps the keys and the values of an object. Of equal values, the last wins.
     """
 
-def MapMulti(mapper: Callable[..., object] | Operator | str | None = None, *keys: str, **kwargs: object) -> Operator:
+def MapMulti(mapper: Callable[..., object] | Operator | str, *keys: str, **kwargs: object) -> Operator:
     """Applies one function to several fields. Fields that are absent are skipped.
 
     Args:
@@ -489,7 +490,7 @@ def MapMulti(mapper: Callable[..., object] | Operator | str | None = None, *keys
         **kwargs: Pairs of the form `source='target'`.
     """
 
-def MapRules(rules: object = None) -> Operator:
+def MapRules(rules: object) -> Operator:
     """Makes a new object by rules. Fields that would be null are left out.
 
     Args:
@@ -497,7 +498,7 @@ def MapRules(rules: object = None) -> Operator:
             else a constant. In text, `x` alone means `x:@x`.
     """
 
-def MaxValue(target_key: str | None = None, *source_keys: str) -> Operator:
+def MaxValue(target_key: str, *source_keys: str) -> Operator:
     """Stores the greatest of several fields. Those that are absent, empty, zero or false do not count.
 
     Args:
@@ -513,7 +514,7 @@ def MergeFields(tmp: Mapping[typing.Any, object] | None = None, **kwargs: object
         **kwargs: More of them, as `source='target'`.
     """
 
-def MinValue(target_key: str | None = None, *source_keys: str) -> Operator:
+def MinValue(target_key: str, *source_keys: str) -> Operator:
     """Stores the least of several fields. Those that are absent, empty, zero or false do not count.
 
     Args:
@@ -528,7 +529,7 @@ def MultiLoader(*loaders: object) -> Operator:
         *loaders: The loaders.
     """
 
-def Not(that: Callable[..., object] | Operator | str | None = None, key: str | None = None) -> Operator:
+def Not(that: Callable[..., object] | Operator | str, key: str | None = None) -> Operator:
     """Keeps the records that a filter would drop.
 
     Args:
@@ -545,7 +546,7 @@ def Print(*keys: str | Iterable[str], with_id: bool = False, pretty: bool = Fals
         pretty: Prints indented JSON.
     """
 
-def Prompt(msg: object = None) -> Operator:
+def Prompt(msg: object) -> Operator:
     """Prints a message on standard output for each record.
 
     Args:
@@ -569,7 +570,7 @@ def Reduce(func: Callable[..., object] | Operator | str | None = None, source_ke
         target_key: The field for the result. By default it replaces the list.
     """
 
-def ReduceBy(init_func: Callable[..., object] | Operator | str | None = None, add_func: Callable[..., object] | Operator | str | None = None, source_key: str = 'values', target_key: str | None = None) -> Operator:
+def ReduceBy(init_func: Callable[..., object] | Operator | str, add_func: Callable[..., object] | Operator | str, source_key: str = 'values', target_key: str | None = None) -> Operator:
     """Folds a group's list into one value, item by item.
 
     Args:
@@ -583,7 +584,7 @@ def RemoveEmptyOrNullFields() -> Operator:
     """Removes what is null or empty from an object or a list. Zero and false stay.
     """
 
-def RemoveFields(key: object = None, *keys: object) -> Operator:
+def RemoveFields(key: object, *keys: object) -> Operator:
     """Removes fields.
 
     Args:
@@ -599,7 +600,7 @@ def RenameFields(tmp: Mapping[typing.Any, object] | None = None, **kwargs: objec
         **kwargs: More of them, as `old='new'`.
     """
 
-def Repeat(num_of_repeats: int | None = None) -> Operator:
+def Repeat(num_of_repeats: int) -> Operator:
     """Emits each record several times. The copies are independent.
 
     Args:
@@ -630,7 +631,7 @@ def Select(*keys: str | Iterable[str], short_key: bool = False) -> Operator:
         short_key: Names each field by the last part of its path, not by all of it.
     """
 
-def SelectVal(key: object = None, inherit_props: bool = False) -> Operator:
+def SelectVal(key: object, inherit_props: bool = False) -> Operator:
     """Replaces the record with one of its fields. If that is absent or null, the record is dropped.
 
     Args:
@@ -668,7 +669,7 @@ def Sort(keyfunc: Callable[..., object] | Operator | str | None = None, key: str
             unsorted as it comes, `stop` nothing.
     """
 
-def String(text: str | None = None, sep: str | None = '\n') -> Operator:
+def String(text: str, sep: str | None = '\n') -> Operator:
     """Gives the parts of a text.
 
     Args:
@@ -683,7 +684,7 @@ def TakeN(n: int = 10) -> Operator:
         n: How many.
     """
 
-def Text(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') -> Operator:
+def Text(input_file: str | PathLike[str], encoding: str = 'utf8') -> Operator:
     """Gives each line of a file, trimmed at both ends. A blank line gives an empty text.
 
     Args:
@@ -691,7 +692,7 @@ def Text(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') 
         encoding: Python's name for its encoding, such as `gbk`. A byte-order mark wins.
     """
 
-def TextPlain(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') -> Operator:
+def TextPlain(input_file: str | PathLike[str], encoding: str = 'utf8') -> Operator:
     """Gives a whole file as one text.
 
     Also named `TextBase`, `text.TextBase`.
@@ -701,7 +702,7 @@ def TextPlain(input_file: str | PathLike[str] | None = None, encoding: str = 'ut
         encoding: Python's name for its encoding, such as `gbk`. A byte-order mark wins.
     """
 
-def TimedLoader(that: object = None, interval: float = 15, num_of_times: int = 0) -> Operator:
+def TimedLoader(that: object, interval: float = 15, num_of_times: int = 0) -> Operator:
     """Runs a loader again and again, with a pause between its runs.
 
     Args:
@@ -746,7 +747,7 @@ def Wait(seconds: float = 1) -> Operator:
         seconds: How long.
     """
 
-def While(node: object = None, matcher: Callable[..., object] | Operator | str | None = None, key: str | None = None, max_iterations: int = -1) -> Operator:
+def While(node: object, matcher: Callable[..., object] | Operator | str | None = None, key: str | None = None, max_iterations: int = -1) -> Operator:
     """Sends a record through an operator again and again, for as long as it matches. A record that is
     empty, zero or false never matches.
 
@@ -757,7 +758,7 @@ def While(node: object = None, matcher: Callable[..., object] | Operator | str |
         max_iterations: The most rounds for one record. A negative number sets no limit.
     """
 
-def WhiteList(cache: object = None, key: str | None = None) -> Operator:
+def WhiteList(cache: object, key: str | None = None) -> Operator:
     """Keeps the records that are on a list.
 
     Args:
@@ -765,7 +766,7 @@ def WhiteList(cache: object = None, key: str | None = None) -> Operator:
         key: The field to look for, null if it is absent; by default the whole record.
     """
 
-def WriteCSV(output_file: str | PathLike[str] | None = None, *keys: object, seperator: str | None = None, separator: str | None = None, sep: str | None = None, escape_formulas: bool = True, append: bool = False, encoding: str = 'utf8', mode: str | None = None, buffer_size: object = None) -> Operator:
+def WriteCSV(output_file: str | PathLike[str], *keys: object, seperator: str | None = None, separator: str | None = None, sep: str | None = None, escape_formulas: bool = True, append: bool = False, encoding: str = 'utf8', mode: str | None = None, buffer_size: object = None) -> Operator:
     """Writes each record as a row of CSV, and passes it on.
 
     Null and missing fields are empty, and lists and objects are written as Python's `str` gives them.
@@ -791,7 +792,7 @@ def WriteCSV(output_file: str | PathLike[str] | None = None, *keys: object, sepe
     Accepted, without effect: buffer_size.
     """
 
-def WriteFiles(output_dir: str | PathLike[str] | None = None, name_key: str = 'id', content_key: str = 'content', suffix: str | None = None, output_format: str = 'auto') -> Operator:
+def WriteFiles(output_dir: str | PathLike[str], name_key: str = 'id', content_key: str = 'content', suffix: str | None = None, output_format: str = 'auto') -> Operator:
     """Writes a file for each record, and passes the record on.
 
     Each file appears whole, as soon as its record arrives. Of records with the same name the last one
@@ -807,7 +808,7 @@ def WriteFiles(output_dir: str | PathLike[str] | None = None, name_key: str = 'i
             Bytes stay as they are.
     """
 
-def WriteJson(output_file: str | PathLike[str] | None = None, append: bool = False, encoding: str = 'utf8', buffer_size: object = None, sep: str | None = '\n', mode: str | None = None) -> Operator:
+def WriteJson(output_file: str | PathLike[str], append: bool = False, encoding: str = 'utf8', buffer_size: object = None, sep: str | None = '\n', mode: str | None = None) -> Operator:
     """Writes each record as a line of JSON, and passes it on. Bytes are written as empty text.
 
     The file appears when the run has finished, and an earlier one stays until then. If the input never
@@ -823,7 +824,7 @@ def WriteJson(output_file: str | PathLike[str] | None = None, append: bool = Fal
     Accepted, without effect: buffer_size.
     """
 
-def WriteJsonIf(the_filter: Callable[..., object] | Operator | str | None = None, output_dir: str | PathLike[str] | None = None, mode: str | None = 'gzip', scroll: int = 100) -> Operator:
+def WriteJsonIf(the_filter: Callable[..., object] | Operator | str, output_dir: str | PathLike[str], mode: str | None = 'gzip', scroll: int = 100) -> Operator:
     """Passes on the records that a filter keeps, and sets the others aside as `WriteJsonScroll` would
     write them.
 
@@ -834,7 +835,7 @@ def WriteJsonIf(the_filter: Callable[..., object] | Operator | str | None = None
         scroll: The records in each file.
     """
 
-def WriteJsonScroll(output_dir: str | PathLike[str] | None = None, mode: str | None = 'gzip', scroll: int = 10000) -> Operator:
+def WriteJsonScroll(output_dir: str | PathLike[str], mode: str | None = 'gzip', scroll: int = 10000) -> Operator:
     """Writes records as lines of JSON to a row of files, and passes them on.
 
     A file appears when it is full. Its name starts with the time in seconds, and sorts after the
@@ -846,7 +847,7 @@ def WriteJsonScroll(output_dir: str | PathLike[str] | None = None, mode: str | N
         scroll: The records in each file.
     """
 
-def WriteParquet(output_file: str | PathLike[str] | None = None, *keys: object, compression: str | None = 'snappy') -> Operator:
+def WriteParquet(output_file: str | PathLike[str], *keys: object, compression: str | None = 'snappy') -> Operator:
     """Writes each record as a row of a Parquet file, and passes it on.
 
     Every key gets a column, however late it first appears. Whole numbers among floats become floats,
@@ -861,7 +862,7 @@ def WriteParquet(output_file: str | PathLike[str] | None = None, *keys: object, 
         compression: `snappy`, `zstd`, `gzip` or `None`.
     """
 
-def WriteText(output_file: str | PathLike[str] | None = None, append: bool = False, encoding: str = 'utf8', buffer_size: object = None, sep: str | None = '\n', mode: str | None = None) -> Operator:
+def WriteText(output_file: str | PathLike[str], append: bool = False, encoding: str = 'utf8', buffer_size: object = None, sep: str | None = '\n', mode: str | None = None) -> Operator:
     """Writes each record as a line of text, as Python's `str` gives it, and passes it on.
 
     The file appears when the run has finished, and an earlier one stays until then. If the input never
@@ -877,7 +878,7 @@ def WriteText(output_file: str | PathLike[str] | None = None, append: bool = Fal
     Accepted, without effect: buffer_size.
     """
 
-def Yaml(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') -> Operator:
+def Yaml(input_file: str | PathLike[str], encoding: str = 'utf8') -> Operator:
     """Gives each document of a YAML file as one record. It is read as YAML 1.1, and dates stay text.
 
     Args:
@@ -887,7 +888,7 @@ def Yaml(input_file: str | PathLike[str] | None = None, encoding: str = 'utf8') 
 
 class aggs:
     @staticmethod
-    def Collect(field: str | None = None, keep_null: bool = False, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Collect(field: str, keep_null: bool = False, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """The values of a field in a group's records.
 
         Args:
@@ -907,7 +908,7 @@ class aggs:
         """
 
     @staticmethod
-    def Distinct(field: str | None = None, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Distinct(field: str, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """The different values of a field in a group's records, in the order in which they first occur.
 
         Args:
@@ -945,7 +946,7 @@ class aggs:
         """
 
     @staticmethod
-    def Max(field: str | None = None, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Max(field: str, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """The greatest number in a field of a group's records.
 
         Fields are read as `aggs.Sum` reads them. Without numbers the result is null.
@@ -957,7 +958,7 @@ class aggs:
         """
 
     @staticmethod
-    def Mean(field: str | None = None, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Mean(field: str, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """The mean of a field over a group's records.
 
         Fields are read as `aggs.Sum` reads them. Without numbers the result is null.
@@ -969,7 +970,7 @@ class aggs:
         """
 
     @staticmethod
-    def Min(field: str | None = None, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Min(field: str, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """The least number in a field of a group's records.
 
         Fields are read as `aggs.Sum` reads them. Without numbers the result is null.
@@ -991,7 +992,7 @@ class aggs:
         """
 
     @staticmethod
-    def OrderBy(field: str | None = None, descend: bool = False, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def OrderBy(field: str, descend: bool = False, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """Sorts a group's records by a field.
 
         Equal keys keep their order. Null, missing and NaN keys go last. A group that mixes numbers and text
@@ -1016,7 +1017,7 @@ class aggs:
         """
 
     @staticmethod
-    def Std(field: str | None = None, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Std(field: str, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """The population standard deviation of a field over a group's records.
 
         Fields are read as `aggs.Sum` reads them. Without numbers the result is null.
@@ -1028,7 +1029,7 @@ class aggs:
         """
 
     @staticmethod
-    def Sum(field: str | None = None, init: object = 0, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Sum(field: str, init: object = 0, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """Adds up a field over a group's records.
 
         Null and missing fields are skipped. True and false count as 1 and 0. Text is read as a float,
@@ -1053,7 +1054,7 @@ class aggs:
         """
 
     @staticmethod
-    def Var(field: str | None = None, source_key: str = 'values', target_key: str | None = None) -> Operator:
+    def Var(field: str, source_key: str = 'values', target_key: str | None = None) -> Operator:
         """The population variance of a field over a group's records.
 
         Fields are read as `aggs.Sum` reads them. Without numbers the result is null.
@@ -1073,7 +1074,7 @@ class ar:
         """
 
     @staticmethod
-    def SevenZip(path: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None, *suffix: str, type_mapping: Mapping[typing.Any, object] | None = None, inner_file: str | None = None, recursive: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
+    def SevenZip(path: str | PathLike[str] | Iterable[str | PathLike[str]], *suffix: str, type_mapping: Mapping[typing.Any, object] | None = None, inner_file: str | None = None, recursive: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
         """Reads the members of a 7z archive.
 
         Each record comes as `{'filename': member, 'data': record}`, in the archive's order. Members are
@@ -1098,7 +1099,7 @@ class ar:
         """
 
     @staticmethod
-    def Tar(path: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None, *suffix: str, type_mapping: Mapping[typing.Any, object] | None = None, inner_file: str | None = None, recursive: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
+    def Tar(path: str | PathLike[str] | Iterable[str | PathLike[str]], *suffix: str, type_mapping: Mapping[typing.Any, object] | None = None, inner_file: str | None = None, recursive: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
         """Reads the members of a tar archive, which may end in `.gz`, `.bz2`, `.xz`, `.zst` or `.tgz`.
 
         Each record comes as `{'filename': member, 'data': record}`, in the archive's order. Members are
@@ -1123,7 +1124,7 @@ class ar:
         """
 
     @staticmethod
-    def Zip(path: str | PathLike[str] | Iterable[str | PathLike[str]] | None = None, *suffix: str, type_mapping: Mapping[typing.Any, object] | None = None, inner_file: str | None = None, recursive: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
+    def Zip(path: str | PathLike[str] | Iterable[str | PathLike[str]], *suffix: str, type_mapping: Mapping[typing.Any, object] | None = None, inner_file: str | None = None, recursive: object = None, encoding: str = 'utf8', sep: str | None = None, header: bool = True, with_header: bool = True, skip_rows: int | None = None, sheets: object = None, password: str | None = None) -> Operator:
         """Reads the members of a zip archive.
 
         Each record comes as `{'filename': member, 'data': record}`, in the archive's order. Members are
@@ -1147,7 +1148,7 @@ class ar:
         Accepted, without effect: recursive.
         """
 
-def custom_operator(path: str | PathLike[str] | None = None, op_args: Mapping[typing.Any, object] | None = None, content_type: str | None = None, input_columns: str | Iterable[str] | None = None, batch_size: int = 1024, timeout: float | None = None) -> Operator:
+def custom_operator(path: str | PathLike[str], op_args: Mapping[typing.Any, object] | None = None, content_type: str | None = None, input_columns: str | Iterable[str] | None = None, batch_size: int = 1024, timeout: float | None = None) -> Operator:
     """Runs an operator in ModelArts' form: the classes `PreProcess`, `Process` and `PostProcess` of its
     `process.py`.
 
@@ -1162,7 +1163,7 @@ def custom_operator(path: str | PathLike[str] | None = None, op_args: Mapping[ty
 
 class file:
     @staticmethod
-    def BinaryFile(input_file: str | PathLike[str] | None = None, auto_open: object = None) -> Operator:
+    def BinaryFile(input_file: str | PathLike[str], auto_open: object = None) -> Operator:
         """Gives a whole file as bytes.
 
         Also named `BinaryFile`.
@@ -1175,7 +1176,7 @@ class file:
 
 class matcher:
     @staticmethod
-    def JsonPathMatch(pattern: str | None = None) -> Operator:
+    def JsonPathMatch(pattern: str) -> Operator:
         """Keeps the records in which a JSONPath finds something, even a null.
 
         Also named `matcher.base.JsonPathMatch`.
@@ -1199,7 +1200,7 @@ class matcher:
 
 class parquet:
     @staticmethod
-    def Parquet(input_file: str | PathLike[str] | None = None) -> Operator:
+    def Parquet(input_file: str | PathLike[str]) -> Operator:
         """Gives each row of a Parquet file as an object. Dates, times and decimals read as text.
 
         Also named `Parquet`.
@@ -1246,7 +1247,7 @@ class util:
             """
 
         @staticmethod
-        def date2ts(dt: object = None, fmt: str = '%Y-%m-%d', millis: bool = False) -> Operator:
+        def date2ts(dt: object, fmt: str = '%Y-%m-%d', millis: bool = False) -> Operator:
             """Reads a date, and counts the time from 1970 to it. Without `%z` it is in UTC.
 
             Args:
@@ -1256,7 +1257,7 @@ class util:
             """
 
         @staticmethod
-        def millis2datetime(ts: object = None, fmt: str = '%Y-%m-%d %H:%M:%S') -> Operator:
+        def millis2datetime(ts: object, fmt: str = '%Y-%m-%d %H:%M:%S') -> Operator:
             """Milliseconds from 1970 as text, in the local time zone.
 
             Args:
@@ -1265,7 +1266,7 @@ class util:
             """
 
         @staticmethod
-        def ts2datetime(ts: object = None, fmt: str = '%Y-%m-%d %H:%M:%S') -> Operator:
+        def ts2datetime(ts: object, fmt: str = '%Y-%m-%d %H:%M:%S') -> Operator:
             """Seconds from 1970 as text, in the local time zone. Null gives empty text.
 
             Args:
@@ -1275,7 +1276,7 @@ class util:
 
     class dicts:
         @staticmethod
-        def from_csv(file: str | PathLike[str] | None = None, key_col: int = 0, val_col: int = 1, sep: str | None = ',', encoding: str = 'utf8') -> Operator:
+        def from_csv(file: str | PathLike[str], key_col: int = 0, val_col: int = 1, sep: str | None = ',', encoding: str = 'utf8') -> Operator:
             """A dict from one column of a CSV file to another.
 
             The first row counts like any other, lines of one cell are passed over, and the last row with a key
@@ -1290,7 +1291,7 @@ class util:
             """
 
         @staticmethod
-        def from_json(file: str | PathLike[str] | None = None, key_key: str = 'id', val_key: str = 'name', encoding: str = 'utf8') -> Operator:
+        def from_json(file: str | PathLike[str], key_key: str = 'id', val_key: str = 'name', encoding: str = 'utf8') -> Operator:
             """A dict from one field of a JSONL file to another.
 
             Records without both fields are passed over, and the last record with a key wins. The file is read
@@ -1305,7 +1306,7 @@ class util:
 
     class files:
         @staticmethod
-        def basename(filename: object = None) -> Operator:
+        def basename(filename: object) -> Operator:
             """What follows the last slash of a path.
 
             Args:
@@ -1313,7 +1314,7 @@ class util:
             """
 
         @staticmethod
-        def content(filename: object = None) -> Operator:
+        def content(filename: object) -> Operator:
             """The bytes of a file of up to 1 GiB.
 
             Args:
@@ -1321,7 +1322,7 @@ class util:
             """
 
         @staticmethod
-        def dirname(filename: object = None) -> Operator:
+        def dirname(filename: object) -> Operator:
             """What comes before the last slash of a path.
 
             Args:
@@ -1329,7 +1330,7 @@ class util:
             """
 
         @staticmethod
-        def exists(filename: object = None) -> Operator:
+        def exists(filename: object) -> Operator:
             """Whether a file or a folder exists.
 
             Args:
@@ -1337,7 +1338,7 @@ class util:
             """
 
         @staticmethod
-        def filesize(filename: object = None) -> Operator:
+        def filesize(filename: object) -> Operator:
             """The size of a file, in bytes.
 
             Args:
@@ -1345,7 +1346,7 @@ class util:
             """
 
         @staticmethod
-        def json(filename: object = None, encoding: str = 'utf8') -> Operator:
+        def json(filename: object, encoding: str = 'utf8') -> Operator:
             """The value in a JSON file of up to 1 GiB.
 
             Args:
@@ -1354,7 +1355,7 @@ class util:
             """
 
         @staticmethod
-        def mkdirs(path: object = None) -> Operator:
+        def mkdirs(path: object) -> Operator:
             """Makes a folder and those above it, and gives its path back.
 
             Args:
@@ -1362,7 +1363,7 @@ class util:
             """
 
         @staticmethod
-        def text(filename: object = None, encoding: str = 'utf8') -> Operator:
+        def text(filename: object, encoding: str = 'utf8') -> Operator:
             """The text of a file of up to 1 GiB. Every kind of line end becomes a line feed.
 
             Args:
@@ -1372,7 +1373,7 @@ class util:
 
     class jsons:
         @staticmethod
-        def from_json(val: object = None) -> Operator:
+        def from_json(val: object) -> Operator:
             """Reads JSON text.
 
             Args:
@@ -1380,7 +1381,7 @@ class util:
             """
 
         @staticmethod
-        def to_json(val: object = None, **kwargs: object) -> Operator:
+        def to_json(val: object, **kwargs: object) -> Operator:
             """Writes a value as JSON text, with all but ASCII escaped.
 
             Args:
@@ -1391,7 +1392,7 @@ class util:
 
     class langs:
         @staticmethod
-        def zh_simple(s: object = None) -> Operator:
+        def zh_simple(s: object) -> Operator:
             """Turns traditional Chinese characters into simplified ones, one by one.
 
             Args:
@@ -1400,7 +1401,7 @@ class util:
 
     class parser:
         @staticmethod
-        def tag_split(text: object = None) -> Operator:
+        def tag_split(text: object) -> Operator:
             """Splits a model's answer such as `tags: a; b` into a list of tags, at `;`, `；` and `。`.
 
             Args:
@@ -1409,7 +1410,7 @@ class util:
 
     class sets:
         @staticmethod
-        def from_csv(file: str | PathLike[str] | None = None, key_col: int = 0, encoding: str = 'utf8', sep: str | None = ',', missing_ok: bool = False) -> Operator:
+        def from_csv(file: str | PathLike[str], key_col: int = 0, encoding: str = 'utf8', sep: str | None = ',', missing_ok: bool = False) -> Operator:
             """A set of the texts in one column of a CSV file.
 
             The first row counts like any other. Lines of one cell are passed over, unless the file has no
@@ -1424,7 +1425,7 @@ class util:
             """
 
         @staticmethod
-        def from_json(file: str | PathLike[str] | None = None, key_key: str = 'id', encoding: str = 'utf8', missing_ok: bool = False) -> Operator:
+        def from_json(file: str | PathLike[str], key_key: str = 'id', encoding: str = 'utf8', missing_ok: bool = False) -> Operator:
             """A set of the values of one field in a JSONL file.
 
             Records without the field are passed over. The file is read when the set is first used. What does
@@ -1438,7 +1439,7 @@ class util:
             """
 
         @staticmethod
-        def from_text(file: str | PathLike[str] | None = None, encoding: str = 'utf8', missing_ok: bool = False) -> Operator:
+        def from_text(file: str | PathLike[str], encoding: str = 'utf8', missing_ok: bool = False) -> Operator:
             """A set of the lines of a text file, without the space around them.
 
             The file is read when the set is first used. What does not fit in memory goes to disk.
@@ -1451,7 +1452,7 @@ class util:
 
     class split:
         @staticmethod
-        def simple(content: object = None, max_length: int = 100, **kwargs: object) -> Operator:
+        def simple(content: object, max_length: int = 100, **kwargs: object) -> Operator:
             """Splits Chinese text into a list of parts, after `。？！；` or a line feed.
 
             Args:
@@ -1463,7 +1464,7 @@ class util:
 
     class strings:
         @staticmethod
-        def f(method: str | None = None) -> Operator:
+        def f(method: str) -> Operator:
             """Gives a function that converts text.
 
             Args:
@@ -1471,7 +1472,7 @@ class util:
             """
 
         @staticmethod
-        def format(val: object = None, *args: object, **kwargs: object) -> Operator:
+        def format(val: object, *args: object, **kwargs: object) -> Operator:
             """Fills a template as Python's `str.format` does.
 
             Args:
@@ -1483,7 +1484,7 @@ class util:
 
     class urls:
         @staticmethod
-        def host_from_url(url: object = None, with_proto: bool = True) -> Operator:
+        def host_from_url(url: object, with_proto: bool = True) -> Operator:
             """The part of a web address before its path.
 
             Args:
@@ -1492,7 +1493,7 @@ class util:
             """
 
         @staticmethod
-        def path_from_url(url: object = None, result: str = 'all') -> Operator:
+        def path_from_url(url: object, result: str = 'all') -> Operator:
             """The path of a web address, with its query.
 
             Args:
@@ -1869,7 +1870,7 @@ def video_split_by_scene_mapper(*, detector: Literal["ContentDetector", "Adaptiv
 
 class xls:
     @staticmethod
-    def ExcelStream(input_file: str | PathLike[str] | None = None, sheets: object = None, with_header: bool = True, skip_rows: int | None = None) -> Operator:
+    def ExcelStream(input_file: str | PathLike[str], sheets: object = None, with_header: bool = True, skip_rows: int | None = None) -> Operator:
         """Gives each row of a workbook as an object, with its sheet's name in `_sheet`.
 
         It reads xlsx, xlsb, xls and ods. An empty cell is null, a formula gives its stored result, and a

@@ -88,7 +88,10 @@ impl Page {
 
 /// Every entry, and the options of a pipeline, for making Python's signatures.
 pub fn catalog() -> Json {
-    let parameter = |it: Parameter| json!({"name": it.name, "takes": it.takes(), "default": it.default(), "meaning": it.description(), "required": false});
+    let parameter = |it: Parameter| {
+        let (takes, default, meaning) = (it.takes(), it.default(), it.description());
+        json!({"name": it.name, "takes": takes, "default": default, "meaning": meaning, "required": it.is_required()})
+    };
     let entry = |family: Family, entry: &Entry| {
         let (page, own) = (Page::of(entry), (entry.schema)());
         let common = page.takes_common.then(Schema::of::<Common>);

@@ -104,7 +104,7 @@ class Entry:
     def source_parameters(self) -> list[Parameter]:
         """Their annotations are source code."""
         kind: Any = Parameter.KEYWORD_ONLY if self.by_name else Parameter.POSITIONAL_OR_KEYWORD
-        found = []
+        found: list[Parameter] = []
         for option in self.parameters:
             name, annotation = option.name.lstrip("*"), option.annotation()
             if option.name.startswith("*"):
@@ -113,7 +113,8 @@ class Entry:
                 kind = Parameter.KEYWORD_ONLY
                 continue
             default = option.default if self.by_name or option.default is None else ast.literal_eval(option.default)
-            if option.required:
+            # Python allows no parameter without a default after one that has it.
+            if option.required and (kind == Parameter.KEYWORD_ONLY or all(it.default is it.empty for it in found)):
                 default = Parameter.empty
             elif annotation != "object" and (default is None or name in _NONE_IS_A_CHOICE):
                 annotation += " | None"

@@ -188,6 +188,7 @@ impl Run {
     /// or the input's iterator does.
     fn rows<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
         let mut crossing = Crossing::new(&self.bridge, py);
+        crossing.keep_keys();
         while !self.has_ended() {
             py.check_signals()?;
             match self.wait(py, SIGNALS_EVERY) {

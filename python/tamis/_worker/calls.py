@@ -102,6 +102,12 @@ def _arrow(column: Any) -> Any:
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
+def _are_equal(returned: Any, given: Any) -> bool:
+    """If so, the rows keep their own values, which a column may hold only roughly."""
+    is_widened = (given.type, returned.type) == ("string", "large_string")
+    return bool(returned.equals(given.cast(returned.type) if is_widened else given))
+
+
 def _ipc(array: Any) -> bytes:
     import pyarrow as pa
 
@@ -171,7 +177,8 @@ class Made:
             if column is _UNREAD or column is fetched.get(name, _UNREAD):
                 sent[name], lengths[name] = None, count
             elif (array := _arrow(column)) is not None:
-                sent[name], lengths[name] = _ipc(array), len(array)
+                is_same = self.step.gives != "fields" and name in fetched and _are_equal(array, fetched[name])
+                sent[name], lengths[name] = None if is_same else _ipc(array), len(array)
             else:
                 items = self._items(column, f"column `{name}`")
                 sent[name], lengths[name] = items, len(items)
@@ -185,7 +192,9 @@ class Made:
             return list(array.to_pylist())
         results = results.tolist() if hasattr(results, "tolist") else results
         if not isinstance(results, Iterable) or isinstance(results, str | bytes | Mapping):
-            raise Fault(f"{what} is of type `{type(results).__name__}`, with no item for each row", self.step.length_hint)
+            raise Fault(
+                f"{what} is of type `{type(results).__name__}`, with no item for each row", self.step.length_hint
+            )
         return list(results)
 
     def _check_length(self, length: int, rows: int, what: str) -> None:

@@ -12,9 +12,13 @@ from typing import Any
 from tamis import _native
 from tamis._worker.contract import Fault, Home, Planner, Step
 
-_START = (
-    "import sys; *sys.path[:], outbox = sys.argv[1:]; del sys.argv[1:]; from tamis._worker.calls import main; main(outbox)"
-)
+_START = """
+import sys
+*sys.path[:], outbox = sys.argv[1:]
+del sys.argv[1:]
+from tamis._worker.calls import main
+main(outbox)
+"""
 
 
 def _paths() -> list[str]:
@@ -33,7 +37,7 @@ def _sent(home: Home, code: object, name: str) -> object:
     except Exception as error:
         raise Fault(
             f"`{name}` cannot be sent to a worker process: {error}",
-            "make what cannot be pickled, such as a lock or a connection, inside the function or in a class's `__init__`",
+            "make a lock, a connection or the like inside the function, or in a class's `__init__`",
         ) from error
 
 

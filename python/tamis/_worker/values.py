@@ -61,6 +61,8 @@ def pickled(value: object) -> tuple[bytes, str, object]:
 def returned(value: object) -> tuple[bytes, str, object]:
     """An object of a worker, for the engine. Only those go whose text is their whole meaning."""
     if not isinstance(value, date | time | timedelta | Decimal | UUID):
-        advice = "`dataclasses.asdict` of it" if dataclasses.is_dataclass(value) else "text, numbers, bytes, lists or dicts"
+        advice = (
+            "`dataclasses.asdict` of it" if dataclasses.is_dataclass(value) else "text, numbers, bytes, lists or dicts"
+        )
         raise TypeError(f"a record cannot hold a value of type `{type(value).__name__}`; return {advice}")
     return pickle.dumps(value), type(value).__name__, _written(value)

@@ -1,5 +1,6 @@
 """What a worker does in Python: starts, makes its steps, and puts the results of batches in the engine's forms."""
 
+import io
 import os
 import pickle
 import sys
@@ -21,7 +22,8 @@ def main(outbox: str) -> None:
     socket, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
     # Whole lines do not mix with other workers', and are not lost in a crash.
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
     _native._serve(socket, outbox)
 
 

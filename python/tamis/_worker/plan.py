@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from tamis import _native
+from tamis._worker import shipping
 from tamis._worker.contract import Fault, Home, Planner, Step
 
 _START = """
@@ -30,10 +31,8 @@ def _sent(home: Home, code: object, name: str) -> object:
     """`code` as the home's workers get it."""
     if home.in_process or code is None:
         return code
-    import cloudpickle
-
     try:
-        return pickle.dumps((_paths(), cloudpickle.dumps(code)))
+        return pickle.dumps((_paths(), shipping.dumps(code)))
     except Exception as error:
         raise Fault(
             f"`{name}` cannot be sent to a worker process: {error}",
@@ -72,9 +71,7 @@ class _Pickling:
     function: Callable[[], Any]
 
     def __call__(self) -> bytes:
-        import cloudpickle
-
-        return bytes(cloudpickle.dumps(self.function()))
+        return shipping.dumps(self.function())
 
 
 @_entry

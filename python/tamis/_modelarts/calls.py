@@ -1,14 +1,13 @@
 """Builds a stage in a worker, and turns what it returns into what the engine takes."""
 
 import copy
-import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from tamis._modelarts import casts, stages
 from tamis._modelarts.datatypes import FLOATS, INTEGERS, DataType
 from tamis._modelarts.stages import HOOK, Stage
-from tamis._modelarts.videos import FILE, Row, Videos
+from tamis._modelarts.videos import FILE, Row, Videos, returned
 from tamis._worker.contract import Fault
 
 Call = Callable[[Any], Any]
@@ -78,7 +77,7 @@ def _generator(process: Call, video_key: str, videos: Videos | None) -> Call:
     def child(parent: Row, made: Any) -> Row:
         row = _fields(made, expected)
         if (held := row.get(video_key)) and held != parent.get(video_key):
-            row[video_key] = list(map(_absolute, held)) if isinstance(held, list) else _absolute(held)
+            row[video_key] = list(map(returned, held)) if isinstance(held, list) else returned(held)
         return videos.child(parent, row) if videos else row
 
     def call(row: Row) -> list[Row] | None:
@@ -90,10 +89,6 @@ def _generator(process: Call, video_key: str, videos: Videos | None) -> Call:
         return [child(row, it) for it in made]
 
     return call
-
-
-def _absolute(video: Any) -> Any:
-    return os.path.abspath(video) if isinstance(video, str | os.PathLike) else video
 
 
 def _array(stage: Stage, result: Any) -> Any:

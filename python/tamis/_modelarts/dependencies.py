@@ -5,6 +5,7 @@ import platform
 import subprocess
 import sys
 import tempfile
+import venv
 import zipfile
 import zlib
 from collections import defaultdict, deque
@@ -158,8 +159,7 @@ class Bundle:
             return file
         # Build tools that are bundled can be imported from their wheels as they are.
         tools = [it for files in self.files.values() for it in files if it.name.endswith("-none-any.whl")]
-        build = partial(_pip, f"dependency/{file.name} cannot be built", tools, ["wheel", file, "--wheel-dir"])
-        return next(self.cache.folder("wheels", self._key([file]), build).glob("*.whl"))
+        return next(self.cache.folder("wheels", self._key([file]), partial(_build, file, tools)).glob("*.whl"))
 
     def _key(self, files: Iterable[Path]) -> str:
         return key_of(str(next(iter(sys_tags()))), sorted(map(self.cache.digest, files)))
@@ -196,8 +196,7 @@ class Bundle:
         if not chosen:
             return None
         wheels = [self.wheel(file) for file in chosen.values()]
-        install = partial(_pip, "dependency/ cannot be installed", [], ["install", *wheels, "--target"])
-        return self.cache.folder("environments", key_of(sys.executable, self._key(wheels)), install)
+        return self.cache.folder("environments", key_of(sys.executable, self._key(wheels)), partial(_install, wheels))
 
 
 def _installed(name: str) -> str | None:
@@ -207,15 +206,31 @@ def _installed(name: str) -> str | None:
         return None
 
 
-def _pip(failure: str, tools: list[Path], arguments: list[str | Path], folder: Path) -> None:
+def _install(wheels: list[Path], folder: Path) -> None:
+    _pip("dependency/ cannot be installed", ["install", *wheels, "--target", folder], folder)
+
+
+def _build(source: Path, tools: list[Path], folder: Path) -> None:
+    # In an environment of its own, since setuptools would load the plug-ins of whatever else is installed.
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        venv.create(scratch / "venv", symlinks=True)
+        (lent := scratch / "lent").mkdir()
+        for package in map(metadata.distribution, filter(_installed, ("setuptools", "numpy"))):
+            for top in {file.parts[0] for file in package.files or ()} - {"..", "__pycache__"}:
+                (lent / top).symlink_to(os.path.abspath(str(package.locate_file(top))))
+        arguments: list[str | Path] = ["--python", scratch / "venv", "wheel", source, "--wheel-dir", folder]
+        path = os.pathsep.join(map(str, [*tools, lent]))
+        _pip(f"dependency/{source.name} cannot be built", arguments, folder, PYTHONPATH=path)
+
+
+def _pip(failure: str, arguments: list[str | Path], folder: Path, **variables: str) -> None:
     # The user's settings could name an index or another target.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PIP_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PIP_")} | variables
     environment |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-    environment["PYTHONPATH"] = os.pathsep.join([*map(os.path.abspath, filter(None, sys.path)), *map(str, tools)])
     options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "--quiet"]
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "pip", *arguments, folder, *options]
-        done = subprocess.run(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    command = [sys.executable, "-m", "pip", *arguments, *options]
+    done = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         said = "\n".join(done.stderr.decode(errors="replace").strip().splitlines()[-25:])
         raise Fault(f"{failure}:\n{said}", "bundle a wheel of the package that suits this machine")

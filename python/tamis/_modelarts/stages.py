@@ -70,7 +70,7 @@ def module() -> Any:
 
 def contents() -> Contents:
     operator, found = module(), Contents()
-    with open(ENTRY, errors="replace") as file:
+    with open(operator.__file__, errors="replace") as file:
         # The text shows an import that a function makes only when it is called.
         text = file.read()
     for name in ("dpt", "sft", "video"):

@@ -8,6 +8,11 @@ FILE = "file_path"
 Row = dict[str, Any]
 
 
+def returned(video: Any) -> Any:
+    """A file in the operator's folder, which may be in the cache, is named from there. The engine then copies it."""
+    return os.fspath(video).removeprefix(os.getcwd() + os.sep) if isinstance(video, str | os.PathLike) else video
+
+
 @dataclass(frozen=True)
 class Videos:
     # The run's video column. A row without it may have a `file_path` of its own.
@@ -26,21 +31,20 @@ class Videos:
 
     def moved(self, row: Row, path: Any) -> Row:
         """The fields that give the row this file for its video."""
-        # A relative path starts at the operator's folder, which only this process knows.
-        path = os.path.abspath(path)
+        path = returned(path)
         return {it: [path] if isinstance(row.get(it), list) else path for it in (self.key, FILE) if row.get(it)}
 
     def changed(self, row: Row, fields: Row) -> Row:
         """A mapper's fields, with the video column following `file_path`."""
         if not fields.get(FILE) or self.key in fields:
             return fields
-        return {**fields, **self.moved(row, fields[FILE]), FILE: os.path.abspath(fields[FILE])}
+        return {**fields, **self.moved(row, fields[FILE]), FILE: returned(fields[FILE])}
 
     def child(self, parent: Row, row: Row) -> Row:
         """A row that a generator made. If it names a video, it is a clip and has its parent's fields."""
         path = row.pop(FILE, None)
-        if path and os.path.abspath(path) != self.file(parent):
-            return {**parent, **row, **(self.moved(parent, path) or {FILE: os.path.abspath(path)})}
+        if path and str(path) != self.file(parent):
+            return {**parent, **row, **(self.moved(parent, path) or {FILE: returned(path)})}
         if path and self.key not in row:
             return {**parent, **row}
         return {**row, FILE: parent[FILE]} if path and FILE in parent else row

@@ -3,17 +3,10 @@
 import os
 import signal
 import sys
-from importlib.machinery import PathFinder
 
-from tamis import _native
+from tamis import _native, _openvino
 
 _INTERRUPTED = 130
-
-
-def _openvino_libs() -> str | None:
-    """The wheel's libraries, found without importing the package, which would send telemetry."""
-    spec = PathFinder.find_spec("openvino")
-    return os.path.join(os.path.dirname(spec.origin), "libs") if spec and spec.origin else None
 
 
 def main() -> None:
@@ -23,7 +16,7 @@ def main() -> None:
         from tamis._modelarts import pack
 
         sys.exit(pack.main(sys.argv[2:]))
-    status = _native.main(sys.argv[1:], _openvino_libs())
+    status = _native.main(sys.argv[1:], _openvino.libs())
     if status == _INTERRUPTED:
         # A thread may still be inside a model, where the interpreter's shutdown would crash it.
         sys.stdout.flush()

@@ -40,7 +40,9 @@ def _is_quick_to_check(value: object) -> bool:
         entry = entries().get(value.name)
         is_native = entry is not None and entry.family != "function" and entry.name != "custom_operator"
         return is_native and _is_quick_to_check([*value.args, *value.kwargs.values()])
-    return all(map(_is_quick_to_check, value)) if isinstance(value, list | tuple) else True
+    if isinstance(value, list | tuple):
+        return all(map(_is_quick_to_check, value))
+    return not any(hasattr(value, name) for name in ("__tamis_steps__", "__process__"))
 
 
 def _step_of(given: Any, args: Sequence[object], kwargs: dict[str, object]) -> object:
@@ -66,6 +68,8 @@ def _step_of(given: Any, args: Sequence[object], kwargs: dict[str, object]) -> o
 
 
 def _steps_of(given: object) -> Sequence[object]:
+    if isinstance(given, list | tuple):
+        return [step for item in given for step in _steps_of(item)]
     if not isinstance(given, Pipeline):
         return [_step_of(given, (), {})]
     if given._source.kind != "none" or given._options:
@@ -97,7 +101,7 @@ class Pipeline:
             raise UsageError(f"{operator!r} has its options already; give `{next(iter(kwargs))}` where it is made")
         else:
             steps = [step for given in (operator, *args) for step in _steps_of(given)]
-        if quick := tuple(step for step in steps if isinstance(step, Operator) and _is_quick_to_check(step)):
+        if quick := tuple(step for step in steps if _is_quick_to_check(step)):
             self._check(steps=quick)
         return replace(self, steps=(*self.steps, *steps))
 

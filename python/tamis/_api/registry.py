@@ -196,8 +196,9 @@ def _function(entry: Entry) -> Callable[..., Operator]:
 
 def _missing(prefix: str, known: list[str], name: str) -> NoReturn:
     hint = _native.did_you_mean(name, known) or "`tamis ops` lists what there is"
-    others = "" if prefix else f". Another of Data-Juicer's operators goes by name: `.apply('{name}', …)`"
-    raise AttributeError(f"there is no `tamis.ops.{prefix}{name}`; {hint}{others if '_' in name.strip('_') else ''}")
+    if not prefix and "_" in name.strip("_"):
+        hint = f"Data-Juicer's other operators go by name, as in `.apply('{name}', …)`; {hint}"
+    raise AttributeError(f"there is no `tamis.ops.{prefix}{name}`; {hint}")
 
 
 def fill(namespace: dict[str, Any]) -> None:

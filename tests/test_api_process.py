@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import pydoc
 import signal
 import subprocess
 import sys
@@ -83,6 +84,7 @@ def test_signatures_and_manuals_come_from_the_registry():
     assert (shortest.default, shortest.annotation, shortest.kind) == (0, float, shortest.KEYWORD_ONLY)
     assert str(inspect.signature(ops.Select)).startswith("(*keys")
     assert "min_duration: " in ops.video_duration_filter.__doc__
+    assert "video_duration_filter(" in pydoc.plain(pydoc.render_doc(ops))
     with pytest.raises(AttributeError, match="did you mean `Count`"):
         ops.aggs.Cuont()
 

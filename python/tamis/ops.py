@@ -1,5 +1,10 @@
 """Every operator, loader and function, under the name that recipes and flows know it by."""
 
-from tamis._api.registry import fill
+from tamis._api import registry as _registry
 
-fill(globals())
+__all__ = list(_registry.tree())
+__getattr__ = _registry.member
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -171,6 +171,7 @@ def recipe_keys() -> dict[str, Option]:
 Tree = dict[str, "Entry | Tree"]
 
 
+@cache
 def tree() -> Tree:
     """The entries by the parts of their names. One whose name has a dot is also there under its plain aliases."""
     root: Any = {}
@@ -184,7 +185,10 @@ def tree() -> Tree:
     return dict(sorted((aliases | root).items()))
 
 
-def _function(entry: Entry) -> Callable[..., Operator]:
+@cache
+def _function(name: str) -> Callable[..., Operator]:
+    entry = entries()[name]
+
     def make(*args: object, **kwargs: object) -> Operator:
         return entry(*args, **kwargs)
 
@@ -201,20 +205,15 @@ def _missing(prefix: str, known: list[str], name: str) -> NoReturn:
     raise AttributeError(f"there is no `tamis.ops.{prefix}{name}`; {hint}")
 
 
-def fill(namespace: dict[str, Any]) -> None:
-    """Makes `namespace` that of `tamis.ops`."""
-    function = cache(lambda name: _function(entries()[name]))
+def _member(name: str, node: Entry | Tree) -> object:
+    if isinstance(node, Entry):
+        return _function(node.name)
+    missing = {"__getattr__": lambda _, typed: _missing(f"{name}.", list(node), typed)}
+    members = {part: _member(f"{name}.{part}", inner) for part, inner in node.items()}
+    return type("Group", (type,), missing)(name, (), members | {"__module__": "tamis.ops"})
 
-    def members(nodes: Tree, prefix: str) -> dict[str, object]:
-        return {
-            name: function(node.name) if isinstance(node, Entry) else group(node, prefix + name)
-            for name, node in nodes.items()
-        }
 
-    def group(nodes: Tree, name: str) -> type:
-        missing = {"__getattr__": lambda _, typed: _missing(f"{name}.", list(nodes), typed)}
-        made: type = type("Group", (type,), missing)(name, (), members(nodes, f"{name}.") | {"__module__": "tamis.ops"})
-        return made
-
-    top = members(tree(), "")
-    namespace.update(top, __all__=list(top), __getattr__=partial(_missing, "", list(top)))
+@cache
+def member(name: str) -> object:
+    """A function of `tamis.ops`, or a group of them. Each is made when it is first used."""
+    return _member(name, tree()[name]) if name in tree() else _missing("", list(tree()), name)

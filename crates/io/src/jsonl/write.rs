@@ -27,12 +27,14 @@ pub struct JsonlSink {
     any_stats: bool,
     /// The last rows that had no statistics, whose lines are written only if the file is needed.
     blank: usize,
+    /// The lines of a sheet. Its room serves the next.
+    lines: Vec<u8>,
 }
 
 impl JsonlSink {
     pub fn create(path: &Path, keep_stats: bool) -> Result<Self> {
         let (rows, stats) = (StagedFile::create(path)?, StagedFile::create(&stats_path(path))?);
-        Ok(Self { rows, stats, keep_stats, any_stats: false, blank: 0 })
+        Ok(Self { rows, stats, keep_stats, any_stats: false, blank: 0, lines: Vec::new() })
     }
 
     fn write_blank(&mut self) -> Result<()> {
@@ -42,24 +44,24 @@ impl JsonlSink {
     }
 
     /// `None` unless the rows are much of a sheet that has no statistics.
-    fn sheet_lines(rows: &[Row]) -> Option<Vec<u8>> {
+    fn gather_sheet(&mut self, rows: &[Row]) -> Option<()> {
         let (sheet, records) = Sheet::of(rows).filter(|(sheet, _)| rows.len() >= sheet.records / 8)?;
         let has_stats = [STATS, META].iter().any(|key| sheet.template().contains_key(*key));
-        let (writer, mut lines) =
-            (SheetWriter::new(&sheet, const { &Style::COMPACT }).filter(|_| !has_stats)?, Vec::new());
+        let writer = SheetWriter::new(&sheet, const { &Style::COMPACT }).filter(|_| !has_stats)?;
+        self.lines.clear();
         for record in records {
-            writer.write(&mut lines, record).ok().filter(|()| lines.len() < MOST_SHEET_BYTES)?;
-            lines.push(b'\n');
+            writer.write(&mut self.lines, record).ok().filter(|()| self.lines.len() < MOST_SHEET_BYTES)?;
+            self.lines.push(b'\n');
         }
-        Some(lines)
+        Some(())
     }
 }
 
 impl Sink for JsonlSink {
     fn write(&mut self, rows: Vec<Row>) -> Result<()> {
-        if let Some(lines) = Self::sheet_lines(&rows) {
+        if self.gather_sheet(&rows).is_some() {
             self.blank += rows.len();
-            return self.rows.write_all(&lines).map_err(Error::writing(self.rows.target()));
+            return self.rows.write_all(&self.lines).map_err(Error::writing(self.rows.target()));
         }
         for mut row in rows {
             // Looking first leaves a lazy record without them as it is.

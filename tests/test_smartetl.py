@@ -313,6 +313,49 @@ def test_shared_state(flow, ops, tamis, processor, where):
     assert where in tamis("check", "flow.yaml").stdout
 
 
+@pytest.mark.parametrize(
+    ("top", "counted", "are_independent"),
+    [
+        ("import re; WORD = re.compile('a')", "self.n + len(WORD.findall('a'))", True),
+        ("def count(it): return it.n + 1", "count(self)", True),
+        ("", "self.log.append(0) or len(self.log)", False),
+        ("", "setattr(type(self), 'all', self.all + 1) or self.all", False),
+        ("", "setattr(Counter, 'all', self.all + 1) or self.all", False),
+        ("N = 0\ndef count():\n global N; N += 1; return N", "count()", False),
+        ("def count(log=[]): log.append(0); return len(log)", "count()", False),
+        ("LOGS = ([],)", "[LOGS[0].append(0) or len(LOGS[0]) for _ in 'a'][0]", False),
+        ("import itertools; N = itertools.count(1)", "next(N)", False),
+        ("from itertools import count; count = count(1).__next__", "count()", False),
+        ("def f():\n log = []; return lambda: log.append(0) or len(log)\ncount = f()", "count()", False),
+        ("", "open('log', 'a').write('x') and os.path.getsize('log')", False),
+    ],
+)
+def test_only_classes_that_cannot_notice_each_other_take_batches(flow, ops, tamis, top, counted, are_independent):
+    log = "log = []" if "self.log" in counted else ""
+    counter = f"""
+        class Counter(Processor):
+            n = all = 0
+            {log}
+            def on_data(self, data, *args):
+                self.n = {counted}
+                return [*data, self.n]
+    """
+    ops(top + dedent(counter))
+    ran = flow("Chain(my_ops.Counter, my_ops.Counter)", [[], [], []])
+    assert ran.records == ([[1, 1], [2, 2], [3, 3]] if are_independent else [[1, 2], [3, 4], [5, 6]])
+    assert ("record by record" not in tamis("check", "flow.yaml").stdout) == are_independent
+
+
+def test_paths_in_records_stay_text(flow, ops):
+    ops("""
+        class Look(Processor):
+            def on_data(self, data, *args):
+                return {**data, "seen": repr(list(data.values()))}
+    """)
+    record = {"videos": ["a.mp4"], "images": "b.jpg", "audios": ["http://127.0.0.1/c.mp3", 1]}
+    assert flow("my_ops.Look", [record]).records == [record | {"seen": repr(list(record.values()))}]
+
+
 def test_check_constructs_nothing(tamis, tmp_path):
     text = {"loader": "Array([1])", "processor": "Chain(my_ops.Say('a'), Not(my_ops.Over(Say('b'))))"}
     (tmp_path / "flow.yaml").write_text(json.dumps(text))
@@ -386,7 +429,7 @@ def test_a_real_package_is_not_shadowed(tamis, tmp_path):
 
 
 def test_in_a_recipe(run, table):
-    table([{"n": n, "a": "x", "b": "y"} for n in range(3)])
+    table(*({"n": n, "a": "x", "b": "y"} for n in range(3)))
     ran = run(("my_ops.Upper", ["a"]), ("my_ops.Over", {"least": 1}), ("Upper", "b"))
     assert [(row["n"], row["a"], row["b"]) for row in ran.rows] == [(2, "X", "Y")]
 

@@ -11,6 +11,7 @@ from tamis._smartetl import modules
 from tamis._smartetl.bases import records
 from tamis._smartetl.deferred import Deferred, extends, instance, kind_of, node, overrides, within
 from tamis._smartetl.ending import ROOTS, end
+from tamis._smartetl.independence import are_independent
 from tamis._worker.contract import Fault, Home, Planner, Step
 
 _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset, Deferred)
@@ -103,6 +104,9 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
     holds_rows = any(
         overrides(kind_of(given), method, *ROOTS) for given in troupe.nodes for method in ("__process__", "on_complete")
     )
+    shares_state = bool(why) or not are_independent(troupe.nodes)
+    note = f"Python, in the engine's process, as {why}" if why else "Python, in a worker"
+    note += "; record by record with the other classes" if shares_state and not why and len(uses) > 1 else ""
     return [
         Step(
             name,
@@ -112,9 +116,9 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
             home=home,
             workers=1,
             holds_rows=holds_rows,
-            shares_state=True,
+            shares_state=shares_state,
             media="paths",
-            note=f"Python, in the engine's process, as {why}" if why else "Python, in a worker",
+            note=note,
         )
         for place, (name, _, _, is_in_chain) in enumerate(uses)
     ]

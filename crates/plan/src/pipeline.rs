@@ -121,17 +121,14 @@ fn steps(stages: &[Stage], assembler: &Assembler, build: &mut Build) -> Vec<Flow
 
 /// Where the result goes, and in what format.
 fn target(path: &Path, recipe: &Recipe) -> Result<Export> {
-    match Format::inside(path).filter(|_| recipe.export_type.is_none()) {
-        Some(format @ (Format::Csv | Format::Tsv | Format::Text | Format::Jsonl))
-            if Format::of(path) != Some(Format::Jsonl) =>
-        {
-            Ok(Export { format, ..Export::new(path, Some(Format::Jsonl))? })
-        }
-        _ => recipe.export(path).map_err(|error| match error.message.starts_with("cannot tell") {
-            true => error.hint("end it in `.jsonl`, `.parquet`, `.csv`, `.tsv` or `.txt`"),
-            false => error,
-        }),
+    if recipe.export_type.is_some() || matches!(Format::of(path), Some(Format::Jsonl | Format::Parquet)) {
+        return recipe.export(path);
     }
+    let Some(format @ (Format::Jsonl | Format::Csv | Format::Tsv | Format::Text)) = Format::inside(path) else {
+        return Err(Error::usage(format!("cannot tell how to write `{}`", path.display()))
+            .hint("name a file that ends in `.jsonl`, `.parquet`, `.csv`, `.tsv` or `.txt`"));
+    };
+    Ok(Export { format, ..Export::new(path, Some(Format::Jsonl))? })
 }
 
 /// Adds a flow's writer of the result, or gives the export back if only that can write it.
@@ -166,8 +163,8 @@ impl Pipeline {
 
         let (assembler, mut shared) = (Assembler::new(&recipe.run, &options.settings, host), Shared::default());
         let (mut build, here) = (assembler.build(&options.settings, host, &mut shared), "".into());
-        assembler
-            .attempt(&here, || assembler.load_operators(&recipe.custom_operator_paths.clone().into_vec(), &mut build));
+        let operator_paths = recipe.custom_operator_paths.clone().into_vec();
+        assembler.attempt(&here, || assembler.load_operators(&operator_paths, &mut build));
         let mut source = match &self.input {
             Input::Loader(loader) => assembler.attempt(&here, || build.source(&Calls::node(loader, &assembler)?)),
             Input::Rows(source) => Some(source.clone()),

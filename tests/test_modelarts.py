@@ -149,8 +149,9 @@ EARLY = "mask = []\nfor it in sample['n']:\n    mask.append(True)\n    return pa
         (stage("Mapper", "return {'b': 1}", a="int8()"), "undeclared column `b`"),
         (stage("Mapper", "return sample", a="int8()"), "not the whole sample"),
         (stage("BatchMapper", "return sample['n']", a="int8()", b="int8()"), "pa.StructArray"),
+        (stage("Filter", "import sys\nsys.modules['cv2'] = None\nimport cv2"), "tamis[modelarts]"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_wrong_result_stops_the_run_and_names_its_cause(apply, code, said):
     done = apply([{"n": 1}, {"n": 2}], ARROW, code, status=1)

@@ -19,8 +19,8 @@ _SETTLED_SECONDS = 3
 
 
 def default_root() -> Path:
-    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get(VARIABLE) or caches / "tamis").absolute()
+    named = os.environ.get
+    return Path(named(VARIABLE) or Path(named("XDG_CACHE_HOME") or Path.home() / ".cache", "tamis")).absolute()
 
 
 def key_of(*parts: object) -> str:

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from tamis._modelarts import casts, stages
+from tamis._modelarts import casts, imports, stages
 from tamis._modelarts.datatypes import FLOATS, INTEGERS, DataType
 from tamis._modelarts.stages import HOOK, Stage
 from tamis._modelarts.videos import FILE, Row, Videos, returned
@@ -16,7 +16,16 @@ Call = Callable[[Any], Any]
 def make(stage: Stage, op_args: Row, keywords: Row, video_key: str, videos: Videos | None) -> Call:
     kind = getattr(stages.module(), stage.name)
     with stages.setting_up(f"`{stage.name}` cannot be built"):
-        process: Call = kind(copy.deepcopy(op_args), **copy.deepcopy(keywords)).process
+        method = kind(copy.deepcopy(op_args), **copy.deepcopy(keywords)).process
+
+    def process(sample: Row) -> Any:
+        try:
+            return method(sample)
+        except ImportError as error:
+            if fault := imports.advice(error):
+                raise fault from None
+            raise
+
     match stage.base:
         case "Filter":
             return (lambda row: process(videos.shown(row))) if videos else process

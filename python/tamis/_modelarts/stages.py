@@ -1,14 +1,14 @@
 """Imports an operator's `process.py`, and says what it holds. This runs only in the operator's workers."""
 
+import contextlib
 import glob
+import importlib
 import inspect
 import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
 
 from tamis._modelarts import imports
@@ -45,7 +45,7 @@ class Contents:
     warnings: list[str] = field(default_factory=list)
 
 
-@contextmanager
+@contextlib.contextmanager
 def setting_up(what: str) -> Iterator[None]:
     """An exception here is a mistake in the operator, and not in a row."""
     try:
@@ -53,10 +53,8 @@ def setting_up(what: str) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, ImportError) and (fault := imports.advice(error)):
             raise fault from None
-        here = os.path.dirname(__file__)
-        frames = [it for it in traceback.extract_tb(error.__traceback__) if not it.filename.startswith((here, "<"))]
-        frames = [it for it in frames if os.path.dirname(it.filename) != os.path.dirname(inspect.__file__)]
-        frames = [it for it in frames if it.name != "import_module"]
+        plumbing = ("<", os.path.dirname(__file__), importlib.__file__, contextlib.__file__)
+        frames = [it for it in traceback.extract_tb(error.__traceback__) if not it.filename.startswith(plumbing)]
         said = "".join(traceback.format_exception_only(error) + traceback.format_list(frames)).rstrip()
         hint = "put the package's wheel into dependency/, and its name into dependency/requirements.txt"
         message = f"{what}: {said.replace(os.getcwd() + os.sep, '').lstrip()}"
@@ -65,7 +63,7 @@ def setting_up(what: str) -> Iterator[None]:
 
 def module() -> Any:
     with setting_up(f"{ENTRY} cannot be imported"):
-        return import_module("process")
+        return importlib.import_module("process")
 
 
 def contents() -> Contents:
@@ -87,7 +85,7 @@ def contents() -> Contents:
 
 def _stage(name: str, kind: Any, found: Contents) -> Stage:
     with setting_up("ModelArts' SDK cannot be imported"):
-        bases = import_module(f"{imports.SDK}.op.base_op")
+        bases = importlib.import_module(f"{imports.SDK}.op.base_op")
     base = next((it for it in _BASES if inspect.isclass(kind) and issubclass(kind, getattr(bases, it))), None)
     if base is None:
         if inspect.isclass(kind) and "__call__" in vars(kind):
@@ -100,6 +98,9 @@ def _stage(name: str, kind: Any, found: Contents) -> Stage:
     is_async = inspect.iscoroutinefunction(process) or inspect.isasyncgenfunction(process)
     if is_async or (inspect.isgeneratorfunction(process) and base != "Generator"):
         raise Fault(f"`{name}.process` must return its result", "write it without `async` and `yield`")
+    if base.startswith("Batch"):
+        with setting_up("PyArrow cannot be imported"):
+            importlib.import_module("pyarrow")
     if base not in _ALLOWED[name]:
         found.breaches.append(f"`{name}` is a {base}, and may only be a {' or a '.join(_ALLOWED[name])}")
 

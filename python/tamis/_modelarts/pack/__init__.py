@@ -82,7 +82,7 @@ def _pack(given: argparse.Namespace) -> int:
     rules.check_files(files)
     output.parent.mkdir(parents=True, exist_ok=True)
     # Beside the output, so that the tar appears in one step, and large weights do not fill a small /tmp.
-    with tempfile.TemporaryDirectory(prefix=".tamis-pack-", dir=output.parent.absolute()) as temporary:
+    with tempfile.TemporaryDirectory(prefix=".tamis-pack-", dir=output.parent.resolve()) as temporary:
         scratch = Path(temporary)
         cache, packed = Cache(scratch / sample.CACHE), scratch / f"{name.name}.tar"
         rules.check_packages(folder, cache, _warn)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -48,10 +49,9 @@ def trial(
     }
     (scratch / "trial.yaml").write_text(json.dumps(recipe, ensure_ascii=False))
     options = ["--custom_operator.op_args", op_args] if op_args else []
-    command = [sys.executable, "-m", "tamis", "run", "trial.yaml", *options]
     say(f"trying it on {sample or 'built-in rows'}")
-    status = subprocess.run(command, cwd=scratch, env=os.environ | {cache.VARIABLE: str(scratch / CACHE)}).returncode
-    if status == _ROWS_FAILED and not sample:
+    status = _run(["trial.yaml", *options], scratch, say)
+    if status in (_BROKE, _ROWS_FAILED) and not (sample and op_args):
         say("hint: if it needs other rows or parameters, give them with --sample FILE and --op_args MAP")
     if status:
         # Status 3 would promise an output.
@@ -63,6 +63,24 @@ def trial(
         for row in islice(rows, 3):
             say(json.dumps(json.loads(row, object_hook=_shortened), ensure_ascii=False))
     return 0
+
+
+def _run(arguments: list[str], scratch: Path, say: Callable[[str], None]) -> int:
+    """Passes on what the run says, but for the files that will be gone."""
+    here = re.escape(str(scratch))
+    gone = re.compile(rf"^wrote .* to {here}.*|, listed in {here}.*|trial\.yaml:1: |{here}/({CACHE}/operators/\w+/)?")
+    command = [sys.executable, "-m", "tamis", "run", *arguments]
+    environment = os.environ | {cache.VARIABLE: str(scratch / CACHE)}
+    with subprocess.Popen(command, cwd=scratch, env=environment, stderr=subprocess.PIPE, errors="replace") as run:
+        try:
+            for line in run.stderr or ():
+                if text := gone.sub("", line).rstrip():
+                    say(text)
+        except KeyboardInterrupt:
+            run.terminate()
+            run.wait()
+            raise
+    return run.returncode
 
 
 def _shortened(fields: dict[str, object]) -> dict[str, object]:

@@ -3,6 +3,8 @@
 import json
 import os
 import random
+import subprocess
+import sys
 from textwrap import dedent
 
 import pytest
@@ -448,3 +450,22 @@ def test_one_class_gets_every_record_in_order(flow, ops):
         total += record["n"]
         expected += [total] * (record["n"] % 3)
     assert flow("my_ops.Running", records).records == expected
+
+
+def test_from_python(tmp_path):
+    program = """
+        import tamis, tamis.smartetl
+        from smartetl.processor.base import Processor
+        import my_ops
+
+        class Tally(Processor):
+            count = 0
+            def on_data(self, data, *args):
+                self.count += 1
+                return data
+
+        tally = Tally()
+        print(list(tamis.from_items([{"n": 1}, {"n": 2}]).apply(my_ops.Over(1)).apply(tally)), tally.count)
+    """
+    done = subprocess.run([sys.executable, "-c", dedent(program)], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "[{'n': 2}] 1\n", done.stderr

@@ -2,43 +2,54 @@
 
 import pickle
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from tamis._bridge import describe
 from tamis._smartetl import modules
 from tamis._smartetl.bases import records
-from tamis._smartetl.deferred import Deferred, extends, instance, kind_of, node, overrides, within
+from tamis._smartetl.deferred import Deferred, extends, instance, kind_of, node, overrides, processor_name, within
 from tamis._smartetl.ending import ROOTS, end
 from tamis._smartetl.independence import are_independent
+from tamis._worker.calls import failure
 from tamis._worker.contract import Fault, Home, Planner, Step
 
 _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset, Deferred)
 
 
+@contextmanager
+def _stopping(doing: str) -> Iterator[None]:
+    """For work that is no one row's."""
+    try:
+        yield
+    except Exception as error:
+        raise Fault(f"{doing}: {failure(error)}") from error
+
+
 @dataclass
 class _Troupe:
-    """The processors of a plan, once for each place in it. They start and complete together, as in SmartETL."""
+    """The processors of a plan, once for each place in it. As in SmartETL, all are constructed before any starts."""
 
     nodes: list[Any]
-    is_started: bool = False
     is_completed: bool = False
 
     def member(self, place: int, is_in_chain: bool) -> "_Member":
-        if not self.is_started:
-            self.is_started = True
-            for given in sorted((it for it in self.nodes if isinstance(it, Deferred)), key=lambda it: it._serial):
+        for given in sorted((it for it in self.nodes if isinstance(it, Deferred)), key=lambda it: it._serial):
+            with _stopping(f"`{processor_name(given)}.__init__`"):
                 instance(given)
-            for given in self.nodes:
-                instance(given).on_start()
-        return _Member(self, instance(self.nodes[place]), is_in_chain)
+        processor = instance(self.nodes[place])
+        processor.on_start()
+        return _Member(self, processor, is_in_chain)
 
     def complete(self) -> None:
+        """The first step to be closed completes all, from the last to the first."""
         if not self.is_completed:
             self.is_completed = True
             for given in reversed(self.nodes):
-                instance(given).on_complete()
+                with _stopping(f"`{processor_name(given)}.on_complete`"):
+                    instance(given).on_complete()
 
 
 class _Member:
@@ -56,8 +67,7 @@ class _Member:
             held = getattr(self._processor, "buffer", ()) if extends(type(self._processor), "Buffer") else ()
             if held and held[-1] is record:
                 # Some of the batch may have been written, so it can be neither given up nor tried again.
-                cause = describe(error, error.__traceback__)
-                raise Fault(f"a batch of {len(held)} could not be written: {cause}") from error
+                raise Fault(f"a batch of {len(held)} could not be written: {failure(error)}") from error
             raise
 
 
@@ -100,10 +110,6 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
         home, member = Home("smartetl", in_process=True), troupe.member
     else:
         home, member = Home("smartetl", partial(_settle, pickle.dumps(troupe))), _settled_member
-    # They share a process, so whichever of them ends it takes the others' records with it.
-    holds_rows = any(
-        overrides(kind_of(given), method, *ROOTS) for given in troupe.nodes for method in ("__process__", "on_complete")
-    )
     shares_state = bool(why) or not are_independent(troupe.nodes)
     note = f"Python, in the engine's process, as {why}" if why else "Python, in a worker"
     note += "; record by record with the other classes" if shares_state and not why and len(uses) > 1 else ""
@@ -115,10 +121,10 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
             gives="records",
             home=home,
             workers=1,
-            holds_rows=holds_rows,
+            holds_rows=any(overrides(kind_of(given), method, *ROOTS) for method in ("__process__", "on_complete")),
             shares_state=shares_state,
             media="paths",
             note=note,
         )
-        for place, (name, _, _, is_in_chain) in enumerate(uses)
+        for place, (given, (name, _, _, is_in_chain)) in enumerate(zip(troupe.nodes, uses, strict=True))
     ]

@@ -53,7 +53,7 @@ def is_operator(candidate: object) -> bool:
 
 def native(operator: Any) -> tuple[str, dict[str, Any]] | None:
     """The name and parameters of the native step that it stands for, if it adds nothing to that."""
-    cls = operator if isinstance(operator, type) else type(operator)
+    cls: Any = operator if isinstance(operator, type) else type(operator)
     if "_native_name" not in vars(cls):
         return None
     return cls._native_name, dict(cls._presets) if operator is cls else operator._parameters()

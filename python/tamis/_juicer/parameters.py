@@ -20,7 +20,9 @@ def _declared(cls: type) -> dict[str, Any]:
         own = vars(base)
         if "__init__" in own:
             named = [*inspect.signature(own["__init__"]).parameters.values()][1:]
-            found = {it.name: it.annotation for it in named if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)} | found
+            found = {
+                it.name: it.annotation for it in named if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
+            } | found
         native = own["_signature"].parameters if "_signature" in own else ()
         found = dict.fromkeys([*own.get("_BASE_PARAMS", ()), *own.get("_default_kwargs", ()), *native]) | found
     return dict.fromkeys(cls._options() if issubclass(cls, OP) else ()) | found
@@ -35,7 +37,9 @@ def _is_looked_up(name: str, cls: type) -> bool:
 def _scalar(annotation: Any) -> Any:
     """`int` for `PositiveInt | None`."""
     inner = [it for it in get_args(annotation) if it is not NoneType]
-    is_wrapper = get_origin(annotation) is Annotated or (get_origin(annotation) in (Union, UnionType) and len(inner) == 1)
+    is_wrapper = get_origin(annotation) is Annotated or (
+        get_origin(annotation) in (Union, UnionType) and len(inner) == 1
+    )
     return _scalar(inner[0]) if is_wrapper else annotation
 
 

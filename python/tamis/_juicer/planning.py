@@ -102,7 +102,9 @@ def steps(planner: Planner, home: Home, find: Callable[[], Any], params: Mapping
     whole = replace(whole, make=partial(running.Whole, make, facts.kind), note=f"{common.note}, holds all rows")
     match facts.kind:
         case "Filter":
-            return [replace(common, make=partial(running.Filtering, make, facts.name in planner.earlier), gives="record")]
+            return [
+                replace(common, make=partial(running.Filtering, make, facts.name in planner.earlier), gives="record")
+            ]
         case "Deduplicator":
             return [replace(common, make=partial(running.Hashing, make), note=f"{common.note}, hashes"), whole]
         case "Selector" | "Grouper":

@@ -75,7 +75,12 @@ class _Watcher:
         sys.meta_path.remove(self)
         spec: Any = importlib.util.find_spec(name)
         execute = spec.loader.exec_module
-        spec.loader.exec_module = lambda package: (execute(package), _adjust(package))
+
+        def execute_and_adjust(package: ModuleType) -> None:
+            execute(package)
+            _adjust(package)
+
+        spec.loader.exec_module = execute_and_adjust
         return spec  # type: ignore[no-any-return]
 
 

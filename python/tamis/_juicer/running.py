@@ -5,53 +5,68 @@ from functools import partial
 from typing import Any
 
 from tamis._juicer import real
-from tamis._worker.contract import Drop
+from tamis._worker.contract import Drop, Fault, Held
 from tamis.datajuicer import Fields, HashKeys, NestedDataset
 from tamis.datajuicer._batches import Row, Sample, Samples, batch_of, merged
 from tamis.datajuicer.ops.base_op import checked
+from tamis.datajuicer.utils.registry import is_stock
+from tamis.errors import RunError
 
 _HASHES = [key for name, key in vars(HashKeys).items() if name.endswith("hash")]
-
-
-def _tidied(made: Row, given: Row, neighbours: Container[str] = ()) -> Row:
-    """Without the empty fields that the row was lent: the tags, and those that its neighbours have."""
-
-    def is_lent(key: str, value: object) -> bool:
-        return key not in given and (not value if key == Fields.meta else value is None and key in neighbours)
-
-    return {key: value for key, value in made.items() if not is_lent(key, value)}
 
 
 def _keys(rows: list[Row]) -> set[str]:
     return set().union(*rows)
 
 
+def _record(row: object) -> Row:
+    if not isinstance(row, dict):
+        raise TypeError(f"the record is {type(row).__name__}, not an object with fields")
+    return row
+
+
 class _Calling:
     def __init__(self, make: Callable[[], Any]) -> None:
-        self.operator = make()
-        self.is_batched = self.operator.is_batched_op()
+        self.operator = operator = make()
+        self.is_batched = operator.is_batched_op()
+        self.media = (operator.video_key, operator.image_key, operator.audio_key) if is_stock(type(operator)) else ()
 
-    def method(self, name: str) -> Any:
-        """The method as its class has it."""
-        method = getattr(type(self.operator), name)
-        return partial(method, self.operator)
+    def call(self, name: str, argument: object) -> Any:
+        """Calls the method as its class has it."""
+        try:
+            with real.listening():
+                return getattr(type(self.operator), name)(self.operator, argument)
+        except RunError as error:
+            raise Fault(str(error)) from error
 
-    def sample(self, row: object) -> Row:
-        if not isinstance(row, dict):
-            raise TypeError(f"the record is {type(row).__name__}, not an object with fields")
-        return row | {Fields.meta: row.get(Fields.meta) or {}}
+    def lent(self, row: Row) -> Row:
+        """What operators expect and the row may lack: a place for tags, and a list where a CSV file has one path."""
+        lists = {key: [path] if path else [] for key in self.media if isinstance(path := row.get(key), str)}
+        return lists if row.get(Fields.meta) else lists | {Fields.meta: {}}
+
+    def sample(self, row: Row) -> Row:
+        return _record(row) | self.lent(row)
+
+    def tidied(self, made: Row, given: Row, neighbours: Container[str] = ()) -> Row:
+        """Takes back what was lent and not changed, and the nulls that stood for the fields of other rows."""
+        row = {key: it for key, it in made.items() if it is not None or key in given or key not in neighbours}
+        for key, value in self.lent(given).items():
+            if row.get(key) != value:
+                continue
+            if key in given:
+                row[key] = given[key]
+            else:
+                del row[key]
+        return row
 
     def one(self, name: str, row: Row) -> Row:
         sample = Sample(self.sample(row))
-        with real.listening():
-            result = self.method(name)(sample)
+        result = self.call(name, sample)
         return {**sample, **checked(result, name)}
 
     def many(self, name: str, rows: list[Row]) -> list[Row]:
         batch = Samples(batch_of(map(self.sample, rows)))
-        with real.listening():
-            result = self.method(name)(batch)
-        return merged(batch, checked(result, name), len(rows))
+        return merged(batch, checked(self.call(name, batch), name), len(rows))
 
 
 class Mapping(_Calling):
@@ -59,11 +74,13 @@ class Mapping(_Calling):
 
     def __call__(self, given: Any) -> Any:
         if not self.is_batched:
-            return _tidied(self.one(self.single, given), given)
+            return self.tidied(self.one(self.single, given), given)
         made, keys = self.many(self.batched, given), _keys(given)
         if len(made) != len(given):
-            return [_tidied(row, {}) for row in made]
-        return [_tidied(row, source, keys) for row, source in zip(made, given, strict=True)]
+            # Which row each came from is not known, so a null stays only in a column that all of them had.
+            shared = dict.fromkeys(key for key in keys if all(key in row for row in given))
+            given = [shared] * len(made)
+        return [self.tidied(row, source, keys) for row, source in zip(made, given, strict=True)]
 
 
 class Hashing(Mapping):
@@ -71,8 +88,11 @@ class Hashing(Mapping):
 
 
 class Aggregating(_Calling):
+    def sample(self, row: Row) -> Row:
+        return super().sample(row) | {Fields.batch_meta: row.get(Fields.batch_meta) or {}}
+
     def __call__(self, row: Row) -> Row:
-        return _tidied(self.one("process_single", row | {Fields.batch_meta: row.get(Fields.batch_meta) or {}}), row)
+        return self.tidied(self.one("process_single", row), row)
 
 
 class _Outdated(dict[str, Any]):
@@ -97,14 +117,13 @@ class Filtering(_Calling):
         super().__init__(make)
         self.stats = _Outdated if is_repeated else dict
 
-    def sample(self, row: object) -> Row:
-        sample = super().sample(row)
-        return sample | {Fields.stats: self.stats(sample.get(Fields.stats) or {})}
+    def sample(self, row: Row) -> Row:
+        return super().sample(row) | {Fields.stats: self.stats(row.get(Fields.stats) or {})}
 
     def judged(self, made: Row, given: Row, keeps: object, neighbours: Container[str] = ()) -> Row | Drop:
         stats, known = dict(made[Fields.stats]), given.get(Fields.stats) or {}
         if keeps:
-            return _tidied(made | {Fields.stats: stats}, given, neighbours)
+            return self.tidied(made | {Fields.stats: stats}, given, neighbours)
         own = {name: value for name, value in stats.items() if name not in known or known[name] is not value} or stats
         measures = ", ".join(f"{name} is {str(value)[:100]}" for name, value in own.items())
         return Drop(measures or "the filter refuses it", {Fields.stats: stats})
@@ -112,38 +131,41 @@ class Filtering(_Calling):
     def __call__(self, given: Any) -> Any:
         if not self.is_batched:
             made = self.one("compute_stats_single", given)
-            return self.judged(made, given, self.operator.process_single(Sample(made)))
+            return self.judged(made, given, self.call("process_single", Sample(made)))
         rows = self.many("compute_stats_batched", given)
-        verdicts = list(self.operator.process_batched(Samples(batch_of(rows))))
+        verdicts = list(self.call("process_batched", Samples(batch_of(rows))))
         if not len(given) == len(rows) == len(verdicts):
-            raise ValueError(f"{len(given)} rows became {len(rows)} with statistics, and got {len(verdicts)} verdicts")
+            message = f"a batch of {len(given)} rows got {len(rows)} statistics and {len(verdicts)} verdicts"
+            raise Fault(message, "a filter's batched methods must give a result for each row, and leave none out")
         return list(map(partial(self.judged, neighbours=_keys(given)), rows, given, verdicts))
 
 
-class Whole:
+class Whole(_Calling):
     """A deduplicator, a selector or a grouper, which sees all rows at the end."""
 
     def __init__(self, make: Callable[[], Any], kind: str) -> None:
-        self.operator, self.kind, self.held = make(), kind, NestedDataset()
+        super().__init__(make)
+        self.kind, self.held = kind, NestedDataset()
 
     def __call__(self, rows: list[Row]) -> list[Row]:
-        for row in [dict(row) for row in rows]:
+        # All are checked before any is held, since a batch that raises comes again row by row.
+        for row in list(map(_record, rows)):
             self.held.append(row, len(self.held))
         return []
 
-    def flush(self) -> Iterator[Row | Drop]:
+    def flush(self) -> Iterator[Row | Held]:
         held, self.held = self.held, NestedDataset()
         if not len(held):
             return
-        with real.listening():
-            result = type(self.operator).process(self.operator, held)
+        result = self.call("process", held)
         if self.kind == "Deduplicator":
             result = result[0].remove_columns(_HASHES)
         if not isinstance(result, NestedDataset):
             yield from map(dict, result)
             return
         for place, origin in enumerate(result.origins):
-            yield _tidied(result.stored(place), {} if origin is None else held.stored(origin), held.features)
+            row = result.stored(place)
+            yield row if origin is None else Held(origin, self.tidied(row, held.stored(origin), held.features))
         reason = "it is a duplicate" if self.kind == "Deduplicator" else "it is not selected"
         for place in sorted(set(range(len(held))) - set(result.origins)):
-            yield Drop(reason, held.stored(place))
+            yield Held(place, Drop(reason, held.stored(place)))

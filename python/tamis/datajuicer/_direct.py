@@ -100,7 +100,9 @@ class Native(OP):
     def _output(self, row: Row, inputs: Row, made: Row) -> Row:
         """`row`, with what the engine changed in its `inputs`."""
         changed = {
-            key: value for key, value in made.items() if key not in inputs or value not in (it := inputs[key], _in_full(it))
+            key: value
+            for key, value in made.items()
+            if key not in inputs or value not in (it := inputs[key], _in_full(it))
         }
         if self.video_key != OP.video_key and (field := getattr(self, "frame_field", None)) in changed:
             changed[field] = _frames.marked(changed[field], self.video_key)

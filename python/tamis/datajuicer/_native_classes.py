@@ -2,7 +2,7 @@
 
 import sys
 from inspect import Parameter, Signature
-from types import ModuleType
+from types import ModuleType, new_class
 from typing import Any
 
 from tamis._api.registry import entries
@@ -20,7 +20,8 @@ _CAPTIONS = "caption_num keep_candidate_mode keep_original_sample prompt prompt_
 _LEGACY = "legacy_split_by_text_token"
 # The arguments that Data-Juicer takes by position. Other operators take none.
 _POSITIONS = {
-    "video_aesthetics_filter": f"hf_scorer_model trust_remote_code min_score max_score {_FRAMES} any_or_all reduce_mode",
+    "video_aesthetics_filter": f"hf_scorer_model trust_remote_code min_score max_score {_FRAMES} any_or_all "
+    "reduce_mode",
     "video_captioning_from_video_mapper": f"hf_video_blip trust_remote_code {_CAPTIONS} {_FRAMES} horizontal_flip "
     f"vertical_flip text_update_strategy caption_field {_LEGACY}",
     "video_captioning_from_vlm_mapper": f"hf_model enable_vllm {_CAPTIONS} system_prompt model_params sampling_params",
@@ -45,7 +46,9 @@ def _class(name: str, kind: str) -> type[Native]:
     presets = {key: value for key, value in _PRESETS.items() if key in parameters}
     parameters |= {key: parameters[key].replace(default=value) for key, value in presets.items()}
     defaults = {key: it.default for key, it in parameters.items() if key not in base._options() or key == "prompt_key"}
-    first = [parameters.pop(key).replace(kind=Parameter.POSITIONAL_OR_KEYWORD) for key in _POSITIONS.get(name, "").split()]
+    first = [
+        parameters.pop(key).replace(kind=Parameter.POSITIONAL_OR_KEYWORD) for key in _POSITIONS.get(name, "").split()
+    ]
     namespace = defaults | {
         "__module__": f"tamis.datajuicer.ops.{kind}",
         "__doc__": entry.doc(),
@@ -56,7 +59,7 @@ def _class(name: str, kind: str) -> type[Native]:
         "_batched_op": kind == "mapper" and name != "video_split_by_scene_mapper",
     }
     title = "".join(word.upper() if word in _CAPITALS else word.title() for word in name.split("_"))
-    return OPERATORS.register_module(name, type(base)(title, (base,), namespace))
+    return OPERATORS.register_module(name, new_class(title, (base,), exec_body=lambda body: body.update(namespace)))
 
 
 def publish(namespace: dict[str, Any], kind: str) -> list[str]:

@@ -114,7 +114,9 @@ class OP(metaclass=_Remembering):
         singly = ((one, self._sparing(method, one, *args, **kwargs)) for one in (batch_of([row]) for row in rows))
         return batch_of((row for one, result in singly for row in merged(one, result, 1)), batch)
 
-    def _apply(self, single: Callable[..., Row], batched: Callable[..., Batch], data: Any, *args: Any, **kwargs: Any) -> Any:
+    def _apply(
+        self, single: Callable[..., Row], batched: Callable[..., Batch], data: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         data = plain(data)
         return self._sparing(batched, data, *args, **kwargs) if self._is_batch(data) else single(data, *args, **kwargs)
 

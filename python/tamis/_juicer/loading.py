@@ -5,17 +5,20 @@ import importlib.util
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tamis import datajuicer
+from tamis._bridge import describe
 from tamis._juicer import real
 from tamis._worker.contract import Fault, Home, Planner
 from tamis.datajuicer.utils.registry import is_stock
 
-INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juicer"
+_INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juicer"
 
 
 def home(planner: Planner, paths: Sequence[str]) -> Home:
@@ -63,12 +66,22 @@ def _load(path: Path) -> None:
     # So that it can import the files beside it, which hide no installed module.
     sys.path.append(str(path.parent))
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    try:
+    with _naming_the_extra():
         spec.loader.exec_module(module)
+
+
+@contextmanager
+def _naming_the_extra() -> Iterator[None]:
+    """Says what to install when an import fails for want of Data-Juicer, or inside it."""
+    try:
+        yield
     except ImportError as error:
-        lacks = "data_juicer" not in sys.modules or sys.modules["data_juicer"] is datajuicer
-        if lacks and (error.name or "").startswith(("data_juicer", "tamis.datajuicer")):
-            raise Fault(f"{path}: {error}", f"{INSTALL}, and import that from `data_juicer`") from error
+        importers = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if any(name.partition(".")[0] == "data_juicer" for name in importers):
+            raise Fault(f"py-data-juicer does not import: {error}", f"{_INSTALL} and what it needs") from error
+        is_real = sys.modules.get("data_juicer") is not datajuicer
+        if (error.name or "").startswith("tamis.datajuicer" if is_real else ("data_juicer", "tamis.datajuicer")):
+            raise Fault(describe(error, error.__traceback__), f"{_INSTALL}, and import that from it") from error
         raise
 
 
@@ -83,7 +96,8 @@ def own_names() -> list[str]:
 
 def find(name: str) -> Any:
     """The class of that name: the user's, or else Data-Juicer's."""
-    found = _own().get(name) or importlib.import_module("data_juicer.ops").OPERATORS.get(name)
+    with _naming_the_extra():
+        found = _own().get(name) or importlib.import_module("data_juicer.ops").OPERATORS.get(name)
     if found is None:
         raise Fault(f"py-data-juicer has no operator `{name}`")
     return found

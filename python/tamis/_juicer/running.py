@@ -40,9 +40,9 @@ class _Calling:
             raise Fault(str(error)) from error
 
     def lent(self, row: Row) -> Row:
-        """What operators expect and the row may lack: a place for tags, and a list where a CSV file has one path."""
+        """What operators expect: places for tags and statistics, and a list where a CSV file has one path."""
         lists = {key: [path] if path else [] for key in self.media if isinstance(path := row.get(key), str)}
-        return lists if row.get(Fields.meta) else lists | {Fields.meta: {}}
+        return lists | {key: {} for key in (Fields.stats, Fields.meta) if not row.get(key)}
 
     def sample(self, row: Row) -> Row:
         return _record(row) | self.lent(row)
@@ -78,7 +78,7 @@ class Mapping(_Calling):
         made, keys = self.many(self.batched, given), _keys(given)
         if len(made) != len(given):
             # Which row each came from is not known, so a null stays only in a column that all of them had.
-            shared = dict.fromkeys(key for key in keys if all(key in row for row in given))
+            shared = {key: value for key, value in given[0].items() if all(key in row for row in given)}
             given = [shared] * len(made)
         return [self.tidied(row, source, keys) for row, source in zip(made, given, strict=True)]
 
@@ -120,19 +120,24 @@ class Filtering(_Calling):
     def sample(self, row: Row) -> Row:
         return super().sample(row) | {Fields.stats: self.stats(row.get(Fields.stats) or {})}
 
+    def measured(self, row: Row) -> Row:
+        """Data-Juicer stores statistics before it judges them, which makes lists of NumPy's arrays."""
+        stats = {name: it.tolist() if hasattr(it, "tolist") else it for name, it in row[Fields.stats].items()}
+        return Sample(row | {Fields.stats: stats})
+
     def judged(self, made: Row, given: Row, keeps: object, neighbours: Container[str] = ()) -> Row | Drop:
-        stats, known = dict(made[Fields.stats]), given.get(Fields.stats) or {}
+        stats, known = made[Fields.stats], given.get(Fields.stats) or {}
         if keeps:
-            return self.tidied(made | {Fields.stats: stats}, given, neighbours)
+            return self.tidied(made, given, neighbours)
         own = {name: value for name, value in stats.items() if name not in known or known[name] is not value} or stats
         measures = ", ".join(f"{name} is {str(value)[:100]}" for name, value in own.items())
         return Drop(measures or "the filter refuses it", {Fields.stats: stats})
 
     def __call__(self, given: Any) -> Any:
         if not self.is_batched:
-            made = self.one("compute_stats_single", given)
-            return self.judged(made, given, self.call("process_single", Sample(made)))
-        rows = self.many("compute_stats_batched", given)
+            made = self.measured(self.one("compute_stats_single", given))
+            return self.judged(made, given, self.call("process_single", made))
+        rows = list(map(self.measured, self.many("compute_stats_batched", given)))
         verdicts = list(self.call("process_batched", Samples(batch_of(rows))))
         if not len(given) == len(rows) == len(verdicts):
             message = f"a batch of {len(given)} rows got {len(rows)} statistics and {len(verdicts)} verdicts"

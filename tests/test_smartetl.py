@@ -128,6 +128,16 @@ def test_results(flow, ops):
     assert flow("my_ops.Various", numbered(5)).records == [0, [1, 2], "in", "a", {}]
 
 
+def test_a_record_that_is_yielded_again_is_a_copy(flow, ops):
+    ops("""
+        class Again(Processor):
+            def on_data(self, data, *args):
+                for data["n"] in range(3):
+                    yield data
+    """)
+    assert flow("my_ops.Again", [{}]).records == numbered(3)
+
+
 @pytest.mark.parametrize("records", [[], [1, 2]])
 def test_order_of_calls(whole, records):
     lines = whole("Chain(a, Fork(b, Chain(c, a)))", records, c="my_ops.Say('c')", a="Say('a')", b="Say('b')")

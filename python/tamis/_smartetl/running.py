@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from types import GeneratorType
 from typing import Any
 
 from tamis._smartetl import modules
-from tamis._smartetl.bases import records
+from tamis._smartetl.bases import unwrapped
 from tamis._smartetl.deferred import Deferred, extends, instance, kind_of, node, overrides, processor_name, within
 from tamis._smartetl.ending import ROOTS, end
 from tamis._smartetl.independence import are_independent
@@ -62,7 +63,10 @@ class _Member:
     def __call__(self, record: Any) -> Any:
         try:
             result = self._process(record)
-            return (result,) if type(result) is dict else records(result)
+            if type(result) is dict:
+                return (result,)
+            # A generator may edit a record and give it again, so each is taken before the next is made.
+            return map(unwrapped, result) if isinstance(result, GeneratorType) else (unwrapped(result),)
         except Exception as error:
             held = getattr(self._processor, "buffer", ()) if extends(type(self._processor), "Buffer") else ()
             if held and held[-1] is record:

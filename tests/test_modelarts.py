@@ -253,3 +253,35 @@ def test_a_row_with_several_videos_fails(folder, apply):
     make_video(folder / "a.mp4", [5])
     done = apply([{"videos": ["a.mp4", "a.mp4"]}], VIDEO, KEEP, status=3)
     assert "the row has 2 videos" in done.rejects[0]["reason"]
+
+
+COPY = """\
+import shutil, uuid
+def copy(path):
+    return shutil.copy(path, os.path.join(os.path.dirname(__file__), f"{uuid.uuid4()}.mp4"))
+"""
+
+
+@pytest.mark.parametrize(
+    "changer",
+    [
+        stage("Mapper", "return {'file_path': copy(sample['file_path'])}", file_path="string()"),
+        stage("BatchMapper", "return [copy(it.as_py()) for it in sample['file_path']]", file_path="string()"),
+        stage("Generator", "return [Video.from_dict({**sample, 'file_path': copy(sample['file_path'])})]"),
+    ],
+    ids=["Mapper", "BatchMapper", "Generator"],
+)
+def test_a_new_file_replaces_the_video_and_leaves_the_operators_folder(tmp_path, folder, apply, changer):
+    make_video(folder / "a.mp4", [5])
+    (row,) = apply([{"videos": ["a.mp4"]}], VIDEO, COPY, changer).rows
+    (video,) = map(Path, row["videos"])
+    assert video.parent == tmp_path / "out/rows.jsonl.clips"
+    assert video.read_bytes() == (folder / "a.mp4").read_bytes()
+    assert Path(row.get("file_path", video)).parent == video.parent
+
+
+def test_a_generator_that_gives_its_clip_back_changes_nothing(tmp_path, folder, run):
+    make_video(folder / "a.mp4", [40, 30])
+    same = stage("Generator", "return [Video.from_dict(sample).to_dict()]")
+    split = run("video_split_by_scene_mapper").rows
+    assert run("video_split_by_scene_mapper", custom(operator(tmp_path / "op", VIDEO, same))).rows == split

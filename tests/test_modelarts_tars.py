@@ -107,8 +107,7 @@ def test_a_cut_or_damaged_tar_is_refused_or_whole(unpack, mode):
     assert refused > 60
 
 
-def test_a_tar_is_known_by_its_content(tmp_path, unpack, monkeypatch):
-    monkeypatch.setattr(cache, "_LARGE_BYTES", 0)
+def test_a_tar_is_known_by_its_content(unpack):
     first = unpack({"process.py": "one"})
     (first / "mark").touch()
     assert (unpack({"process.py": "one"}, "other.tar") / "mark").exists()

@@ -9,8 +9,8 @@ from typing import Any
 
 from tamis._worker.contract import Planner, Step
 
-_REGISTERED = re.compile(r"""OPERATORS\.register_module\(\s*(?:f?["']([\w{}]+)["']|(OP_NAME))""")
-_OP_NAME = re.compile(r"""^OP_NAME = ["'](\w+)["']""", re.MULTILINE)
+_REGISTERED = re.compile(r"""OPERATORS\.register_module\(\s*(?:f?["']([\w{}]+)["']|(?:OP_)?NAME\b)""")
+_OP_NAME = re.compile(r"""^(?:OP_)?NAME = ["'](\w+)["']""", re.MULTILINE)
 
 
 @cache
@@ -23,7 +23,7 @@ def installed() -> list[str] | None:
     for file in sorted(Path(spec.origin).with_name("ops").rglob("*.py")):
         source = file.read_text(encoding="utf-8")
         own = match[1] if (match := _OP_NAME.search(source)) else ""
-        found += [(name or own).replace("{OP_NAME}", own) for name, _ in _REGISTERED.findall(source)]
+        found += [(name or own).replace("{OP_NAME}", own) for name in _REGISTERED.findall(source)]
     return list(filter(None, found))
 
 

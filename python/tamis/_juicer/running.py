@@ -8,7 +8,7 @@ from tamis._juicer import real
 from tamis._worker.contract import Drop, Fault, Held
 from tamis.datajuicer import Fields, HashKeys, NestedDataset
 from tamis.datajuicer._batches import Row, Sample, Samples, batch_of, merged
-from tamis.datajuicer.ops.base_op import checked
+from tamis.datajuicer.ops.base_op import as_dataset, checked
 from tamis.datajuicer.utils.registry import is_stock
 from tamis.errors import RunError
 
@@ -164,13 +164,13 @@ class Whole(_Calling):
             return
         result = self.call("process", held)
         if self.kind == "Deduplicator":
-            result = result[0].remove_columns(_HASHES)
-        if not isinstance(result, NestedDataset):
-            yield from map(dict, result)
-            return
+            result = as_dataset(result[0] if isinstance(result, tuple) else result).remove_columns(_HASHES)
+        result = as_dataset(result)
         for place, origin in enumerate(result.origins):
             row = result.stored(place)
             yield row if origin is None else Held(origin, self.tidied(row, held.stored(origin), held.features))
-        reason = "it is a duplicate" if self.kind == "Deduplicator" else "it is not selected"
-        for place in sorted(set(range(len(held))) - set(result.origins)):
-            yield Held(place, Drop(reason, held.stored(place)))
+        # Rows that are missing may live on in new ones, such as groups.
+        if None not in result.origins:
+            reason = "it is a duplicate" if self.kind == "Deduplicator" else "it is not selected"
+            for place in sorted(set(range(len(held))) - set(result.origins)):
+                yield Held(place, Drop(reason, held.stored(place)))

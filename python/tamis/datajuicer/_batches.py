@@ -20,6 +20,9 @@ def look_up(value: Any, key: str) -> Any:
 class Sample(dict[str, Any]):
     """A row in a dataset: a key may have dots, and a field that it lacks is `None`."""
 
+    # Its place among the rows that a run gave to an operator, if it is one of them.
+    origin: int | None = None
+
     def __missing__(self, key: str) -> Any:
         return look_up(self, key)
 

@@ -39,6 +39,8 @@ class OP(metaclass=_Remembering):
     _name = ""
     _accelerator = "cpu"
     _batched_op = False
+    # Methods that a run does not call, so that a subclass would override them in vain.
+    _sealed: frozenset[str] = frozenset()
     _init_args: tuple[Any, ...]
     _init_kwargs: dict[str, Any]
 
@@ -65,6 +67,11 @@ class OP(metaclass=_Remembering):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         vars(self).update({name: kwargs[name] for name in self._options() if name in kwargs})
         self.accelerator = self.accelerator or self._accelerator
+
+    def __init_subclass__(cls) -> None:
+        name = next((name for name in vars(cls) if name in cls._sealed), None)
+        if name and cls.__module__ != __name__:
+            raise TypeError(f"`{cls.__name__}` cannot define `{name}`; define `{name}_single` or `{name}_batched`")
 
     @classmethod
     def _options(cls) -> list[str]:
@@ -126,7 +133,7 @@ class OP(metaclass=_Remembering):
         return samples
 
     def _map(self, function: Callable[[Batch], Batch], dataset: Iterable[Row]) -> NestedDataset:
-        dataset = _dataset(dataset)
+        dataset = as_dataset(dataset)
         if self._name in TAGGING_OPS.modules:
             dataset = dataset.map(lambda row: {Fields.meta: row[Fields.meta] or {}})
         return dataset.map(function, batched=True, batch_size=self.batch_size)
@@ -138,12 +145,14 @@ def checked(result: object, method: str) -> Mapping[str, Any]:
     return result
 
 
-def _dataset(rows: Iterable[Row]) -> NestedDataset:
+def as_dataset(rows: Iterable[Row]) -> NestedDataset:
     return rows if isinstance(rows, NestedDataset) else NestedDataset(rows)
 
 
 class Mapper(OP):
     """Edits rows. Define `process_single`, or with `_batched_op = True`, `process_batched`."""
+
+    _sealed = frozenset(["process"])
 
     def process(self, samples: Any, *args: Any, **kwargs: Any) -> Any:
         """Takes a row, a dict of lists or an Arrow table, and returns a row or a dict of lists."""
@@ -172,11 +181,13 @@ class Aggregator(OP):
         raise NotImplementedError(f"`{type(self).__name__}` needs `process_single`")
 
     def run(self, dataset: Iterable[Row]) -> NestedDataset:
-        return _dataset(dataset).map(self.process)
+        return as_dataset(dataset).map(self.process)
 
 
 class Filter(OP):
     """Measures rows, then judges them. Define `compute_stats_single` and `process_single`, or their batched forms."""
+
+    _sealed = frozenset(["compute_stats", "process"])
 
     min_closed_interval = True
     max_closed_interval = True
@@ -239,7 +250,7 @@ class Deduplicator(OP):
         raise NotImplementedError(f"`{type(self).__name__}` needs `process`")
 
     def run(self, dataset: Iterable[Row]) -> NestedDataset:
-        return self.process(_dataset(dataset).map(self.compute_hash, batched=self.is_batched_op()))[0]
+        return self.process(as_dataset(dataset).map(self.compute_hash, batched=self.is_batched_op()))[0]
 
 
 class Selector(OP):
@@ -249,7 +260,7 @@ class Selector(OP):
         raise NotImplementedError(f"`{type(self).__name__}` needs `process`")
 
     def run(self, dataset: Iterable[Row]) -> NestedDataset:
-        return _dataset(self.process(_dataset(dataset)))
+        return as_dataset(self.process(as_dataset(dataset)))
 
 
 class Grouper(OP):

@@ -22,10 +22,9 @@ class NestedDataset:
         self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._offsets: list[int] = []
         self.features: dict[str, None] = {}
-        # For each row, its place in the dataset that the first of a line of operations began with.
         self.origins: list[int | None] = []
-        for place, row in enumerate(rows):
-            self.append(row, place)
+        for row in rows:
+            self.append(row, getattr(row, "origin", None))
 
     @classmethod
     def from_list(cls, rows: Iterable[Mapping[str, Any]]) -> NestedDataset:
@@ -64,7 +63,9 @@ class NestedDataset:
             return [look_up(row, key) for row in self]
         if isinstance(key, slice):
             return self.select(range(len(self))[key]).to_dict()
-        return Sample(self.features | self.stored(key))
+        sample = Sample(self.features | self.stored(key))
+        sample.origin = self.origins[key]
+        return sample
 
     def to_list(self) -> list[Row]:
         return [dict(row) for row in self]

@@ -1,0 +1,133 @@
+"""With py-data-juicer installed, in the environment that `scripts/test` makes for it."""
+
+import inspect
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import conftest
+import pytest
+import videos
+from tamis.datajuicer import OPERATORS, Fields, HashKeys, NestedDataset, load_ops
+from tamis.datajuicer.utils import constant
+
+PYTHON = os.environ.get("TAMIS_JUICER_PYTHON", "")
+pytestmark = pytest.mark.skipif(not PYTHON, reason="TAMIS_JUICER_PYTHON names no Python that has py-data-juicer")
+
+TEXTS = [
+    "write to a@b.org  today",
+    "tiny",
+    "WRITE to c@d.org  today",
+    "one two three four five six seven",
+    "b\u3000c d e f",
+]
+ROWS = [{"id": place, "text": text, "meta": {"odd": place % 2}} for place, text in enumerate(TEXTS)]
+TEXT_STEPS = [
+    ("clean_email_mapper", {}),
+    ("whitespace_normalization_mapper", {}),
+    ("text_length_filter", {"min_len": 5}),
+    ("document_deduplicator", {"lowercase": True}),
+    ("topk_specified_field_selector", {"field_key": "__dj__stats__.text_len", "topk": 2}),
+    ("text_chunk_mapper", {"max_len": 20, "split_pattern": None}),
+]
+NATIVE_STEPS = [
+    ("video_duration_filter", {"min_duration": 2}),
+    ("video_resolution_filter", {"min_width": 100}),
+]
+
+
+@pytest.fixture(autouse=True)
+def command(monkeypatch):
+    monkeypatch.setattr(conftest, "TAMIS", [PYTHON, "-m", "tamis"])
+
+
+@pytest.fixture(scope="module")
+def video_rows(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("videos")
+    paths = [str(videos.make_video(folder / f"{len(shots)}.mp4", shots)) for shots in [(30, 40), (25,)]]
+    return [{"text": "<__dj__video> a", "videos": [path]} for path in paths]
+
+
+@pytest.fixture(scope="module")
+def oracle(video_rows):
+    cases = json.dumps([(ROWS, TEXT_STEPS), (video_rows, NATIVE_STEPS)])
+    script = Path(__file__).with_name("juicer_oracle.py")
+    return json.loads(
+        subprocess.run([PYTHON, script], input=cases, stdout=subprocess.PIPE, text=True, check=True).stdout
+    )
+
+
+def test_text_operators_run_between_native_ones(run, table, oracle):
+    table(*ROWS, {"id": 9, "text": 5})
+    ran = run(("AddFields", {"first": 1}), *TEXT_STEPS, ("AddFields", {"last": 2}), status=3)
+    expected = [{key: row[key] for key in row if key != HashKeys.hash} for row in oracle["results"][0]]
+    assert len(expected) == 3 and ran.rows == [row | {"first": 1, "last": 2} for row in expected]
+    assert sorted((reject["operator"], reject["status"]) for reject in ran.rejects) == [
+        ("clean_email_mapper", "failed"),
+        ("document_deduplicator", "dropped"),
+        ("text_length_filter", "dropped"),
+        ("topk_specified_field_selector", "dropped"),
+    ]
+    assert "INFO" not in ran.stderr and "%|" not in ran.stderr
+
+
+def test_video_operators_run_between_native_ones(run, folder, tmp_path):
+    videos.make_video(folder / "wide.mp4", (30, 40))
+    videos.make_video(folder / "square.mp4", (30,), size=(96, 96))
+    (tmp_path / "mine.py").write_text(
+        "from data_juicer.ops.base_op import OPERATORS, Filter\n"
+        "from data_juicer.ops.filter import VideoAspectRatioFilter\n"
+        "@OPERATORS.register_module('video_nsfw_filter')\n"
+        "class Wide(VideoAspectRatioFilter): ...\n"
+    )
+    steps = [("video_nsfw_filter", {"min_ratio": "3/2"}), ("video_resize_resolution_mapper", {"max_width": 96})]
+    ran = run("video_split_by_scene_mapper", *steps, "video_resolution_filter", custom_operator_paths="mine.py")
+    assert ran.spans == [(0, 30), (30, 70)]
+    assert [videos.numbers(row["videos"][0]) for row in ran.rows] == [list(range(30)), list(range(30, 70))]
+    assert (ran.stat("video_aspect_ratios"), ran.stat("video_width")) == ([2, 2], [96, 96])
+    assert all(Path(row["videos"][0]).is_relative_to(f"{ran.export}.clips") for row in ran.rows)
+    assert [reject[Fields.stats] for reject in ran.rejects] == [{"video_aspect_ratios": [1]}]
+    assert sorted(os.listdir(folder)) == ["square.mp4", "wide.mp4"]
+
+
+def test_mistakes_are_found_and_nothing_is_installed(run, table, tmp_path):
+    table(*ROWS)
+    (tmp_path / "mine.py").write_text(
+        "import subprocess, sys\n"
+        "from data_juicer.ops.base_op import OPERATORS, Mapper\n"
+        "@OPERATORS.register_module('eager_mapper')\n"
+        "class Eager(Mapper):\n"
+        "    def __init__(self, **kwargs):\n"
+        "        subprocess.run([sys.executable, '-m', 'pip', 'install', '--no-index', 'absent'])\n"
+    )
+    expected = {
+        "text_lenght_filter": ({}, "did you mean `text_length_filter`?"),
+        "text_length_filter": ({"min_length": 1}, "did you mean `min_len`?"),
+        "words_num_filter": ({"min_num": "few"}, "`min_num` takes a whole number"),
+        "video_aspect_ratio_filter": ({"any_or_all": "some"}, "Keep strategy [some] is not supported"),
+        "ray_document_deduplicator": ({}, "runs only on Ray"),
+        "audio_duration_filter": ({}, "needs the package `resampy`"),
+        "eager_mapper": ({}, "Tamis installs nothing"),
+    }
+    steps = [(name, params) for name, (params, _) in expected.items()]
+    ran = run(*steps, custom_operator_paths="mine.py", status=2)
+    assert [message for _, message in expected.values() if message not in ran.stderr] == []
+
+
+def test_operators_are_listed_without_importing_them(oracle):
+    script = "import sys, tamis._juicer as it; print(*it.installed(), 'data_juicer' in sys.modules)"
+    listed = subprocess.run([PYTHON, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert sorted(listed) == sorted([*oracle["operators"], "False"])
+
+
+def test_our_classes_and_names_are_data_juicers(oracle, video_rows):
+    shared = OPERATORS.modules.keys() & oracle["operators"].keys()
+    assert len(shared) >= 11
+    for name, cls in ((name, OPERATORS.modules[name]) for name in shared):
+        first = [it.name for it in inspect.signature(cls).parameters.values() if it.kind == it.POSITIONAL_OR_KEYWORD]
+        assert [cls.__name__, first, cls._batched_op] == oracle["operators"][name]
+    for name, keys in oracle["keys"].items():
+        assert {key: getattr(getattr(constant, name), key) for key in keys} == keys
+    operators = load_ops({name: params} for name, params in NATIVE_STEPS)
+    assert NestedDataset.from_list(video_rows).process(operators).to_list() == oracle["results"][1]

@@ -1,0 +1,216 @@
+"""Users' operators in Data-Juicer's form, where the real package is not installed."""
+
+import os
+
+import pytest
+import videos
+
+HEAD = """
+from data_juicer.ops.base_op import OPERATORS, Aggregator, Deduplicator, Filter, Grouper, Mapper, Selector
+from data_juicer.utils.constant import Fields, HashKeys, StatsKeys
+from data_juicer.utils.lazy_loader import LazyLoader
+"""
+
+OPERATORS = """
+@OPERATORS.register_module("suffix_mapper")
+class Suffix(Mapper):
+    def __init__(self, suffix="!", times: int = 1, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.suffix = suffix * times + kwargs.get("last", "")
+
+    def process_single(self, sample):
+        sample[self.text_key] += self.suffix
+        return sample
+
+@OPERATORS.register_module("words_mapper")
+class Words(Mapper):
+    _batched_op = True
+
+    def process_batched(self, samples):
+        return {"text": [word for text in samples["text"] for word in text.split()]}
+
+@OPERATORS.register_module("upper_mapper")
+class Upper(Mapper):
+    _batched_op = True
+
+    def process_batched(self, samples):
+        return {"upper": [text.upper() for text in samples[self.text_key]]}
+
+@OPERATORS.register_module("length_filter")
+class Length(Filter):
+    def __init__(self, min_len: int = 0, **kwargs):
+        super().__init__(**kwargs)
+        self.min_len = min_len
+
+    def compute_stats_single(self, sample):
+        if StatsKeys.text_len not in sample[Fields.stats]:
+            sample[Fields.stats][StatsKeys.text_len] = len(sample[self.text_key])
+        return sample
+
+    def process_single(self, sample):
+        return self.get_keep_boolean(sample[Fields.stats][StatsKeys.text_len], self.min_len)
+
+@OPERATORS.register_module("case_deduplicator")
+class Case(Deduplicator):
+    def compute_hash(self, sample):
+        sample[HashKeys.hash] = sample["text"].lower()
+        return sample
+
+    def process(self, dataset, show_num=0):
+        seen = set()
+        return dataset.filter(lambda it: not (it[HashKeys.hash] in seen or seen.add(it[HashKeys.hash]))), {}
+
+@OPERATORS.register_module("last_selector")
+class Last(Selector):
+    def process(self, dataset):
+        return [dataset[-1], dataset[-2]]
+
+@OPERATORS.register_module("all_grouper")
+class All(Grouper):
+    def process(self, dataset):
+        return [{"text": dataset["text"]}]
+
+@OPERATORS.register_module("join_aggregator")
+class Join(Aggregator):
+    def process_single(self, sample):
+        sample[Fields.batch_meta]["joined"] = "+".join(sample["text"])
+        return sample
+
+video_utils = LazyLoader("data_juicer.utils.video_utils")
+
+@OPERATORS.register_module("frames_mapper")
+class Frames(Mapper):
+    def process_single(self, sample):
+        sample[Fields.meta]["frames"] = video_utils.create_video_reader(sample[self.video_key][0]).metadata.num_frames
+        return sample
+"""
+
+
+@pytest.fixture
+def custom(run, tmp_path):
+    (tmp_path / "mine.py").write_text(HEAD + OPERATORS)
+    return lambda *steps, **keys: run(*steps, **{"custom_operator_paths": ["mine.py"]} | keys)
+
+
+def texts(*texts):
+    return [{"text": text} for text in texts]
+
+
+@pytest.mark.parametrize("batch_mode", [False, True])
+def test_mappers_and_filters(custom, table, batch_mode):
+    table({"text": "abc", "n": None}, {"text": "a"}, {"text": 5}, {"text": "abcd", "tags": {"a": 1}})
+    steps = [("suffix_mapper", {"times": 2.0, "last": "?"}), ("length_filter", {"min_len": 5}), ("upper_mapper", {})]
+    ran = custom(*[(name, params | {"batch_mode": batch_mode or None}) for name, params in steps], status=3)
+    assert ran.rows == [
+        {"text": "abc!!?", "n": None, "__dj__stats__": {"text_len": 6}, "upper": "ABC!!?"},
+        {"text": "abcd!!?", "tags": {"a": 1}, "__dj__stats__": {"text_len": 7}, "upper": "ABCD!!?"},
+    ]
+    dropped, failed = sorted(ran.rejects, key=lambda reject: reject["status"])
+    assert (dropped["reason"], dropped["__dj__stats__"]) == ("text_len is 4", {"text_len": 4})
+    assert dropped["source"].endswith(":2") and failed["source"].endswith(":3")
+    assert failed["operator"] == "suffix_mapper" and "TypeError" in failed["reason"] and "mine.py" in str(failed)
+
+
+def test_a_batch_may_change_its_length_and_keys_may_have_dots(custom, table):
+    table({"text": "a b", "meta": {"by": "x"}}, {"text": "c d e"})
+    assert custom("words_mapper").rows == texts(*"abcde")
+    ran = custom(("upper_mapper", {"text_key": "meta.by"}), status=3, export="other.jsonl")
+    assert [row["upper"] for row in ran.rows] == ["X"]
+
+
+def test_statistics_are_reused_from_the_input_but_not_from_an_earlier_step(custom, table):
+    table({"text": "a", "__dj__stats__": {"text_len": 9}}, {"text": "abc"})
+    assert len(custom(("length_filter", {"min_len": 5})).rows) == 1
+    ran = custom("length_filter", ("suffix_mapper", {"times": 2}), ("length_filter", {"min_len": 5}))
+    assert ran.rows == [{"text": "abc!!", "__dj__stats__": {"text_len": 5}}]
+
+
+def test_operators_that_see_all_rows(custom, table):
+    table(*texts("a", "A", "b"), {"text": "c", "n": 2**70}, {"text": "B", "n": "mixed"})
+    ran = custom("case_deduplicator")
+    assert ran.rows == [*texts("a", "b"), {"text": "c", "n": 2**70}]
+    assert [(reject["status"], reject["reason"]) for reject in ran.rejects] == [("dropped", "it is a duplicate")] * 2
+    assert [reject["source"][-2:] for reject in ran.rejects] == [":2", ":5"]
+    ran = custom("case_deduplicator", "last_selector", "all_grouper", "join_aggregator")
+    assert ran.rows == [{"text": ["c", "b"], "__dj__batch_meta__": {"joined": "c+b"}}]
+
+
+def test_clips_are_files_and_stay_clips(custom, folder):
+    videos.make_video(folder / "a.mp4", (20, 30, 40))
+    ran = custom("video_split_by_scene_mapper", "frames_mapper", "last_selector", "video_duration_filter")
+    assert [row["__dj__meta__"]["frames"] for row in ran.rows] == [40, 30]
+    assert [videos.numbers(row["videos"][0]) for row in ran.rows] == [list(range(50, 90)), list(range(20, 50))]
+    assert ran.stat("video_duration") == [1.6, 1.2] and ran.rejects[0]["clip_end_frame"] == 20
+    assert os.listdir(folder) == ["a.mp4"] and len(os.listdir(f"{ran.export}.clips")) == 2
+
+
+def test_a_package_may_replace_a_native_operator(run, table, tmp_path):
+    (tmp_path / "pack").mkdir()
+    (tmp_path / "pack/__init__.py").write_text("from . import inner\n")
+    source = HEAD.replace("data_juicer", "tamis.datajuicer") + OPERATORS.replace("length_", "video_duration_")
+    (tmp_path / "pack/inner.py").write_text(source)
+    table(*texts("a", "abc"))
+    assert run(("video_duration_filter", {"min_len": 2}), custom_operator_paths="pack").rows[0]["text"] == "abc"
+
+
+def test_flows_take_them_too(flow, tmp_path):
+    (tmp_path / "mine.py").write_text(HEAD + OPERATORS)
+    ran = flow("Chain(suffix_mapper(times=2), Select('text'))", texts("a"), custom_operator_paths=["mine.py"])
+    assert ran.records == texts("a!!")
+
+
+def test_the_api_takes_instances_and_classes():
+    import tamis
+    from tamis.datajuicer import Mapper, VideoDurationFilter
+
+    class Times(Mapper):
+        def __init__(self, times=2, **kwargs):
+            super().__init__(**kwargs)
+            self.times = times
+
+        def process_single(self, sample):
+            return {"text": sample["text"] * self.times}
+
+    pipeline = tamis.from_items(texts("a")).apply(Times()).apply(Times, times=3).apply(VideoDurationFilter(1))
+    assert list(pipeline) == [{"text": "a" * 6, "__dj__stats__": {"video_duration": []}}]
+
+
+def test_check_shows_what_is_not_native(custom, table, tamis):
+    table(*texts("a"))
+    custom("video_duration_filter", "suffix_mapper")
+    lines = tamis("check", "recipe.yaml").stdout.splitlines()
+    assert ["Python" in line for line in lines if "_filter" in line or "_mapper" in line] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (("suffix_mapper", {"sufix": "?"}), "did you mean `suffix`?"),
+        (("suffix_mapper", {"times": "twice"}), "`times` takes a whole number, not 'twice'"),
+        (("suffix_mapper", {"index_key": "i"}), "`index_key` is not supported"),
+        (("suffix_mapper", {"suffix": None}), "TypeError"),
+        ("sufix_mapper", "did you mean `suffix_mapper`?"),
+        ("video_duraton_filter", "did you mean `video_duration_filter`?"),
+        ("clean_email_mapper", "py-data-juicer"),
+    ],
+)
+def test_mistakes_in_a_step(custom, table, step, message):
+    table(*texts("a"))
+    assert message in custom(step, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (None, "is not a Python file or package"),
+        ("def broken(:", "SyntaxError"),
+        ("from data_juicer.utils.model_utils import get_model", "`datajuicer` extra"),
+        (HEAD + OPERATORS.replace("process_batched", "process"), "`Words` cannot define `process`"),
+        (HEAD + OPERATORS.replace("words_mapper", "upper_mapper"), "`upper_mapper` is already registered"),
+    ],
+)
+def test_mistakes_in_a_file(run, table, tmp_path, source, message):
+    table(*texts("a"))
+    if source:
+        (tmp_path / "mine.py").write_text(source)
+    assert message in run("suffix_mapper", custom_operator_paths=["mine.py"], status=2).stderr

@@ -7,6 +7,7 @@ import math
 import os
 import random
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -123,6 +124,41 @@ def test_dates_stay_dates_for_python_and_are_written_as_text(tmp_path):
     assert tamis.from_items([{"old": when}]).apply(step(lambda row: row | {"new": row["old"].date()})).to_list() == [
         {"old": when, "new": when.date()}
     ]
+
+
+def test_objects_of_the_input_may_be_edited_in_place():
+    def edit(row):
+        row["array"] *= 2
+        row["object"].seen = True
+        return row
+
+    (row,) = tamis.from_items([{"array": np.arange(2), "object": SimpleNamespace()}]).apply(step(edit)).to_list()
+    assert row == {"array": [0, 2], "object": SimpleNamespace(seen=True)}
+
+
+def random_json(seeded, depth=0):
+    def space():
+        return seeded.choice(["", "", " ", "\t \r"])
+
+    def string():
+        parts = ["a", "é中😀", " ", ",:]}", *r"""\n \" \\ \/ \b \f \r \t \u00e9 \ud83d\ude00 \u0000""".split(), "x" * 3000]
+        return '"' + "".join(seeded.choices(parts, k=seeded.randrange(4))) + '"'
+
+    kind, count = seeded.randrange(5) if 0 < depth < 4 else 4 * bool(depth), seeded.randrange(4)
+    if kind == 0:
+        text = "{" + ",".join(f"{space()}{string()}{space()}:{random_json(seeded, depth + 1)}" for _ in range(count))
+        return text + space() + "}"
+    if kind == 1:
+        return "[" + ",".join(random_json(seeded, depth + 1) for _ in range(count)) + space() + "]"
+    words = "null true false 0 -0 -0.0 0.1 1e2 1.5E-7 1e999 1.0e999 NaN -Infinity 9223372036854775808 -9223372036854775808"
+    return space() + (string() if kind == 2 else seeded.choice(words.split())) + space()
+
+
+def test_workers_read_json_as_python_does(tmp_path):
+    seeded = random.Random(11)
+    lines = [random_json(seeded) for _ in range(3000)]
+    done = through(tmp_path, lines, step(lambda row: {"seen": repr(row)}, gives="fields"))
+    assert done.column("seen") == [repr(json.loads(line)) for line in lines]
 
 
 def test_a_value_that_no_record_can_hold_fails_its_row(tmp_path):

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Context, Map, Operator, Outcome, Result, Row, STATS, Settings, Traits, Type, Value};
+use tamis_core::{Context, Map, Operator, Outcome, Rejects, Result, Row, STATS, Settings, Sheet, Traits, Type, Value};
 
 use crate::video::column;
 
@@ -103,6 +103,13 @@ impl ExportRows {
 impl Operator for ExportRows {
     fn traits(&self) -> Traits {
         Traits { heavy: self.writes_media || self.media == MediaForm::Bytes, ..Traits::default() }
+    }
+
+    /// A sheet without media columns or statistics has nothing to export.
+    fn process_all(&self, rows: &mut Vec<Row>, _: &mut dyn Rejects) -> bool {
+        let mut keys = self.media_keys.iter().map(String::as_str).chain([STATS]);
+        self.columns.is_none()
+            && Sheet::of(rows).is_some_and(|(sheet, _)| !keys.any(|key| sheet.template().contains_key(key)))
     }
 
     fn process(&self, row: &mut Row, cx: &Context) -> Result<Outcome> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use tamis_core::{Context, Error, ErrorKind, Result, Row, Value, counted};
 
 use crate::loan::Loan;
@@ -12,8 +13,8 @@ use crate::pool::End;
 use crate::settle::{Settled, Settler};
 use crate::spec::Takes;
 use crate::step::Hosted;
-use crate::table::Table;
-use crate::{Message, Tag, column_names};
+use crate::table::{Table, column_names};
+use crate::{Message, Tag};
 
 /// A step is given up when so many rows in a row cost it a worker, before any row has got through and after.
 const MOST_LOSSES: [u64; 2] = [32, 512];
@@ -35,7 +36,7 @@ impl Losses {
         self.weight += (1 + took.as_secs() / 60).min(MOST_WEIGHT);
         if self.weight >= MOST_LOSSES[usize::from(self.has_worked)] {
             let error = loss.clone().at(format!("on each of the last {}", counted(self.rows, "row")));
-            self.verdict = Some(Error { kind: ErrorKind::Run, ..error });
+            self.verdict.get_or_insert(Error { kind: ErrorKind::Run, ..error });
         }
     }
 
@@ -48,10 +49,19 @@ fn singly(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     range.rev().map(|row| row..row + 1)
 }
 
+/// Objects that are still JSON go as their texts end to end.
+fn packed(records: &[Value]) -> Value {
+    let texts = records.iter().map(|record| tamis_json::raw(record).filter(|text| text.starts_with(b"{")));
+    match texts.collect::<Option<Vec<_>>>() {
+        Some(texts) => Bytes::from(texts.concat()).into(),
+        None => records.to_vec().into(),
+    }
+}
+
 impl Hosted {
-    /// `columns` are those of the packet, if `rows` are only a part of it.
-    pub fn call(&self, rows: Vec<Row>, mut columns: Option<Value>, cx: &Context) -> Result<Settled> {
-        let loan = self.long_loan.clone().unwrap_or_else(|| Arc::new(Loan::new(self.terms.clone())));
+    /// `columns` are those of the packet, if `rows` are only a part of it, and `is_one_row` is about the packet too.
+    pub fn call(&self, rows: Vec<Row>, mut columns: Option<Value>, is_one_row: bool, cx: &Context) -> Result<Settled> {
+        let loan = self.loan(is_one_row);
         let mut settler = Settler::new(&self.spec, &loan, &self.made(cx)?.folder);
         let (rows, lent) = settler.lend(rows, cx)?;
         self.note_given(&rows, cx)?;
@@ -62,7 +72,8 @@ impl Hosted {
 
         // The next call might write its clips over this one's, so they are fetched first.
         let one_by_one = takes == Takes::Row && self.spec.makes_clips && loan.has_media();
-        let mut pending: Vec<_> = if one_by_one { singly(0..lent.len()).collect() } else { vec![0..lent.len()] };
+        let all = 0..lent.len();
+        let mut pending: Vec<_> = if one_by_one { singly(all).collect() } else { vec![all] };
         let mut rows = rows.into_iter().zip(&lent);
         while let Some(range) = pending.pop() {
             if range.is_empty() {
@@ -76,12 +87,14 @@ impl Hosted {
                 loan.show_rows(range.clone());
                 (Tag::Arrow, Value::tuple(vec![step, range.len().into(), names]))
             } else {
-                (Tag::Rows, Value::tuple(vec![step, lent[range.clone()].to_vec().into(), names, is_watched.into()]))
+                (Tag::Rows, Value::tuple(vec![step, packed(&lent[range.clone()]), names, is_watched.into()]))
             };
             let (mut replies, end) = self.exchange(request, range.len(), &loan, cx)?;
             match end {
                 End::Done(_) => settler.settle(rows.by_ref().take(range.len()), replies)?,
-                End::Raised(_) | End::Lost(_) if takes != Takes::Row && range.len() > 1 => {
+                End::Raised(_) | End::Lost(_)
+                    if range.len() > 1 && (takes != Takes::Row || matches!(end, End::Raised(_))) =>
+                {
                     pending.extend(singly(range))
                 }
                 End::Raised(error) | End::Lost(error) => {

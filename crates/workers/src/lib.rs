@@ -17,5 +17,4 @@ pub use link::Link;
 pub use message::{Engine, Local, Message, Server, Tag, parts};
 pub use planner::{Options, ask, steps};
 pub use spec::{Gives, Takes, read};
-pub use table::column_names;
-pub use values::{Pickled, Reference, are_same};
+pub use values::{Pickled, Reference};

@@ -12,7 +12,7 @@ use tamis_io::arrow::cell::Column;
 use tamis_ops::{Lender, Lent};
 
 use crate::table::Table;
-use crate::{Pickled, Reference, are_same, parts};
+use crate::{Pickled, Reference, parts};
 
 /// How one step's rows are lent.
 pub struct Terms {
@@ -56,6 +56,8 @@ pub struct Loan {
     terms: Arc<Terms>,
     ledger: Mutex<Ledger>,
     has_media: AtomicBool,
+    /// Whether it is for one row only, which may keep frames for later steps. Many would take too much memory.
+    is_for_one: bool,
     table: Mutex<Option<Table>>,
 }
 
@@ -89,8 +91,8 @@ fn replaced(value: &Value, replace: &mut impl FnMut(&Value) -> Result<Option<Val
 }
 
 impl Loan {
-    pub fn new(terms: Arc<Terms>) -> Self {
-        Self { terms, ledger: Mutex::default(), has_media: false.into(), table: Mutex::default() }
+    pub fn new(terms: Arc<Terms>, is_for_one: bool) -> Self {
+        Self { terms, is_for_one, ledger: Mutex::default(), has_media: false.into(), table: Mutex::default() }
     }
 
     pub fn has_media(&self) -> bool {
@@ -111,11 +113,11 @@ impl Loan {
         self.table.lock().iter_mut().for_each(|table| table.shown = rows.clone());
     }
 
-    /// The record of `row` as the worker gets it. A row that `is_alone` may keep its videos open for later steps.
-    pub fn lend(&self, row: &mut Row, is_alone: bool, cx: &Context) -> Result<Value> {
+    /// The record of `row` as the worker gets it.
+    pub fn lend(&self, row: &mut Row, cx: &Context) -> Result<Value> {
         let Terms { lender, other_keys, as_paths, .. } = &*self.terms;
         let video_key = self.terms.video_key(&row.value);
-        if is_alone && self.terms.shares_frames() {
+        if self.is_for_one && self.terms.shares_frames() {
             lender.open_in_place(row, video_key)?;
         }
         let mut record = self.lend_value(&row.value, cx)?.unwrap_or_else(|| row.value.clone());
@@ -195,7 +197,7 @@ impl Loan {
         match what.as_str() {
             Some("path") => loan.path(&lent, cx),
             Some("facts") => lent.facts(cx),
-            _ => lender.pictures(&lent, details, cx),
+            _ => lender.pictures(&lent, details, loan.is_for_one, cx),
         }
     }
 
@@ -217,7 +219,7 @@ impl Loan {
     ) -> Result<Value> {
         let media_key = key.as_str().filter(|key| self.terms.is_media_key(key));
         if let Some((key, (record, lent))) = media_key.zip(sent)
-            && lent.field(key).is_some_and(|lent| are_same(&lent, &value))
+            && lent.field(key).is_some_and(|lent| *lent == value)
         {
             return Ok(record.field(key).map_or(value, |field| field.into_owned()));
         }

@@ -15,6 +15,8 @@ pub struct Settled {
     pub rows: Vec<Row>,
     /// Each with the reason why it is dropped, or with its failure.
     pub rejected: Vec<(Row, Result<Cow<'static, str>>)>,
+    /// Rows that do not go on as themselves, but whose edits a fork's later branches see.
+    pub edited: Vec<Row>,
 }
 
 pub struct Settler<'a> {
@@ -46,7 +48,7 @@ impl<'a> Settler<'a> {
             cx.check_stop()?;
             let checked =
                 if needs_fields && row.value.type_of() != Type::Map { row.fields().map(drop) } else { Ok(()) };
-            match checked.and_then(|()| self.loan.lend(&mut row, count == 1, cx)) {
+            match checked.and_then(|()| self.loan.lend(&mut row, cx)) {
                 Ok(record) => {
                     records.push(record);
                     fit.push(row);
@@ -167,6 +169,9 @@ impl<'a> Settler<'a> {
     }
 
     fn conclude(&mut self, mut row: Row, outcome: Result<Outcome>) {
+        if row.mark.forks > 0 && !matches!(outcome, Ok(Outcome::Keep)) {
+            self.settled.edited.push(row.clone());
+        }
         let as_clip = |mut child: Row, is_alone| {
             if self.spec.makes_clips {
                 self.loan.make_clip(&mut child, &row, is_alone)?;

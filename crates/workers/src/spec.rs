@@ -26,6 +26,13 @@ pub enum Gives {
     Batch,
 }
 
+impl Gives {
+    /// Whether the records that were sent may come back.
+    pub fn has_records(self) -> bool {
+        !matches!(self, Gives::Fields | Gives::Verdict)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MediaAs {

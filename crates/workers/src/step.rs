@@ -17,7 +17,8 @@ use crate::loan::{Loan, Terms};
 use crate::pool::{Lease, Pool};
 use crate::settle::Settled;
 use crate::spec::{Gives, Spec, Takes};
-use crate::{Tag, column_names, parts};
+use crate::table::column_names;
+use crate::{Tag, parts};
 
 /// A request for single rows is meant to take this long, so that slow rows are spread over the workers.
 const REQUEST_NANOSECONDS: u64 = 20_000_000;
@@ -36,7 +37,7 @@ pub struct Hosted {
     source: Value,
     pool: Arc<Pool>,
     workers: usize,
-    pub terms: Arc<Terms>,
+    terms: Arc<Terms>,
     pub limit: Option<Duration>,
     /// The step that is made before this one.
     previous: Option<Arc<Hosted>>,
@@ -45,7 +46,7 @@ pub struct Hosted {
     pub row_nanoseconds: AtomicU64,
     pub losses: Mutex<Losses>,
     /// What is lent for the whole run, to a step that holds rows.
-    pub long_loan: Option<Arc<Loan>>,
+    long_loan: Option<Arc<Loan>>,
     /// Every row that it was given if it may name them later, and else the latest.
     given: Mutex<Vec<RowId>>,
 }
@@ -65,7 +66,7 @@ impl Hosted {
         pool.most_used.fetch_max(workers, Relaxed);
         Self {
             number: STEPS.fetch_add(1, Relaxed),
-            long_loan: spec.holds_rows.then(|| Arc::new(Loan::new(terms.clone()))),
+            long_loan: spec.holds_rows.then(|| Arc::new(Loan::new(terms.clone(), false))),
             spec,
             source,
             pool,
@@ -89,6 +90,10 @@ impl Hosted {
             Ok(Made { flushes: flushes.is_truthy(), closes: closes.is_truthy(), folder: folder.to_string().into() })
         };
         self.made.get_or_init(make).as_ref().map_err(Clone::clone)
+    }
+
+    pub fn loan(&self, is_for_one: bool) -> Arc<Loan> {
+        self.long_loan.clone().unwrap_or_else(|| Arc::new(Loan::new(self.terms.clone(), is_for_one)))
     }
 
     /// A worker in which the step is made.
@@ -141,7 +146,7 @@ impl Hosted {
     /// The next of the records that the worker at `place` held back, of which `count` were taken.
     fn take_held(&self, place: usize, count: &mut usize, cx: &Context) -> Result<Vec<Row>> {
         let Some(mut lease) = self.served_by(place, cx)? else { return Ok(Vec::new()) };
-        let loan = self.long_loan.clone().unwrap_or_else(|| Arc::new(Loan::new(self.terms.clone())));
+        let loan = self.loan(false);
         let (replies, end) = lease.exchange((Tag::Flush, self.number.into()), None, Some(&loan), cx)?;
         let (_, folder, given) = (end.done()?, &self.made(cx)?.folder, self.given.lock());
         let last = given.last().cloned().unwrap_or_else(|| {
@@ -187,7 +192,7 @@ impl Operator for PythonStep {
     fn traits(&self) -> Traits {
         let Hosted { spec, terms, .. } = &*self.0;
         Traits {
-            heavy: spec.takes == Takes::Row && terms.shares_frames(),
+            heavy: spec.takes == Takes::Row && (terms.shares_frames() || terms.lender.has_splitter()),
             fans_out: spec.holds_rows || matches!(spec.gives, Gives::Records | Gives::Batch),
             effects: match () {
                 () if spec.shares_state => Effects::PYTHON,
@@ -237,7 +242,7 @@ impl Ordered for PythonStep {
         let step = &*self.0;
         let (count, size) = (rows.len(), step.rows_per_request(rows.len()));
         let settled: Vec<Settled> = if count <= size {
-            vec![step.call(rows, None, cx)?]
+            vec![step.call(rows, None, count == 1, cx)?]
         } else {
             // How single rows are divided depends on time, and must not show.
             let fills = step.spec.fills_columns && step.spec.takes == Takes::Row;
@@ -245,11 +250,12 @@ impl Ordered for PythonStep {
             let mut rows = rows.into_iter();
             let parts: Vec<_> =
                 (0..count.div_ceil(size)).map(|_| Mutex::new(Vec::from_iter(rows.by_ref().take(size)))).collect();
-            let call = |part: &Mutex<Vec<Row>>| step.call(std::mem::take(&mut part.lock()), columns.clone(), cx);
+            let call = |part: &Mutex<Vec<Row>>| step.call(std::mem::take(&mut part.lock()), columns.clone(), false, cx);
             if step.workers == 1 { parts.iter().map(call).collect::<Result<_>>()? } else { cx.map(&parts, call)? }
         };
         let mut kept = Vec::with_capacity(count);
-        for Settled { rows, rejected } in settled {
+        for Settled { rows, rejected, edited } in settled {
+            edited.iter().for_each(|row| rejects.edited(row));
             kept.extend(rows);
             for (row, why) in rejected {
                 match why {

@@ -83,17 +83,3 @@ pub fn described(description: &Value) -> Value {
         _ => Pickled::value(description),
     }
 }
-
-/// Stricter than `==`: nothing could tell them apart, not their types nor the order of their keys.
-pub fn are_same(a: &Value, b: &Value) -> bool {
-    match (&*a.parsed(), &*b.parsed()) {
-        (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits(),
-        (Value::List(a), Value::List(b)) | (Value::Tuple(a), Value::Tuple(b)) => {
-            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| are_same(a, b))
-        }
-        (Value::Map(a), Value::Map(b)) => {
-            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| are_same(&a.0, &b.0) && are_same(&a.1, &b.1))
-        }
-        (a, b) => a.type_of() == b.type_of() && a == b,
-    }
-}

@@ -12,6 +12,8 @@ from enum import Enum
 from typing import Any
 from uuid import UUID
 
+_given_types: set[type] = set()
+
 
 def plain(value: Any) -> Any:
     """The list, dict or scalar that holds the same data, or else `value` itself."""
@@ -52,17 +54,21 @@ def _written(value: object) -> object:
 
 
 def pickled(value: object) -> tuple[bytes, str, object]:
-    """An object of the engine's process, for a worker."""
+    """An object for another process, with the name of its type and what is written for it."""
     import cloudpickle
 
     return cloudpickle.dumps(value), type(value).__name__, _written(value)
 
 
+def loaded(data: bytes) -> object:
+    value = pickle.loads(data)
+    _given_types.add(type(value))
+    return value
+
+
 def returned(value: object) -> tuple[bytes, str, object]:
-    """An object of a worker, for the engine. Only those go whose text is their whole meaning."""
-    if not isinstance(value, date | time | timedelta | Decimal | UUID):
-        advice = (
-            "`dataclasses.asdict` of it" if dataclasses.is_dataclass(value) else "text, numbers, bytes, lists or dicts"
-        )
+    """An object of a worker, for the engine. Only those go whose text is their whole meaning, or whose like came."""
+    if not isinstance(value, date | time | timedelta | Decimal | UUID) and type(value) not in _given_types:
+        advice = "`dataclasses.asdict` of it" if dataclasses.is_dataclass(value) else "text, numbers, lists or dicts"
         raise TypeError(f"a record cannot hold a value of type `{type(value).__name__}`; return {advice}")
-    return pickle.dumps(value), type(value).__name__, _written(value)
+    return pickled(value)

@@ -106,6 +106,10 @@ impl Lender {
         self.wishes.are_declared()
     }
 
+    pub fn has_splitter(&self) -> bool {
+        self.layout.lock().row_per_clip.is_some()
+    }
+
     pub fn open_in_place(&self, row: &mut Row, key: &str) -> Result<()> {
         if column::names_files(row, key, |_| true) {
             column::clips_in(row, key, &self.settings)?;
@@ -142,12 +146,14 @@ impl Lender {
     }
 
     /// `(width, height, RGB)` for each frame of `choice`: so many, those of a rising list, the key frames or all.
-    pub fn pictures(&self, lent: &Lent, choice: &Value, cx: &Context) -> Result<Value> {
+    /// If it `keeps`, the frames that other steps take are decoded too.
+    pub fn pictures(&self, lent: &Lent, choice: &Value, keeps: bool, cx: &Context) -> Result<Value> {
+        let wishes = if keeps { &*self.wishes } else { &Wishes::default() };
         let clip = lent.clip();
         let (video, span) = clip.open(cx)?;
         let sample = |method, count| {
             let sampling = Sampling { method, count, window: 0.0 };
-            self.wishes.learn(sampling);
+            wishes.learn(sampling);
             sampling.frames(video, &span)
         };
         let frames: Vec<_> = match (lent.value.as_media::<Frame>(), choice) {
@@ -165,7 +171,7 @@ impl Lender {
             return Err(error.hint("ask for fewer, with `count` or `numbers`"));
         }
         let mut pictures = Vec::new();
-        FrameSet::Of(clip.clone(), frames).visit(&self.wishes, cx, |picture| {
+        FrameSet::Of(clip.clone(), frames).visit(wishes, cx, |picture| {
             let image = picture.to_image()?;
             pictures.push(Value::tuple(vec![
                 image.width.into(),

@@ -12,9 +12,9 @@ use super::object::PythonObject;
 use super::{Bridge, errors, helpers, values};
 
 const MAX_DEPTH: usize = 500;
-const KEYS_KEPT: usize = 1024;
+const KEYS_KEPT: usize = 512;
 
-type Any<'py> = Bound<'py, PyAny>;
+pub type Any<'py> = Bound<'py, PyAny>;
 
 /// The conversions for one call.
 pub struct Crossing<'a, 'py> {
@@ -53,11 +53,12 @@ impl<'a, 'py> Crossing<'a, 'py> {
         self.keys.resize(KEYS_KEPT, None);
     }
 
-    fn send_key(&mut self, key: &Value) -> PyResult<Any<'py>> {
-        let (Value::Str(text), false) = (key, self.keys.is_empty()) else { return self.send(key) };
-        match &mut self.keys[text.hashed() as usize % KEYS_KEPT] {
-            Some((known, sent)) if known == text => Ok(sent.clone()),
-            slot => Ok(slot.insert((text.clone(), PyString::new(self.py, text).into_any())).1.clone()),
+    pub(super) fn key(&mut self, text: &str) -> Any<'py> {
+        let new = || PyString::new(self.py, text).into_any();
+        match self.keys.get_mut(text.hashed() as usize % KEYS_KEPT) {
+            Some(Some((known, sent))) if known == text => sent.clone(),
+            Some(slot) => slot.insert((text.into(), new())).1.clone(),
+            None => new(),
         }
     }
 
@@ -97,7 +98,10 @@ impl<'a, 'py> Crossing<'a, 'py> {
             Value::Set(set) => Ok(PySet::new(py, self.send_all(set.keys())?)?.into_any()),
             Value::Map(map) => self.deeper(|inner| {
                 let dict = PyDict::new(py);
-                map.iter().try_for_each(|(key, value)| dict.set_item(inner.send_key(key)?, inner.send(value)?))?;
+                for (key, value) in map.iter() {
+                    let key = if let Value::Str(text) = key { inner.key(text) } else { inner.send(key)? };
+                    dict.set_item(key, inner.send(value)?)?;
+                }
                 Ok(dict.into_any())
             }),
             Value::Media(media) if media.exported_by_default() => self.export(&**media, value),
@@ -105,6 +109,7 @@ impl<'a, 'py> Crossing<'a, 'py> {
             Value::Object(object) => self.send_object(object, value),
             Value::Lazy(_) => match value.as_text() {
                 Some(text) => text.into_bound_py_any(py),
+                None if let Some(mut json) = tamis_json::raw(value) => self.send_json(&mut json),
                 None => self.send(&value.parsed()),
             },
         }
@@ -125,7 +130,7 @@ impl<'a, 'py> Crossing<'a, 'py> {
             return Ok(object.bind(py).clone());
         }
         if let Some(Pickled { pickle, .. }) = value.as_object() {
-            return py.import(intern!(py, "pickle"))?.call_method1(intern!(py, "loads"), (self.send(pickle)?,));
+            return values(py)?.call_method1(intern!(py, "loaded"), (self.send(pickle)?,));
         }
         if let Some((Reference { number, class, label }, border)) = value.as_object().zip(self.border.as_ref()) {
             let (class, ask) = (py.import(intern!(py, "tamis.clip"))?.getattr(class.to_string())?, border.ask.clone());

@@ -3,6 +3,7 @@
 pub mod convert;
 pub mod errors;
 pub mod handle;
+mod json;
 mod object;
 
 use std::cell::Cell;

@@ -1,6 +1,7 @@
 //! A worker's side of the host: runs users' steps, in a process of its own or in the engine's.
 
 mod results;
+mod sent;
 mod server;
 
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};

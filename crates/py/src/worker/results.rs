@@ -1,56 +1,19 @@
-//! A record on its way into users' code, and the reply that says no more than what the code made of it.
+//! The reply for a result. It says no more than what users' code changed.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyType};
-use tamis_core::{Map, Type, Value};
-use tamis_workers::{Gives, Message, Tag, are_same};
+use pyo3::types::{PyBytes, PyDict, PyString, PyType};
+use tamis_core::{Type, Value};
+use tamis_workers::{Gives, Message, Tag};
 
-use crate::interpreter::convert::{Crossing, is_container};
-
-pub type Any<'py> = Bound<'py, PyAny>;
-
-#[derive(Clone, Default)]
-pub struct Sent<'a, 'py> {
-    /// `None` for a row of an Arrow batch.
-    pub object: Option<Any<'py>>,
-    /// The record, if it is an object and may come back.
-    fields: Option<(&'a Map, Bound<'py, PyList>)>,
-    /// The keys that were set to `None` where it lacked them.
-    blanks: &'a [Any<'py>],
-    comes_back: bool,
-}
-
-impl<'a, 'py> Sent<'a, 'py> {
-    pub fn new(
-        crossing: &mut Crossing<'_, 'py>,
-        record: &'a Value,
-        blanks: &'a [Any<'py>],
-        gives: Gives,
-    ) -> PyResult<Self> {
-        let (object, comes_back) = (crossing.send(record)?, !matches!(gives, Gives::Fields | Gives::Verdict));
-        let mut fields = None;
-        if let Some((map, dict)) = record.as_map().zip(object.cast::<PyDict>().ok()) {
-            fields = comes_back.then(|| (map, dict.values()));
-            for key in blanks.iter().filter(|_| map.len() < blanks.len()) {
-                if !dict.contains(key)? {
-                    dict.set_item(key, crossing.py.None())?;
-                }
-            }
-        }
-        Ok(Self { object: Some(object), fields, blanks, comes_back })
-    }
-
-    fn is(&self, object: &Any) -> bool {
-        self.object.as_ref().is_some_and(|own| own.is(object))
-    }
-}
+use super::sent::Sent;
+use crate::interpreter::convert::{Any, Crossing};
 
 pub struct Reader<'a, 'b, 'py> {
     pub crossing: &'a mut Crossing<'b, 'py>,
-    pub sent: &'a Sent<'a, 'py>,
+    pub sent: &'a Sent<'py>,
     /// The patch of the record that was sent, if that came back.
     pub edit: Option<Value>,
 }
@@ -92,15 +55,11 @@ impl<'py> Reader<'_, '_, 'py> {
 
     /// What the code changed in the record that it was given, if that goes on or `is_watched` by a fork.
     pub fn edit(mut self, is_watched: bool) -> Option<Value> {
-        let watched = self.sent.object.as_ref().filter(|_| is_watched && self.sent.comes_back);
+        let watched = self.sent.object.as_ref().filter(|_| is_watched);
         let patch = self.edit.take().or_else(|| self.patch(watched?).ok())?;
         let is_in_place = |(place, field): (usize, &Value)| matches!(field, Value::Int(it) if *it == place as i64);
-        let is_unchanged = |(map, _): &(&Map, _)| {
-            patch.type_of() == Type::List
-                && patch.items().len() == map.len()
-                && patch.items().iter().enumerate().all(is_in_place)
-        };
-        (!self.sent.fields.as_ref().is_some_and(is_unchanged)).then_some(patch)
+        let is_whole = patch.type_of() == Type::List && self.sent.width() == Some(patch.items().len());
+        (!is_whole || !patch.items().iter().enumerate().all(is_in_place)).then_some(patch)
     }
 
     fn fields(&mut self, result: &Any<'py>) -> PyResult<Value> {
@@ -135,27 +94,20 @@ impl<'py> Reader<'_, '_, 'py> {
     }
 
     fn patch(&mut self, record: &Any<'py>) -> PyResult<Value> {
-        let (Some((map, objects)), Ok(dict)) = (&self.sent.fields, record.cast_exact::<PyDict>()) else {
+        let (Some(width), Ok(dict)) = (self.sent.width(), record.cast_exact::<PyDict>()) else {
             return match self.crossing.receive(record)? {
                 Value::Null => Err(unfit(record, "a record")),
                 value => Ok(Value::tuple(vec![value])),
             };
         };
-        let mut patch = Vec::with_capacity(dict.len());
-        for (name, object) in dict {
-            let key = self.crossing.receive(&name)?;
-            let is_expected = map.entries().get(patch.len()).is_some_and(|(expected, _)| *expected == key);
-            let place = if is_expected { Some(patch.len()) } else { map.place_of(&key) };
+        let (mut patch, mut next, mut found) = (Vec::with_capacity(dict.len()), 0, 0);
+        for (key, value) in dict {
+            let place = if found < width { self.sent.place_of(&key, next)? } else { None };
+            (next, found) = place.map_or((next, found), |place| (place + 1, found + 1));
             match place {
-                Some(place) if objects.get_item(place)?.is(&object) && !is_container(&object) => {
-                    patch.push(place.into())
-                }
-                None if object.is_none() && self.sent.blanks.iter().any(|blank| blank.is(&name)) => {}
-                _ => {
-                    let value = self.crossing.receive(&object)?;
-                    let same = place.filter(|&place| are_same(&map.entries()[place].1, &value));
-                    patch.push(same.map_or_else(|| Value::tuple(vec![key, value]), Value::from));
-                }
+                Some(place) if self.sent.had(place, &value) => patch.push(place.into()),
+                None if value.is_none() && self.sent.was_filled_with(&key)? => {}
+                _ => patch.push(Value::tuple(vec![self.crossing.receive(&key)?, self.crossing.receive(&value)?])),
             }
         }
         Ok(patch.into())

@@ -3,18 +3,23 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyIterator, PyList, PyTuple};
-use tamis_core::{ErrorKind, Result, Value};
-use tamis_workers::{Engine, Gives, Message, Server, Tag, Takes, column_names, parts, read};
+use tamis_core::{ErrorKind, Result, Type, Value};
+use tamis_workers::{Engine, Gives, Message, Server, Tag, Takes, parts, read};
 
-use super::results::{Any, Reader, Sent};
-use crate::interpreter::convert::{Border, Crossing};
+use super::results::Reader;
+use super::sent::Sent;
+use crate::interpreter::convert::{Any, Border, Crossing};
 use crate::interpreter::{Bridge, errors};
 
 /// How many held records go in one packet.
 const HELD_AT_ONCE: usize = 1024;
+
+/// With less in a request, keeping its keys costs more than it saves.
+const FEW_BYTES: usize = 4096;
 
 /// What clips and columns call to ask the engine.
 #[pyclass(frozen)]
@@ -72,7 +77,7 @@ impl Steps {
                 return Ok(told.clone());
             }
             (Tag::Rows, [Value::Int(number), records, columns, is_watched]) => {
-                call.rows(&self.made[number], records.items(), columns, is_watched.is_truthy())?;
+                call.rows(&self.made[number], records, columns, is_watched.is_truthy())?;
             }
             (Tag::Arrow, [Value::Int(number), Value::Int(count), columns]) => {
                 let ask = crossing.border.as_ref().map(|border| border.ask.clone());
@@ -136,46 +141,56 @@ impl<'py> Call<'_, '_, 'py> {
         }
     }
 
-    fn rows(&mut self, step: &Made, records: &[Value], columns: &Value, is_watched: bool) -> PyResult<()> {
-        if records.len() > 1 {
+    fn rows(&mut self, step: &Made, records: &Value, columns: &Value, is_watched: bool) -> PyResult<()> {
+        let (py, mut sent, come_back) = (self.crossing.py, Vec::new(), step.gives.has_records());
+        if records.size() > FEW_BYTES {
             self.crossing.keep_keys();
         }
-        let records: Vec<_> = records.iter().map(Value::parsed).collect();
-        let all = (step.fills_columns && columns.is_null()).then(|| column_names(records.iter().map(|it| &**it)));
-        let (py, columns) = (self.crossing.py, all.as_ref().unwrap_or(columns).items());
-        let blanks = self.crossing.send_all(columns)?;
+        if let Value::Bytes(json) = records {
+            let mut json = &json[..];
+            while !json.is_empty() {
+                sent.push(Sent::new(self.crossing.send_json(&mut json)?, come_back));
+            }
+        } else {
+            for record in records.items() {
+                sent.push(Sent::new(self.crossing.send(record)?, come_back && record.type_of() == Type::Map));
+            }
+        }
+        if step.fills_columns {
+            self.fill(&mut sent, columns)?;
+        }
         if step.takes != Takes::Row {
-            let sent = records.iter().map(|record| Sent::new(self.crossing, record, &blanks, step.gives));
-            let sent = sent.collect::<PyResult<Vec<_>>>()?;
             let batch = PyList::new(py, sent.iter().map(|sent| &sent.object))?;
             return self.batch(step, batch.into_any(), &sent, is_watched);
         }
-        let function = step.made.bind(py).getattr("function")?;
-        for record in &records {
-            match Sent::new(self.crossing, record, &blanks, step.gives) {
-                Ok(sent) => self.result(step.gives, &sent, function.call1((&sent.object,)), is_watched)?,
-                Err(exception) => self.result(step.gives, &Sent::default(), Err(exception), false)?,
-            }
-        }
-        Ok(())
+        let function = step.made.bind(py).getattr(intern!(py, "function"))?;
+        sent.into_iter()
+            .try_for_each(|sent| self.result(step.gives, &sent, function.call1((&sent.object,)), is_watched))
     }
 
-    fn result(
-        &mut self,
-        gives: Gives,
-        sent: &Sent<'_, 'py>,
-        result: PyResult<Any<'py>>,
-        is_watched: bool,
-    ) -> PyResult<()> {
+    /// Gives each record all `names`, or without any, all the keys that the others have.
+    fn fill(&mut self, sent: &mut [Sent<'py>], names: &Value) -> PyResult<()> {
+        let (py, seen) = (self.crossing.py, PyDict::new(self.crossing.py));
+        let names = if names.is_null() {
+            sent.iter().filter_map(Sent::dict).try_for_each(|dict| seen.update(dict.as_mapping()))?;
+            seen.into_any()
+        } else {
+            self.crossing.send(names)?
+        };
+        let columns = py.get_type::<PyDict>().call_method1(intern!(py, "fromkeys"), (names,))?.cast_into()?;
+        sent.iter_mut().try_for_each(|sent| sent.fill(&columns))
+    }
+
+    fn result(&mut self, gives: Gives, sent: &Sent<'py>, result: PyResult<Any<'py>>, is_watched: bool) -> PyResult<()> {
         let mut reader = Reader { crossing: self.crossing, sent, edit: None };
         let reply = result.and_then(|result| reader.reply(gives, &result));
-        let edit = reader.edit(is_watched);
+        let edit = reader.edit(is_watched && gives.has_records());
         let reply = reply.or_else(|exception| self.row_failure(exception).map(|text| (Tag::Failed, text)))?;
         edit.into_iter().try_for_each(|patch| self.tell((Tag::Edit, patch)))?;
         self.tell(reply)
     }
 
-    fn batch(&mut self, step: &Made, batch: Any<'py>, sent: &[Sent<'_, 'py>], is_watched: bool) -> PyResult<()> {
+    fn batch(&mut self, step: &Made, batch: Any<'py>, sent: &[Sent<'py>], is_watched: bool) -> PyResult<()> {
         let results = step.made.bind(self.crossing.py).call_method1("batch", (batch, sent.len()))?;
         let whole = if results.is_instance_of::<PyDict>() { Tag::Columns } else { Tag::Records };
         if whole == Tag::Columns || results.is_instance_of::<PyTuple>() {

@@ -141,7 +141,14 @@ def random_json(seeded, depth=0):
         return seeded.choice(["", "", " ", "\t \r"])
 
     def string():
-        parts = ["a", "é中😀", " ", ",:]}", *r"""\n \" \\ \/ \b \f \r \t \u00e9 \ud83d\ude00 \u0000""".split(), "x" * 3000]
+        parts = [
+            "a",
+            "é中😀",
+            " ",
+            ",:]}",
+            *r"""\n \" \\ \/ \b \f \r \t \u00e9 \ud83d\ude00 \u0000""".split(),
+            "x" * 3000,
+        ]
         return '"' + "".join(seeded.choices(parts, k=seeded.randrange(4))) + '"'
 
     kind, count = seeded.randrange(5) if 0 < depth < 4 else 4 * bool(depth), seeded.randrange(4)
@@ -150,7 +157,9 @@ def random_json(seeded, depth=0):
         return text + space() + "}"
     if kind == 1:
         return "[" + ",".join(random_json(seeded, depth + 1) for _ in range(count)) + space() + "]"
-    words = "null true false 0 -0 -0.0 0.1 1e2 1.5E-7 1e999 1.0e999 NaN -Infinity 9223372036854775808 -9223372036854775808"
+    words = (
+        "null true false 0 -0 -0.0 0.1 1e2 1.5E-7 1e999 1.0e999 NaN -Infinity 9223372036854775808 -9223372036854775808"
+    )
     return space() + (string() if kind == 2 else seeded.choice(words.split())) + space()
 
 

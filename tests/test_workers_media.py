@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 import tamis
 import videos
@@ -66,19 +67,17 @@ def test_extracted_frames_are_arrays_and_files(tmp_path, source):
     assert (done.column("seen"), done.column("starts")) == ([[0, 25, 50]], [["ffd8"]]) and not exported(tmp_path)
 
 
+def is_wanted(path):
+    return videos.numbers(path)[0] != 25
+
+
 @pytest.mark.parametrize(
     "stage",
     [
-        step(lambda row: videos.numbers(row["videos"][0])[0] != 25, gives="verdict", media="paths"),
+        step(lambda row: is_wanted(row["videos"][0]), gives="verdict", media="paths"),
+        step(lambda row: row | {"videos": path} if is_wanted(path := row["videos"][0].path) else None),
         step(
-            lambda row: (
-                None if videos.numbers(row["videos"][0].path)[0] == 25 else {**row, "videos": row["videos"][0].path}
-            )
-        ),
-        step(
-            lambda batch: {
-                k: v.to_pylist() * (videos.numbers(batch["videos"][0][0].as_py())[0] != 25) for k, v in batch.items()
-            },
+            lambda batch: pa.table(batch).filter([is_wanted(*it) for it in batch["videos"].to_pylist()]),
             "arrow",
             "batch",
         ),

@@ -42,8 +42,8 @@ def best(commands: list[Command], runs: int, output: Path) -> list[Usage]:
     """Runs the commands in turn, and keeps each one's quickest run. All must write as many rows to `output`."""
     usages, counts = [], set()
     for command in commands * runs:
-        # Daft sometimes aborts while Python shuts down, after its output is complete.
-        usages.append(measure(command, separate_cores()[:2], (0, -signal.SIGABRT)))
+        # Daft sometimes crashes while Python shuts down, after its output is complete.
+        usages.append(measure(command, separate_cores()[:2], (0, -signal.SIGABRT, -signal.SIGSEGV)))
         counts.add(sum(map(count_lines, filter(Path.is_file, output.iterdir()))))
         shutil.rmtree(output)
     if len(counts) > 1:

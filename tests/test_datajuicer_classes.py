@@ -1,5 +1,6 @@
 import inspect
 import io
+import multiprocessing
 import os
 import pickle
 import random
@@ -178,6 +179,24 @@ def test_a_pipeline_of_tables_and_pickled_operators(long, short, tmp_path, form)
     # The model was loaded once.
     (tmp_path / "vit/model.safetensors").unlink()
     assert apply(filters[0], table.drop_columns(Fields.stats)).num_rows == 3
+
+
+def test_a_captioner_rewrites_the_text_from_frames_alone(short, tmp_path):
+    frames = VideoExtractFramesMapper(output_format="bytes")({"videos": [[short]]})[MetaKeys.video_frames]
+    model = tiny_models.make_video_blip(tmp_path / "blip")
+    operator = datajuicer.VideoCaptioningFromVideoMapper(
+        model, frame_field="shots", sampling_params={"max_new_tokens": 4}
+    )
+    made = operator({"text": ["old"], "shots": frames})
+    assert made["text"] == ["old", f"<__dj__video>{made['caption'][1][0]}<|__dj__eoc|>"]
+    assert made["shots"] == frames * 2
+
+
+def test_a_forked_process_can_use_an_open_operator(short, tmp_path):
+    operator, row = VideoNSFWFilter(tiny_models.make_nsfw_model(tmp_path / "vit")), {"videos": [short]}
+    expected = operator(dict(row))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(operator, [row]).get(timeout=120) == expected
 
 
 def test_a_bad_row_raises_or_costs_only_itself(long, caplog):

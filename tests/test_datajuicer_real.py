@@ -82,13 +82,21 @@ def test_video_operators_run_between_native_ones(run, folder, tmp_path):
         "class Wide(VideoAspectRatioFilter): ...\n"
     )
     steps = [("video_nsfw_filter", {"min_ratio": "3/2"}), ("video_resize_resolution_mapper", {"max_width": 96})]
-    ran = run("video_split_by_scene_mapper", *steps, "video_resolution_filter", custom_operator_paths="mine.py")
+    ran = run("video_split_by_scene_mapper", *steps, "video_resolution_filter", custom_operator_paths="mine.py", np=1)
     assert ran.spans == [(0, 30), (30, 70)]
     assert [videos.numbers(row["videos"][0]) for row in ran.rows] == [list(range(30)), list(range(30, 70))]
     assert (ran.stat("video_aspect_ratios"), ran.stat("video_width")) == ([2, 2], [96, 96])
     assert all(Path(row["videos"][0]).is_relative_to(f"{ran.export}.clips") for row in ran.rows)
     assert [reject[Fields.stats] for reject in ran.rejects] == [{"video_aspect_ratios": [1]}]
     assert sorted(os.listdir(folder)) == ["square.mp4", "wide.mp4"]
+
+
+def test_a_path_in_a_csv_cell_stays_one_path(run, folder, tmp_path):
+    videos.make_video(tmp_path / "a.mp4", (10,))
+    (folder / "rows.csv").write_text("videos,text\n../a.mp4,a\n,none\ngone.mp4,b\n")
+    ran = run(("video_resize_resolution_mapper", {"max_width": 96}), np=1, status=3)
+    assert videos.shown(ran.rows[0]["videos"]).shape[2] == 96
+    assert [row["text"] for row in ran.rows] == ["a", "none"] and "gone.mp4" in ran.rejects[0]["reason"]
 
 
 def test_mistakes_are_found_and_nothing_is_installed(run, table, tmp_path):

@@ -46,7 +46,8 @@ def _refuse_installers(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "subprocess.Popen":
         words = [os.fsdecode(word) for word in arguments[1]] if isinstance(arguments[1], list | tuple) else []
         if _INSTALLS.search(command := " ".join(words)):
-            raise Fault(f"the operator runs `{command}`, and Tamis installs nothing", "run that yourself first")
+            hint = "run that yourself; an operator that runs it even then cannot be used"
+            raise Fault(f"the operator runs `{command}`, and Tamis installs nothing", hint)
 
 
 def _require(package: str, pip_args: object = None) -> None:

@@ -48,15 +48,15 @@ class _Calling:
         return _record(row) | self.lent(row)
 
     def tidied(self, made: Row, given: Row, neighbours: Container[str] = ()) -> Row:
-        """Takes back what was lent and not changed, and the nulls that stood for the fields of other rows."""
+        """Takes back what was lent, where nothing is lost by that, and the nulls that stood for other rows' fields."""
         row = {key: it for key, it in made.items() if it is not None or key in given or key not in neighbours}
         for key, value in self.lent(given).items():
-            if row.get(key) != value:
-                continue
-            if key in given:
-                row[key] = given[key]
-            else:
-                del row[key]
+            if (now := row.get(key)) == value:
+                row[key] = given.get(key)
+                if key not in given:
+                    del row[key]
+            elif isinstance(value, list) and isinstance(now, list) and len(now) == 1:
+                row[key] = now[0]
         return row
 
     def one(self, name: str, row: Row) -> Row:

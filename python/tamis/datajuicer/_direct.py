@@ -83,7 +83,8 @@ class Native(OP):
 
     def _engine(self) -> _native.Direct:
         description = self._description(dict(sorted(self._parameters().items())))
-        if not (slot := _slot(repr((description, os.getcwd())))):
+        # A forked process has lost the threads of its parent's models.
+        if not (slot := _slot(repr((description, os.getcwd(), os.getpid())))):
             slot.append(_native.Direct(*description, _openvino.libs()))
         return slot[0]
 

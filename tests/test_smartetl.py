@@ -250,7 +250,7 @@ def test_a_crash_that_loses_held_rows_stops_the_run(flow, ops, tmp_path):
     assert not (tmp_path / "result.jsonl").exists()
 
 
-@pytest.mark.parametrize(("copy", "seen"), [(False, {"t": "A", "quiet": 1, "late": 1}), (True, {"t": "a"})])
+@pytest.mark.parametrize(("copy", "seen"), [(False, {"t": "A", "quiet": 1, "late": 1, "fresh": 1}), (True, {"t": "a"})])
 def test_later_branches_see_edits(whole, ops, copy, seen):
     ops("""
         class Quiet(DictProcessorBase):
@@ -258,6 +258,7 @@ def test_later_branches_see_edits(whole, ops, copy, seen):
                 data["quiet"] = 1
         class Fresh(DictProcessorBase):
             def on_data(self, data, *args):
+                data["fresh"] = 1
                 return dict(data)
     """)
     branches = "Chain(my_ops.Upper('t'), my_ops.Quiet), Chain(Upper('t'), AddFields(late=1))"

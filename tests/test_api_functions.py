@@ -3,13 +3,14 @@
 import os
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 import tamis
-from tamis import ops
+from tamis import datajuicer, ops, smartetl
 from videos import frame_number, make_video, numbers
 
 ROWS = [{"n": n} for n in range(10)]
@@ -97,3 +98,36 @@ def test_a_function_reads_a_clips_frames(folder, tmp_path):
     )
     assert [frame_number(np.array(row["first"])) for row in rows] == [0, 30]
     assert numbers(rows[1]["videos"][0]) == list(range(30, 70)) and rows[1]["size"] > 0
+
+
+def test_operators_in_every_form_are_applied():
+    class Short(datajuicer.Filter):
+        def __init__(self, most, **kwargs):
+            super().__init__(**kwargs)
+            self.most = most
+
+        def compute_stats_single(self, sample):
+            sample[datajuicer.Fields.stats]["length"] = len(sample["text"])
+            return sample
+
+        def process_single(self, sample):
+            return sample[datajuicer.Fields.stats]["length"] <= self.most
+
+    class Numbering(smartetl.Processor):
+        count = 0
+
+        def on_data(self, data, *args):
+            self.count += 1
+            return data | {"number": self.count}
+
+    numbering, texts = Numbering(), ["because", "because of it", "because of all that", "prizes"]
+    pipeline = (
+        tamis.from_items({"text": text} for text in texts)
+        .apply(
+            ops.custom_operator(path=Path(__file__).parents[1] / "examples/custom-operator", op_args={"min_score": 1})
+        )
+        .apply(Short, most=15)
+        .apply(Short(10), numbering, datajuicer.VideoDurationFilter(min_duration=1))
+    )
+    assert "video_duration_filter  (native)" in pipeline.explain()
+    assert [(row["text"], row["number"]) for row in pipeline.to_list()] == [("because", 1)] and numbering.count == 1

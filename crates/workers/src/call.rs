@@ -11,7 +11,7 @@ use tamis_core::{Context, Error, ErrorKind, Result, Row, Value, counted};
 use crate::loan::Loan;
 use crate::pool::End;
 use crate::settle::{Settled, Settler};
-use crate::spec::Takes;
+use crate::spec::{Gives, Takes};
 use crate::step::Hosted;
 use crate::table::{Table, column_names};
 use crate::{Message, Tag};
@@ -63,11 +63,15 @@ impl Hosted {
     pub fn call(&self, rows: Vec<Row>, mut columns: Option<Value>, is_one_row: bool, cx: &Context) -> Result<Settled> {
         let loan = self.loan(is_one_row);
         let mut settler = Settler::new(&self.spec, &loan, &self.made(cx)?.folder);
-        let (rows, lent) = settler.lend(rows, cx)?;
+        let (mut rows, lent) = settler.lend(rows, cx)?;
         self.note_given(&rows, cx)?;
         let (takes, is_watched) = (self.spec.takes, rows.iter().any(|row| row.mark.forks > 0));
         if takes == Takes::Arrow {
             columns = Some(loan.lay_table(Table::new(&lent)));
+        } else if self.spec.fills_columns && columns.is_none() {
+            // Rows that get fields are parsed in any case.
+            rows.iter_mut().filter(|_| self.spec.gives == Gives::Fields).for_each(|row| _ = row.value.parse_in_place());
+            columns = Some(column_names(rows.iter().map(|row| &row.value)));
         }
 
         // The next call might write its clips over this one's, so they are fetched first.
@@ -79,9 +83,6 @@ impl Hosted {
             if range.is_empty() {
                 continue;
             }
-            if self.spec.fills_columns && range.len() < lent.len() {
-                columns.get_or_insert_with(|| column_names(&lent));
-            }
             let (step, names) = (self.number.into(), columns.clone().into());
             let request = if takes == Takes::Arrow {
                 loan.show_rows(range.clone());
@@ -92,9 +93,7 @@ impl Hosted {
             let (mut replies, end) = self.exchange(request, range.len(), &loan, cx)?;
             match end {
                 End::Done(_) => settler.settle(rows.by_ref().take(range.len()), replies)?,
-                End::Raised(_) | End::Lost(_)
-                    if range.len() > 1 && (takes != Takes::Row || matches!(end, End::Raised(_))) =>
-                {
+                End::Raised(_) | End::Lost(_) if takes != Takes::Row && range.len() > 1 => {
                     pending.extend(singly(range))
                 }
                 End::Raised(error) | End::Lost(error) => {

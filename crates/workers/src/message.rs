@@ -24,7 +24,7 @@ tags! {
     Call,
     /// A request: `(step, the step itself)`. It ends with `(whether it flushes, whether it closes, its folder)`.
     Make,
-    /// A request: `(step, records, their columns if known, whether edits are wanted whatever the results)`. The records
+    /// A request: `(step, records, their columns if those are to be filled, whether edits are wanted whatever the results)`. The records
     /// are a list, or the bytes of JSON objects.
     Rows,
     /// A request: `(step, the number of rows, their columns)`.

@@ -13,7 +13,7 @@ use tamis_core::{Error, Map, Result, Value};
 use tamis_io::arrow::build::Built;
 use tamis_io::arrow::cell::Column;
 
-/// The keys that any of `records` has, in the order in which they first come.
+/// The keys that any of `records` has, in the order in which they first come, each with null.
 pub fn column_names<'a>(records: impl IntoIterator<Item = &'a Value>) -> Value {
     let mut names = Map::new();
     for record in records {
@@ -29,7 +29,7 @@ pub fn column_names<'a>(records: impl IntoIterator<Item = &'a Value>) -> Value {
             next += 1;
         }
     }
-    names.keys().cloned().collect()
+    names.into()
 }
 
 fn failed(cause: impl Display) -> Error {

@@ -62,7 +62,7 @@ def _encodable(text: str) -> str:
 class Columns(dict[str, Any]):
     """A batch. The engine builds each column when it is first read."""
 
-    def __init__(self, names: list[str], ask: Callable[..., bytes]) -> None:
+    def __init__(self, names: Iterable[str], ask: Callable[..., bytes]) -> None:
         super().__init__(dict.fromkeys(names, _UNREAD))
         self._ask = ask
         self.fetched: dict[str, Any] = {}
@@ -74,6 +74,9 @@ class Columns(dict[str, Any]):
             column = pa.ipc.open_stream(self._ask("column", name, None)).read_next_batch().column(0)
             self[name] = self.fetched[name] = column
         return column
+
+    def peek(self, name: str) -> Any:
+        return super().__getitem__(name)
 
     # With its own `__iter__`, Python no longer copies the entries without asking.
     def __iter__(self) -> Iterator[str]:
@@ -89,7 +92,7 @@ class Columns(dict[str, Any]):
         self.get(name)
         return super().pop(name, *default)
 
-    get, items, values, popitem, setdefault, __eq__ = (  # type: ignore[assignment]
+    get, items, values, popitem, setdefault, __eq__ = (
         getattr(MutableMapping, name) for name in ("get", "items", "values", "popitem", "setdefault", "__eq__")
     )
 
@@ -143,13 +146,13 @@ class Made:
 
     def facts(self) -> object:
         has = (callable(getattr(self.function, name, None)) for name in ("flush", "close"))
-        return (self.step.takes, self.step.gives, self.step.fills_columns), (*has, os.getcwd())
+        return (self.step.takes, self.step.gives), (*has, os.getcwd())
 
     def close(self) -> None:
-        self.function.close()  # type: ignore[attr-defined]
+        self.function.close()
 
     def flush(self) -> Iterator[tuple[int | None, object, str | None]]:
-        for item in self.function.flush() or ():  # type: ignore[attr-defined]
+        for item in self.function.flush() or ():
             place, result = (item.place, item.result) if isinstance(item, Held) else (None, item)
             if isinstance(result, Drop):
                 yield place, dict(result.fields or {}), result.reason
@@ -175,7 +178,7 @@ class Made:
         sent: dict[str, object] = {}
         lengths: dict[str, int] = {}
         for name in columns:
-            column = dict.__getitem__(batch, name) if columns is batch else columns[name]
+            column = batch.peek(name) if columns is batch else columns[name]
             if column is _UNREAD or column is fetched.get(name, _UNREAD):
                 sent[name], lengths[name] = None, count
             elif (array := _arrow(column)) is not None:

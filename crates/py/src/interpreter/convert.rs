@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PySet, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
-use tamis_core::{BigInt, Context, Error, Function, Key, Map, Media, Str, Type, Value};
+use tamis_core::{BigInt, Context, Error, Function, Map, Media, Str, Type, Value};
 use tamis_workers::{Pickled, Reference};
 
 use super::handle::{Generator, Handle};
@@ -24,7 +24,7 @@ pub struct Crossing<'a, 'py> {
     exported: Vec<(Any<'py>, Value)>,
     depth: usize,
     /// Keys that were sent lately, by their hashes.
-    keys: Vec<Option<(Str, Any<'py>)>>,
+    keys: Vec<Option<(Box<[u8]>, Any<'py>)>>,
     /// Set for the records of a Python step.
     pub border: Option<Border<'py>>,
 }
@@ -53,11 +53,12 @@ impl<'a, 'py> Crossing<'a, 'py> {
         self.keys.resize(KEYS_KEPT, None);
     }
 
-    pub(super) fn key(&mut self, text: &str) -> Any<'py> {
-        let new = || PyString::new(self.py, text).into_any();
-        match self.keys.get_mut(text.hashed() as usize % KEYS_KEPT) {
-            Some(Some((known, sent))) if known == text => sent.clone(),
-            Some(slot) => slot.insert((text.into(), new())).1.clone(),
+    pub(super) fn key(&mut self, text: &[u8]) -> PyResult<Any<'py>> {
+        let new = || PyString::from_bytes(self.py, text).map(Bound::into_any);
+        let hash = text.iter().fold(0, |hash: usize, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        match self.keys.get_mut(hash % KEYS_KEPT) {
+            Some(Some((known, sent))) if **known == *text => Ok(sent.clone()),
+            Some(slot) => Ok(slot.insert((text.into(), new()?)).1.clone()),
             None => new(),
         }
     }
@@ -99,7 +100,7 @@ impl<'a, 'py> Crossing<'a, 'py> {
             Value::Map(map) => self.deeper(|inner| {
                 let dict = PyDict::new(py);
                 for (key, value) in map.iter() {
-                    let key = if let Value::Str(text) = key { inner.key(text) } else { inner.send(key)? };
+                    let key = if let Value::Str(text) = key { inner.key(text.as_bytes())? } else { inner.send(key)? };
                     dict.set_item(key, inner.send(value)?)?;
                 }
                 Ok(dict.into_any())

@@ -58,16 +58,16 @@ impl<'py> Crossing<'_, 'py> {
     }
 
     fn scalar(&mut self, word: &[u8]) -> PyResult<Any<'py>> {
-        match str::from_utf8(word).unwrap_or_default() {
-            "null" => Ok(self.py.None().into_bound(self.py)),
-            flag @ ("true" | "false") => (flag == "true").into_bound_py_any(self.py),
-            number if let Ok(number) = number.parse::<i64>() => number.into_bound_py_any(self.py),
-            number
-                if word.contains(&b'.')
-                    && let Ok(number) = number.parse::<f64>() =>
+        let digits = || str::from_utf8(word).unwrap_or_default();
+        match word[0] {
+            b'n' => Ok(self.py.None().into_bound(self.py)),
+            letter @ (b't' | b'f') => (letter == b't').into_bound_py_any(self.py),
+            _ if word.contains(&b'.')
+                && let Ok(number) = digits().parse::<f64>() =>
             {
                 number.into_bound_py_any(self.py)
             }
+            _ if let Ok(number) = digits().parse::<i64>() => number.into_bound_py_any(self.py),
             _ => self.by_reader(word),
         }
     }
@@ -98,10 +98,7 @@ impl<'py> Crossing<'_, 'py> {
                 &plain
             }
         };
-        match is_key.then(|| str::from_utf8(inside)) {
-            Some(Ok(key)) => Ok(self.key(key)),
-            _ => PyString::from_bytes(self.py, inside).map(Bound::into_any),
-        }
+        if is_key { self.key(inside) } else { PyString::from_bytes(self.py, inside).map(Bound::into_any) }
     }
 
     /// For what has rules of its own: big integers, exponents, and letters by their codes.

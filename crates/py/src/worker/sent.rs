@@ -48,9 +48,10 @@ pub struct Sent<'py> {
 }
 
 impl<'py> Sent<'py> {
-    pub fn new(object: Any<'py>, may_come_back: bool) -> Self {
-        let mut pieces = Vec::new();
-        let fields = object.cast::<PyDict>().ok().filter(|_| may_come_back).map(|dict| {
+    /// It is given those of `columns` that it lacks.
+    pub fn new(object: Any<'py>, may_come_back: bool, columns: Option<&Bound<'py, PyDict>>) -> PyResult<Self> {
+        let (mut pieces, dict) = (Vec::new(), object.cast::<PyDict>().ok());
+        let fields = dict.filter(|_| may_come_back).map(|dict| {
             pieces.reserve(4 * dict.len());
             let field = |(key, value)| {
                 let start = pieces.len();
@@ -62,23 +63,14 @@ impl<'py> Sent<'py> {
             };
             dict.iter().map(field).collect()
         });
-        Self { object: Some(object), fields, pieces, ..Self::default() }
-    }
-
-    pub fn dict(&self) -> Option<&Bound<'py, PyDict>> {
-        self.object.as_ref()?.cast().ok()
+        let blanks = dict.zip(columns).filter(|(dict, columns)| dict.len() < columns.len());
+        let blanks =
+            blanks.map(|(dict, columns)| dict.update_if_missing(columns.as_mapping()).map(|()| columns.clone()));
+        Ok(Self { blanks: blanks.transpose()?, object: Some(object), fields, pieces, places: OnceCell::new() })
     }
 
     pub fn is(&self, object: &Any) -> bool {
         self.object.as_ref().is_some_and(|own| own.is(object))
-    }
-
-    /// Gives it every key of `columns`, which has all of its own.
-    pub fn fill(&mut self, columns: &Bound<'py, PyDict>) -> PyResult<()> {
-        let Some(dict) = self.dict().filter(|dict| dict.len() < columns.len()) else { return Ok(()) };
-        dict.update_if_missing(columns.as_mapping())?;
-        self.blanks = Some(columns.clone());
-        Ok(())
     }
 
     pub fn was_filled_with(&self, key: &Any<'py>) -> PyResult<bool> {

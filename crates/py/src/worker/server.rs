@@ -40,7 +40,6 @@ struct Made {
     made: Py<PyAny>,
     takes: Takes,
     gives: Gives,
-    fills_columns: bool,
     /// What is left of a flush.
     held: Option<Py<PyIterator>>,
 }
@@ -72,8 +71,8 @@ impl Steps {
                 let made = calls(py)?.call_method1("Made", (crossing.send(step)?,))?;
                 let facts = crossing.receive(&made.call_method0("facts")?)?;
                 let [kind, told] = parts(&facts);
-                let (takes, gives, fills_columns) = read(kind).map_err(|error| errors::to_python(py, error))?;
-                self.made.insert(*number, Made { made: made.unbind(), takes, gives, fills_columns, held: None });
+                let (takes, gives) = read(kind).map_err(|error| errors::to_python(py, error))?;
+                self.made.insert(*number, Made { made: made.unbind(), takes, gives, held: None });
                 return Ok(told.clone());
             }
             (Tag::Rows, [Value::Int(number), records, columns, is_watched]) => {
@@ -142,43 +141,35 @@ impl<'py> Call<'_, '_, 'py> {
     }
 
     fn rows(&mut self, step: &Made, records: &Value, columns: &Value, is_watched: bool) -> PyResult<()> {
-        let (py, mut sent, come_back) = (self.crossing.py, Vec::new(), step.gives.has_records());
+        let (py, come_back) = (self.crossing.py, step.gives.has_records());
         if records.size() > FEW_BYTES {
             self.crossing.keep_keys();
         }
-        if let Value::Bytes(json) = records {
-            let mut json = &json[..];
-            while !json.is_empty() {
-                sent.push(Sent::new(self.crossing.send_json(&mut json)?, come_back));
-            }
-        } else {
-            for record in records.items() {
-                sent.push(Sent::new(self.crossing.send(record)?, come_back && record.type_of() == Type::Map));
-            }
-        }
-        if step.fills_columns {
-            self.fill(&mut sent, columns)?;
-        }
+        let columns =
+            (!columns.is_null()).then(|| PyResult::Ok(self.crossing.send(columns)?.cast_into()?)).transpose()?;
+        let (mut json, mut values) = match records {
+            Value::Bytes(json) => (&json[..], [].iter()),
+            _ => (&[][..], records.items().iter()),
+        };
+        let mut next = |crossing: &mut Crossing<'_, 'py>| {
+            let (object, is_map) = match values.next() {
+                Some(record) => (crossing.send(record), record.type_of() == Type::Map),
+                None if json.is_empty() => return None,
+                None => (crossing.send_json(&mut json), true),
+            };
+            Some(object.and_then(|object| Sent::new(object, come_back && is_map, columns.as_ref())))
+        };
         if step.takes != Takes::Row {
+            let sent = std::iter::from_fn(|| next(self.crossing)).collect::<PyResult<Vec<_>>>()?;
             let batch = PyList::new(py, sent.iter().map(|sent| &sent.object))?;
             return self.batch(step, batch.into_any(), &sent, is_watched);
         }
+        // Each record is made just before its call, in the memory that the last one had.
         let function = step.made.bind(py).getattr(intern!(py, "function"))?;
-        sent.into_iter()
-            .try_for_each(|sent| self.result(step.gives, &sent, function.call1((&sent.object,)), is_watched))
-    }
-
-    /// Gives each record all `names`, or without any, all the keys that the others have.
-    fn fill(&mut self, sent: &mut [Sent<'py>], names: &Value) -> PyResult<()> {
-        let (py, seen) = (self.crossing.py, PyDict::new(self.crossing.py));
-        let names = if names.is_null() {
-            sent.iter().filter_map(Sent::dict).try_for_each(|dict| seen.update(dict.as_mapping()))?;
-            seen.into_any()
-        } else {
-            self.crossing.send(names)?
-        };
-        let columns = py.get_type::<PyDict>().call_method1(intern!(py, "fromkeys"), (names,))?.cast_into()?;
-        sent.iter_mut().try_for_each(|sent| sent.fill(&columns))
+        while let Some(sent) = next(self.crossing).transpose()? {
+            self.result(step.gives, &sent, function.call1((&sent.object,)), is_watched)?;
+        }
+        Ok(())
     }
 
     fn result(&mut self, gives: Gives, sent: &Sent<'py>, result: PyResult<Any<'py>>, is_watched: bool) -> PyResult<()> {

@@ -264,6 +264,21 @@ def test_a_mistake_raises_at_once(mistake, words, tmp_path):
     assert not os.listdir() and not os.listdir(tmp_path / "temporary")
 
 
+def test_an_earlier_result_beside_the_input_is_not_read(folder, table):
+    table(*ROWS)
+    for _ in range(2):
+        assert tamis.read(folder).write(folder / "o.jsonl", work_dir="work").rows_in == len(ROWS)
+
+
+def test_lines_of_every_length_and_kind_are_written_in_order():
+    records = [{"a": "x" * (9 << 20)}, *ROWS * 500, {"a": 1, "__dj__stats__": {"s": 1}}, *ROWS]
+    tamis.from_items(records).write("o.jsonl", keep_stats_in_res_ds=True)
+    assert read_lines("o.jsonl") == records
+    assert read_lines("o_stats.jsonl") == [{"__dj__stats__": it.get("__dj__stats__", {})} for it in records]
+    tamis.read("o.jsonl").apply(ops.Select("n")).write("n.jsonl")
+    assert read_lines("n.jsonl") == [{"n": record.get("n")} for record in records]
+
+
 def test_the_input_is_not_overwritten(table):
     with pytest.raises(tamis.UsageError, match="both the input and an output"):
         tamis.read(table(*ROWS)).write(table(*ROWS))

@@ -21,6 +21,7 @@ pub use dataset::{Dataset, records};
 pub use export::Export;
 pub use folder::FlowOutputs;
 pub use format::Format;
+pub use jsonl::step::JsonlStep;
 pub use listing::Outputs;
 pub use loaders::register;
 pub use parquet::expected::Expected;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use tamis_core::params::{self, Params};
 use tamis_core::{Arguments, Build, Error, Flow, Host, NodeRef, Object, Result, Shared, Source, Str, Value};
-use tamis_io::{Compression, Expected, Export, FlowOutputs, Format, Table, WorkDir};
+use tamis_io::{Compression, Expected, Export, FlowOutputs, Format, JsonlStep, Table, WorkDir};
 use tamis_ops::ExportRows;
 
 use crate::assemble::Assembler;
@@ -131,9 +131,8 @@ fn target(path: &Path, recipe: &Recipe) -> Result<Export> {
     Ok(Export { format, ..Export::new(path, Some(Format::Jsonl))? })
 }
 
-/// Adds a flow's writer of the result, or gives the export back if only that can write it.
-fn write(export: Export, expected: Expected, flows: &mut Vec<Flow>, build: &mut Build) -> Result<Option<Export>> {
-    flows.push(match export.format {
+fn writer(export: Export, expected: Expected, build: &mut Build) -> Result<Flow> {
+    match export.format {
         Format::Parquet => tamis_writers::parquet_file(export.path, expected, build),
         Format::Csv => tamis_writers::csv_with_header(export.path, ",", build),
         Format::Tsv => tamis_writers::csv_with_header(export.path, "\t", build),
@@ -143,10 +142,9 @@ fn write(export: Export, expected: Expected, flows: &mut Vec<Flow>, build: &mut 
         }
         _ => {
             export.files().iter().try_for_each(|file| tamis_writers::claim(file, None, build))?;
-            return Ok(Some(export));
+            build.step(JsonlStep::from(export))
         }
-    }?);
-    Ok(None)
+    }
 }
 
 impl Pipeline {
@@ -186,8 +184,7 @@ impl Pipeline {
         let outputs = build.shared.get_or(FlowOutputs::default);
         let written = build.steps.iter().filter_map(|step| step.operator.traits().output);
         outputs.paths.get_or_init(|| written.chain(export.into_iter().flat_map(Export::files)).collect());
-        let earlier = WorkDir::last_outputs(&options.work_dir).into_iter();
-        outputs.earlier.get_or_init(|| earlier.chain(WorkDir::last_export(&options.work_dir)).collect());
+        outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
         source.iter().for_each(|source| _ = assembler.attempt(&here, || source.describe()));
 
         let in_columns = |export: &Export| matches!(export.format, Format::Parquet | Format::Csv | Format::Tsv);
@@ -199,21 +196,20 @@ impl Pipeline {
         let mut expected = self.expected;
         expected.names = recipe.column_names().unwrap_or(expected.names);
         WRITE_STEP.clone_into(&mut build.name);
-        let ending = assembler.attempt(&here, || match (self.output, target) {
+        flows.extend(assembler.attempt(&here, || match (self.output, target) {
             (Output::Table(table), _) => {
                 table.expect(expected);
-                flows.push(tamis_writers::table_in_memory(table, &mut build)?);
-                Ok(None)
+                tamis_writers::table_in_memory(table, &mut build)
             }
-            (_, Some(export)) => write(export, expected, &mut flows, &mut build),
-            _ => Ok(None),
-        });
+            (_, Some(export)) => writer(export, expected, &mut build),
+            _ => Ok(Flow::Chain(Vec::new())),
+        }));
 
         let placed = assembler.mistakes.take().into_iter();
         let placed = placed.map(|(place, error)| if place.is_empty() { error } else { error.at(place) });
         let errors: Vec<_> = mistakes.into_iter().map(|mistake| mistake.error).chain(placed).collect();
         let (steps, flow, serial) = (build.steps, Flow::Chain(flows), assembler.shares_state.get());
-        let plan = |export| Plan { source, ignored, steps, flow, serial, export, options };
-        ending.filter(|_| errors.is_empty()).map(plan).ok_or(errors)
+        let plan = Plan { source, ignored, steps, flow, serial, export: None, options };
+        errors.is_empty().then_some(plan).ok_or(errors)
     }
 }

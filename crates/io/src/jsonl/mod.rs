@@ -1,3 +1,4 @@
 //! One JSON record per line.
 
+pub mod step;
 pub mod write;

@@ -7,7 +7,7 @@ use tamis_json::{SheetWriter, Style};
 use crate::StagedFile;
 
 /// Longer lines are not gathered in memory.
-const MOST_SHEET_BYTES: usize = 8 << 20;
+const MOST_GATHERED_BYTES: usize = 8 << 20;
 
 pub fn write_line(out: &mut impl Write, value: &Value) -> io::Result<()> {
     tamis_json::write_to(out, value, &Style::COMPACT).map_err(io::Error::other)?;
@@ -19,22 +19,54 @@ pub fn stats_path(export: &Path) -> PathBuf {
     export.with_file_name(format!("{}_stats.jsonl", export.file_stem().unwrap_or_default().to_string_lossy()))
 }
 
+/// Refuses to grow past the limit.
+struct Gathered(Vec<u8>);
+
+impl Write for Gathered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > MOST_GATHERED_BYTES { Ok(0) } else { self.0.write(bytes) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The lines of rows that have no statistics. `None` if the rows must be written one by one.
+pub fn plain_lines(rows: &[Row]) -> Option<Vec<u8>> {
+    let is_plain = |sheet: &Sheet| ![STATS, META].iter().any(|key| sheet.template().contains_key(*key));
+    // The writer looks at the whole sheet, which does not pay for a small part of it.
+    let sheet = Sheet::of(rows).filter(|(sheet, _)| rows.len() >= sheet.records / 8 && is_plain(sheet));
+    let writer = sheet.as_ref().and_then(|(sheet, _)| SheetWriter::new(sheet, const { &Style::COMPACT }));
+    let mut lines = Gathered(Vec::new());
+    for (place, Row { value, .. }) in rows.iter().enumerate() {
+        if place == 16 {
+            lines.0.reserve((lines.0.len() / 12 * rows.len()).min(MOST_GATHERED_BYTES));
+        }
+        match (&writer, value) {
+            (Some(writer), Value::Lazy(lazy)) => writer.write(&mut lines.0, lazy.place).ok()?,
+            _ if value.field(STATS).is_some() || value.field(META).is_some() => return None,
+            _ => tamis_json::write_to(&mut lines, value, &Style::COMPACT).ok()?,
+        }
+        lines.write_all(b"\n").ok()?;
+    }
+    Some(lines.0)
+}
+
 /// Writes the rows, and beside them a file with each row's statistics on the same line.
 pub struct JsonlSink {
-    rows: StagedFile,
+    pub(super) rows: StagedFile,
     stats: StagedFile,
     keep_stats: bool,
     any_stats: bool,
     /// The last rows that had no statistics, whose lines are written only if the file is needed.
     blank: usize,
-    /// The lines of a sheet. Its room serves the next.
-    lines: Vec<u8>,
 }
 
 impl JsonlSink {
     pub fn create(path: &Path, keep_stats: bool) -> Result<Self> {
         let (rows, stats) = (StagedFile::create(path)?, StagedFile::create(&stats_path(path))?);
-        Ok(Self { rows, stats, keep_stats, any_stats: false, blank: 0, lines: Vec::new() })
+        Ok(Self { rows, stats, keep_stats, any_stats: false, blank: 0 })
     }
 
     fn write_blank(&mut self) -> Result<()> {
@@ -43,27 +75,13 @@ impl JsonlSink {
         written.map_err(Error::writing(self.stats.target()))
     }
 
-    /// `None` unless the rows are much of a sheet that has no statistics.
-    fn gather_sheet(&mut self, rows: &[Row]) -> Option<()> {
-        let (sheet, records) = Sheet::of(rows).filter(|(sheet, _)| rows.len() >= sheet.records / 8)?;
-        let has_stats = [STATS, META].iter().any(|key| sheet.template().contains_key(*key));
-        let writer = SheetWriter::new(&sheet, const { &Style::COMPACT }).filter(|_| !has_stats)?;
-        self.lines.clear();
-        for record in records {
-            writer.write(&mut self.lines, record).ok().filter(|()| self.lines.len() < MOST_SHEET_BYTES)?;
-            self.lines.push(b'\n');
-        }
-        Some(())
-    }
-}
-
-impl Sink for JsonlSink {
-    fn write(&mut self, rows: Vec<Row>) -> Result<()> {
-        if self.gather_sheet(&rows).is_some() {
+    /// Adds rows, with what [`plain_lines`] made of them.
+    pub fn add(&mut self, rows: &[Row], lines: Option<Vec<u8>>) -> Result<()> {
+        if let Some(lines) = lines {
             self.blank += rows.len();
-            return self.rows.write_all(&self.lines).map_err(Error::writing(self.rows.target()));
+            return self.rows.write_all(&lines).map_err(Error::writing(self.rows.target()));
         }
-        for mut row in rows {
+        for mut row in rows.iter().cloned() {
             // Looking first leaves a lazy record without them as it is.
             let mut stats = Map::new();
             for key in [STATS, META] {
@@ -84,6 +102,12 @@ impl Sink for JsonlSink {
             written.map_err(Error::writing(self.stats.target()))?;
         }
         Ok(())
+    }
+}
+
+impl Sink for JsonlSink {
+    fn write(&mut self, rows: Vec<Row>) -> Result<()> {
+        self.add(&rows, plain_lines(&rows))
     }
 
     fn publish(mut self: Box<Self>) -> Result<()> {

@@ -58,8 +58,9 @@ impl Recipe {
         paths.extend(work_dir.iter().flat_map(|folder| WorkDir::files(folder)));
         paths.extend(build.steps.iter().filter_map(|step| std::path::absolute(step.operator.traits().output?).ok()));
         paths.extend(export.iter().flat_map(|it| it.files().into_iter().chain([it.beside("clips"), it.beside("run")])));
-        let last = work_dir.as_deref().and_then(WorkDir::last_export);
-        let export_is_ours = export.is_some_and(|it| it.beside("run").is_dir() || last.as_ref() == Some(&it.path));
+        let last = |folder: &Path| WorkDir::last_export(folder).into_iter().chain(WorkDir::last_outputs(folder));
+        let earlier: Vec<_> = work_dir.iter().flat_map(|folder| last(folder)).collect();
+        let export_is_ours = export.is_some_and(|it| it.beside("run").is_dir() || earlier.contains(&it.path));
         let (outputs, settings) = (Outputs { paths, export_is_ours }, &build.settings);
         Dataset::find(inputs, &outputs, &settings.video_key, &settings.text_key, self.read_options(build.host))
     }

@@ -16,6 +16,7 @@ import pytest
 import tamis
 from hosted import Stage, made_by, numbered, step, through
 from tamis._worker.contract import Drop, Fault, Held, Home, Step
+from tamis._worker.reads import fields_read
 
 LOCAL = Home("local", in_process=True)
 either_home = pytest.mark.parametrize("home", [Home(), LOCAL], ids=["worker", "in_process"])
@@ -227,6 +228,44 @@ def test_absent_columns_are_filled_for_the_call_only(tmp_path):
     records = [{"a": 1}] * 50 + [{"b": 2}]
     done = through(tmp_path, records, step(lambda row: row | {"keys": sorted(row)}, fills_columns=True))
     assert done.rows == [record | {"keys": ["a", "b"]} for record in records]
+
+
+@pytest.mark.parametrize(
+    ("code", "reads"),
+    [
+        ('r["a"] + r["b"]["c"] + r["a"]', ["a", "b"]),
+        ('[r.get("a"), r.get("b", 0), r.get("c", []), len(r.get("d", "x"))]', ["a", "b", "c", "d"]),
+        ('[tag for tag in r["tags"] if tag]', ["tags"]),
+        ("1", []),
+        ('r["a"] and len(r)', None),
+        ('r["a" + x]', None),
+        ('r["a" if x else "b"]', None),
+        ('r.get("a".upper())', None),
+        ('r.get("a", r)', None),
+        ('f(r, "a"[0])', None),
+        ('r.pop("a")', None),
+        ("r.get", None),
+        ('"a" in r', None),
+        ('(lambda: r)()["a"]', None),
+        ('locals()["r"]', None),
+        ('(r := x)["a"]', None),
+    ],
+)
+def test_which_fields_a_function_reads(code, reads):
+    assert fields_read(eval(f"lambda r: {code}")) == reads
+
+
+def test_a_function_cannot_tell_that_it_gets_only_what_it_reads(tmp_path):
+    def narrow(row):
+        return {"seen": [row["a"], row.get("b", "absent"), row.get("never", "absent")]}
+
+    records = [{"a": "é\n" * 20, "c": 1}, {"b": {"x": [1.5]}}, {"a": None, "b": 2**70}]
+    for fills in (False, True):
+        direct, wrapped = (
+            through(tmp_path, records, step(function, gives="fields", fills_columns=fills, workers=1))
+            for function in (narrow, lambda row: narrow(row))
+        )
+        assert direct.lines == wrapped.lines and len(direct.lines) == 2 + fills
 
 
 def test_one_worker_gets_every_row_in_order(tmp_path):

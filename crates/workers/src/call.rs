@@ -12,7 +12,7 @@ use crate::loan::Loan;
 use crate::pool::End;
 use crate::settle::{Settled, Settler};
 use crate::spec::{Gives, Takes};
-use crate::step::Hosted;
+use crate::step::{Hosted, Made};
 use crate::table::{Table, column_names};
 use crate::{Message, Tag};
 
@@ -62,12 +62,15 @@ impl Hosted {
     /// `columns` are those of the packet, if `rows` are only a part of it, and `is_one_row` is about the packet too.
     pub fn call(&self, rows: Vec<Row>, mut columns: Option<Value>, is_one_row: bool, cx: &Context) -> Result<Settled> {
         let loan = self.loan(is_one_row);
-        let mut settler = Settler::new(&self.spec, &loan, &self.made(cx)?.folder);
-        let (mut rows, lent) = settler.lend(rows, cx)?;
+        let Made { folder, reads, .. } = self.made(cx)?;
+        let mut settler = Settler::new(&self.spec, &loan, folder);
+        let (mut rows, lent) = settler.lend(rows, reads.as_deref(), cx)?;
         self.note_given(&rows, cx)?;
         let (takes, is_watched) = (self.spec.takes, rows.iter().any(|row| row.mark.forks > 0));
         if takes == Takes::Arrow {
             columns = Some(loan.lay_table(Table::new(&lent)));
+        } else if self.spec.fills_columns && columns.is_none() && reads.is_some() {
+            columns = Some(column_names(&lent));
         } else if self.spec.fills_columns && columns.is_none() {
             // Rows that get fields are parsed in any case.
             rows.iter_mut().filter(|_| self.spec.gives == Gives::Fields).for_each(|row| _ = row.value.parse_in_place());

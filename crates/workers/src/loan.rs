@@ -22,6 +22,7 @@ pub struct Terms {
     /// The image and the audio column.
     pub other_keys: [String; 2],
     pub as_paths: bool,
+    pub resolves_paths: bool,
     /// Pickles the Python objects in a row, unless the step runs in this process.
     pub pickler: Option<Function>,
 }
@@ -113,16 +114,20 @@ impl Loan {
         self.table.lock().iter_mut().for_each(|table| table.shown = rows.clone());
     }
 
-    /// The record of `row` as the worker gets it.
-    pub fn lend(&self, row: &mut Row, cx: &Context) -> Result<Value> {
+    /// The record of `row` as the worker gets it: with only the fields that it `reads`, if those are known.
+    pub fn lend(&self, row: &mut Row, reads: Option<&[Value]>, cx: &Context) -> Result<Value> {
         let Terms { lender, other_keys, as_paths, .. } = &*self.terms;
         let video_key = self.terms.video_key(&row.value);
         if self.is_for_one && self.terms.shares_frames() {
             lender.open_in_place(row, video_key)?;
         }
-        let mut record = self.lend_value(&row.value, cx)?.unwrap_or_else(|| row.value.clone());
+        let reads = reads.filter(|_| row.value.type_of() == Type::Map);
+        let field = |key: &Value| Some((key.clone(), row.value.field(key.as_str()?)?.into_owned()));
+        let narrowed = |keys: &[Value]| Map::from_distinct(keys.iter().filter_map(field).collect()).into();
+        let record = reads.map_or_else(|| row.value.clone(), narrowed);
+        let mut record = self.lend_value(&record, cx)?.unwrap_or(record);
         for key in [video_key].into_iter().chain(other_keys.iter().map(String::as_str).filter(|_| *as_paths)) {
-            let Some(column) = row.get(key) else { continue };
+            let Some(column) = record.field(key).and_then(|_| row.get(key)) else { continue };
             let named = &mut |item: &Value| match lender.named(item, key, key == video_key, row) {
                 Some(lent) => self.lend_media(lent, cx).map(Some),
                 None => self.lend_value(item, cx),
@@ -229,7 +234,9 @@ impl Loan {
                 let known = self.ledger.lock().by_path.get(path.as_str()).cloned();
                 known.map_or_else(|| self.terms.lender.adopt(Path::new(path), media_key), |known| Ok(Some(known)))
             }
-            Value::Str(path) if media_key.is_some() => self.terms.lender.adopt_relative(Path::new(path), folder),
+            Value::Str(path) if media_key.is_some() && self.terms.resolves_paths => {
+                self.terms.lender.adopt_relative(Path::new(path), folder)
+            }
             _ => value.as_object::<Reference>().map(|it| Ok(self.lent(&it.number)?.value.clone())).transpose(),
         };
         Ok(replaced(&value, original)?.unwrap_or(value))

@@ -22,7 +22,8 @@ macro_rules! tags {
 tags! {
     /// A request: call this pickled function.
     Call,
-    /// A request: `(step, the step itself)`. It ends with `(whether it flushes, whether it closes, its folder)`.
+    /// A request: `(step, the step itself)`. It ends with `(whether it flushes, whether it closes, its folder, the
+    /// fields that it reads if they are known)`.
     Make,
     /// A request: `(step, records, their columns if those are to be filled, whether edits are wanted whatever the results)`. The records
     /// are a list, or the bytes of JSON objects.

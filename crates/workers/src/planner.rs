@@ -148,6 +148,7 @@ pub fn steps(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], buil
             other_video_key: spec.other_video_key.clone(),
             other_keys: [options.image_key.clone(), options.audio_key.clone()],
             as_paths: spec.media == MediaAs::Paths || spec.takes == Takes::Arrow,
+            resolves_paths: spec.resolves_paths,
             pickler: if pool.is_local() { None } else { Some(python("tamis._worker.values.pickled", build)?) },
         };
         let limit =

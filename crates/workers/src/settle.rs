@@ -40,7 +40,7 @@ impl<'a> Settler<'a> {
     }
 
     /// The rows that can go to the worker, and their records as it gets them.
-    pub fn lend(&mut self, rows: Vec<Row>, cx: &Context) -> Result<(Vec<Row>, Vec<Value>)> {
+    pub fn lend(&mut self, rows: Vec<Row>, reads: Option<&[Value]>, cx: &Context) -> Result<(Vec<Row>, Vec<Value>)> {
         let (count, needs_fields) = (rows.len(), self.spec.takes == Takes::Arrow || self.spec.gives == Gives::Fields);
         let (mut fit, mut records) = (Vec::with_capacity(count), Vec::with_capacity(count));
         self.settled.rows.reserve(count);
@@ -48,7 +48,7 @@ impl<'a> Settler<'a> {
             cx.check_stop()?;
             let checked =
                 if needs_fields && row.value.type_of() != Type::Map { row.fields().map(drop) } else { Ok(()) };
-            match checked.and_then(|()| self.loan.lend(&mut row, cx)) {
+            match checked.and_then(|()| self.loan.lend(&mut row, reads, cx)) {
                 Ok(record) => {
                     records.push(record);
                     fit.push(row);

@@ -51,6 +51,7 @@ pub struct Spec {
     pub shares_state: bool,
     pub timeout: Option<f64>,
     pub media: MediaAs,
+    pub resolves_paths: bool,
     pub other_video_key: Option<String>,
     pub makes_clips: bool,
     pub fills_columns: bool,

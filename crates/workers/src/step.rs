@@ -29,6 +29,8 @@ pub struct Made {
     closes: bool,
     /// Where the relative paths that it returns start.
     pub folder: PathBuf,
+    /// The only fields that it reads, if they are known.
+    pub reads: Option<Vec<Value>>,
 }
 
 pub struct Hosted {
@@ -86,8 +88,14 @@ impl Hosted {
         let make = || {
             self.previous.iter().try_for_each(|previous| previous.made(cx).map(drop))?;
             let made = self.pool.lease(0..1).make(self.number, &self.source, cx)?;
-            let [flushes, closes, folder] = parts(&made);
-            Ok(Made { flushes: flushes.is_truthy(), closes: closes.is_truthy(), folder: folder.to_string().into() })
+            let [flushes, closes, folder, reads] = parts(&made);
+            let reads = (!reads.is_null()).then(|| reads.items().to_vec());
+            Ok(Made {
+                flushes: flushes.is_truthy(),
+                closes: closes.is_truthy(),
+                folder: folder.to_string().into(),
+                reads,
+            })
         };
         self.made.get_or_init(make).as_ref().map_err(Clone::clone)
     }

@@ -128,6 +128,7 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
             holds_rows=any(overrides(kind_of(given), method, *ROOTS) for method in ("__process__", "on_complete")),
             shares_state=shares_state,
             media="paths",
+            resolves_paths=False,
             note=note,
         )
         for place, (given, (name, _, _, is_in_chain)) in enumerate(zip(troupe.nodes, uses, strict=True))

@@ -10,6 +10,7 @@ from typing import Any
 
 from tamis import _bridge, _native
 from tamis._worker.contract import Drop, Fault, Held, Step
+from tamis._worker.reads import fields_read
 
 _OWN_FOLDER = os.path.dirname(_bridge.__file__) + os.sep
 _MOST_FRAMES = 20
@@ -146,7 +147,9 @@ class Made:
 
     def facts(self) -> object:
         has = (callable(getattr(self.function, name, None)) for name in ("flush", "close"))
-        return (self.step.takes, self.step.gives), (*has, os.getcwd())
+        may_be_narrowed = self.step.takes == "row" and self.step.gives in ("fields", "verdict")
+        reads = fields_read(self.function) if may_be_narrowed else None
+        return (self.step.takes, self.step.gives), (*has, os.getcwd(), reads)
 
     def close(self) -> None:
         self.function.close()

@@ -59,6 +59,8 @@ class Step:
     timeout: float | None = None
     # Whether media are `tamis.Clip` objects, or paths of local files. Either is a reference again if it comes back.
     media: Literal["clips", "paths"] = "clips"
+    # A relative path that it gives in a media column, of a file in its working folder, is made to name that file.
+    resolves_paths: bool = True
     # The video column of a row that lacks the run's.
     other_video_key: str | None = None
     # A path or a clip in the video column of a record that it gives makes that record a clip of the row.

@@ -32,10 +32,6 @@ def _map(function: _Call) -> _Call:
     return call
 
 
-def _filter(function: _Call) -> _Call:
-    return lambda record: bool(function(record))
-
-
 def _flat_map(function: _Call) -> _Call:
     def call(record: Any) -> Any:
         result = function(record)
@@ -97,7 +93,8 @@ def _map_batches(batch_format: BatchFormat, function: _Call) -> _Call:
 
 _ROW_FORMS: dict[str, tuple[Callable[[_Call], _Call], Any]] = {
     "map": (_map, "record"),
-    "filter": (_filter, "verdict"),
+    # Left bare, so that the host can see which fields it reads.
+    "filter": (lambda function: function, "verdict"),
     "flat_map": (_flat_map, "records"),
 }
 

@@ -363,10 +363,11 @@ def test_paths_in_records_stay_text(flow, ops):
     ops("""
         class Look(Processor):
             def on_data(self, data, *args):
-                return {**data, "seen": repr(list(data.values()))}
+                return {**data, "seen": repr(list(data.values())), "images": ["my_ops.py"]}
     """)
     record = {"videos": ["a.mp4"], "images": "b.jpg", "audios": ["http://127.0.0.1/c.mp3", 1]}
-    assert flow("my_ops.Look", [record]).records == [record | {"seen": repr(list(record.values()))}]
+    added = {"seen": repr(list(record.values())), "images": ["my_ops.py"]}
+    assert flow("my_ops.Look", [record]).records == [record | added]
 
 
 def test_check_constructs_nothing(tamis, tmp_path):

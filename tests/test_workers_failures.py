@@ -1,6 +1,7 @@
 """Code that raises, crashes or hangs costs its own row, and mistakes stop the run."""
 
 import ctypes
+import itertools
 import os
 import random
 import signal
@@ -62,6 +63,17 @@ def test_a_row_that_hangs_passes_the_runs_limit(tmp_path, takes):
     stage = in_each_form(lambda n: time.sleep(600) if n == 3 else n)[takes]
     done = through(tmp_path, numbered(5), stage, python_timeout=1.5)
     assert done.column("m") == [1, 2, 4, 5] and "time limit of 1.5 s" in done.listed("failed")[3]
+
+
+def test_a_crash_leaves_the_state_of_another_step_alone(tmp_path):
+    def make():
+        numbers = itertools.count(1)
+        return lambda row: {"seen": next(numbers)}
+
+    records = [record | {"padding": "x" * 10_000} for record in numbered(200)]
+    crash = step(lambda row: row["n"] % 70 != 1 or os._exit(1), gives="verdict")
+    done = through(tmp_path, records, made_by(make, gives="fields", workers=1), crash, np=1)
+    assert done.column("seen") == done.column("n") and len(done.rows) == 197
 
 
 def test_the_limit_is_for_each_row(tmp_path):

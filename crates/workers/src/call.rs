@@ -69,12 +69,13 @@ impl Hosted {
         let (takes, is_watched) = (self.spec.takes, rows.iter().any(|row| row.mark.forks > 0));
         if takes == Takes::Arrow {
             columns = Some(loan.lay_table(Table::new(&lent)));
-        } else if self.spec.fills_columns && columns.is_none() && reads.is_some() {
-            columns = Some(column_names(&lent));
         } else if self.spec.fills_columns && columns.is_none() {
-            // Rows that get fields are parsed in any case.
-            rows.iter_mut().filter(|_| self.spec.gives == Gives::Fields).for_each(|row| _ = row.value.parse_in_place());
-            columns = Some(column_names(rows.iter().map(|row| &row.value)));
+            // Rows that get fields are parsed in any case, and once is enough.
+            columns = Some(if self.spec.gives == Gives::Fields && reads.is_none() {
+                column_names(rows.iter_mut().map(|row| &*row.value.parse_in_place()))
+            } else {
+                column_names(&lent)
+            });
         }
 
         // The next call might write its clips over this one's, so they are fetched first.

@@ -1,6 +1,7 @@
 //! Steps that run users' Python code in worker processes. `python/tamis/_worker/contract.py` describes them.
 
 mod call;
+mod held;
 mod link;
 mod loan;
 mod message;

@@ -164,10 +164,12 @@ impl Loan {
         static LENT: AtomicI64 = AtomicI64::new(0);
         self.has_media.store(true, Relaxed);
         if self.terms.as_paths {
-            let path = self.path(&lent, cx);
-            // It may own the file.
-            self.ledger.lock().by_number.insert(LENT.fetch_add(1, Relaxed), lent.into());
-            return path;
+            let path = self.path(&lent, cx)?;
+            // A temporary file lasts as long as what it was written for.
+            if path.text_form().starts_with(self.prefix()) {
+                self.ledger.lock().by_number.insert(LENT.fetch_add(1, Relaxed), lent.into());
+            }
+            return Ok(path);
         }
         // A whole file is text to Python, and returns as nothing but its path.
         lent.own_file().map(|_| self.path(&lent, cx)).transpose()?;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -46,7 +48,11 @@ impl Homes {
         let (threads, notify) = (build.settings.threads, build.host.notify.clone());
         let make = || -> Result<_> {
             let folder = std::path::absolute(std::env::temp_dir()).unwrap_or_default();
-            let scratch = TempDir::with_prefix_in("tamis-", &folder).map_err(Error::writing(&folder))?;
+            let scratch = tempfile::Builder::new()
+                .prefix("tamis-")
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir_in(&folder);
+            let scratch = scratch.map_err(Error::writing(&folder))?;
             std::fs::create_dir(scratch.path().join(TEMPORARY)).map_err(Error::writing(&folder))?;
             Ok(Arc::new(Self { pools: Mutex::default(), threads, scratch: scratch.into(), notify }))
         };

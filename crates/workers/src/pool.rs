@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -70,6 +70,8 @@ pub struct Pool {
     scratch: Arc<TempDir>,
     /// The most workers that any of its steps uses. They share the cores.
     pub most_used: AtomicUsize,
+    pub has_unordered_steps: AtomicBool,
+    /// How many workers serve a step, at most. There is a place for one more.
     pub size: usize,
     slots: Mutex<Vec<Slot>>,
     freed: Condvar,
@@ -78,8 +80,17 @@ pub struct Pool {
 impl Pool {
     pub fn new(start: Value, prepare: Value, threads: usize, scratch: Arc<TempDir>) -> Self {
         let size = if start.as_object::<Local>().is_some() { 1 } else { threads };
-        let slots = Mutex::new((0..size).map(|_| Slot::default()).collect());
-        Self { start, prepare, scratch, most_used: 0.into(), size, slots, freed: Condvar::new() }
+        let slots = Mutex::new((0..=size).map(|_| Slot::default()).collect());
+        Self {
+            start,
+            prepare,
+            scratch,
+            most_used: 0.into(),
+            has_unordered_steps: false.into(),
+            size,
+            slots,
+            freed: Condvar::new(),
+        }
     }
 
     pub fn is_local(&self) -> bool {

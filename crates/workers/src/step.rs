@@ -1,16 +1,13 @@
 //! A Python step as an operator: divides its packets among the workers, and flushes and closes them.
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tamis_core::{
-    Context, Effects, Error, Flush, Object, Operator, Ordered, Part, Rejects, Result, Row, RowId, Split, Traits, Turn,
-    Value,
-};
+use tamis_core::{Context, Effects, Error, Flush, Operator, Ordered, Rejects, Result, Row, RowId, Traits, Turn, Value};
 
 use crate::call::Losses;
 use crate::loan::{Loan, Terms};
@@ -18,14 +15,14 @@ use crate::pool::{Lease, Pool};
 use crate::settle::Settled;
 use crate::spec::{Gives, Spec, Takes};
 use crate::table::column_names;
-use crate::{Tag, parts};
+use crate::{Tag, held, parts};
 
 /// A request for single rows is meant to take this long, so that slow rows are spread over the workers.
 const REQUEST_NANOSECONDS: u64 = 20_000_000;
 
 /// What the first worker said of the step.
 pub struct Made {
-    flushes: bool,
+    pub flushes: bool,
     closes: bool,
     /// Where the relative paths that it returns start.
     pub folder: PathBuf,
@@ -39,6 +36,8 @@ pub struct Hosted {
     source: Value,
     pool: Arc<Pool>,
     workers: usize,
+    /// Whether one worker gets every row in order.
+    is_in_order: bool,
     terms: Arc<Terms>,
     pub limit: Option<Duration>,
     /// The step that is made before this one.
@@ -50,7 +49,7 @@ pub struct Hosted {
     /// What is lent for the whole run, to a step that holds rows.
     long_loan: Option<Arc<Loan>>,
     /// Every row that it was given if it may name them later, and else the latest.
-    given: Mutex<Vec<RowId>>,
+    pub given: Mutex<Vec<RowId>>,
 }
 
 impl Hosted {
@@ -63,9 +62,11 @@ impl Hosted {
         previous: Option<Arc<Hosted>>,
     ) -> Self {
         static STEPS: AtomicUsize = AtomicUsize::new(0);
-        let most = if spec.shares_state || spec.holds_rows { 1 } else { spec.workers.unwrap_or(pool.size) };
-        let (workers, terms) = (most.clamp(1, pool.size), Arc::new(terms));
+        let is_in_order = spec.shares_state || spec.holds_rows || spec.workers == Some(1) || pool.is_local();
+        let workers = if is_in_order { 1 } else { spec.workers.unwrap_or(pool.size).clamp(1, pool.size) };
+        let terms = Arc::new(terms);
         pool.most_used.fetch_max(workers, Relaxed);
+        pool.has_unordered_steps.fetch_or(!is_in_order, Relaxed);
         Self {
             number: STEPS.fetch_add(1, Relaxed),
             long_loan: spec.holds_rows.then(|| Arc::new(Loan::new(terms.clone(), false))),
@@ -73,6 +74,7 @@ impl Hosted {
             source,
             pool,
             workers,
+            is_in_order,
             terms,
             limit,
             previous,
@@ -87,7 +89,8 @@ impl Hosted {
     pub fn made(&self, cx: &Context) -> Result<&Made> {
         let make = || {
             self.previous.iter().try_for_each(|previous| previous.made(cx).map(drop))?;
-            let made = self.pool.lease(0..1).make(self.number, &self.source, cx)?;
+            let first = self.places().start;
+            let made = self.pool.lease(first..first + 1).make(self.number, &self.source, cx)?;
             let [flushes, closes, folder, reads] = parts(&made);
             let reads = (!reads.is_null()).then(|| reads.items().to_vec());
             Ok(Made {
@@ -106,7 +109,7 @@ impl Hosted {
 
     /// A worker in which the step is made.
     pub fn lease(&self, cx: &Context) -> Result<Lease<'_>> {
-        let mut lease = self.pool.lease(0..self.workers);
+        let mut lease = self.pool.lease(self.places());
         if !lease.has(self.number) {
             if self.spec.holds_rows {
                 return Err(Error::run("its Python worker ended, and the rows that it held are lost"));
@@ -117,16 +120,17 @@ impl Hosted {
     }
 
     /// The worker at `place`, if it has served the step.
-    fn served_by(&self, place: usize, cx: &Context) -> Result<Option<Lease<'_>>> {
+    pub fn served_by(&self, place: usize, cx: &Context) -> Result<Option<Lease<'_>>> {
         if self.spec.holds_rows {
             return self.lease(cx).map(Some);
         }
         Ok(Some(self.pool.lease(place..place + 1)).filter(|lease| lease.has(self.number)))
     }
 
-    fn is_in_order(&self) -> bool {
-        let Spec { shares_state, holds_rows, workers, .. } = self.spec;
-        shares_state || holds_rows || workers == Some(1) || self.pool.is_local()
+    /// Its workers' places in the pool. One with state keeps apart, where the crash of another step cannot reset it.
+    fn places(&self) -> Range<usize> {
+        let first = if self.is_in_order && self.pool.has_unordered_steps.load(Relaxed) { self.pool.size } else { 0 };
+        first..first + self.workers
     }
 
     fn rows_per_request(&self, rows: usize) -> usize {
@@ -137,60 +141,6 @@ impl Hosted {
             each => (REQUEST_NANOSECONDS / each) as usize,
         }
         .max(1)
-    }
-
-    pub fn note_given(&self, rows: &[Row], cx: &Context) -> Result<()> {
-        if self.made(cx)?.flushes {
-            let mut given = self.given.lock();
-            if self.spec.holds_rows && self.spec.gives == Gives::Batch {
-                given.extend(rows.iter().map(|row| row.id.clone()));
-            } else if let Some(last) = rows.last() {
-                *given = vec![last.id.clone()];
-            }
-        }
-        Ok(())
-    }
-
-    /// The next of the records that the worker at `place` held back, of which `count` were taken.
-    fn take_held(&self, place: usize, count: &mut usize, cx: &Context) -> Result<Vec<Row>> {
-        let Some(mut lease) = self.served_by(place, cx)? else { return Ok(Vec::new()) };
-        let loan = self.loan(false);
-        let (replies, end) = lease.exchange((Tag::Flush, self.number.into()), None, Some(&loan), cx)?;
-        let (_, folder, given) = (end.done()?, &self.made(cx)?.folder, self.given.lock());
-        let last = given.last().cloned().unwrap_or_else(|| {
-            let name = self.spec.name.clone();
-            RowId::new(&Arc::new(Split { path: name.clone().into(), name, part: Part::Whole, input: 0, weight: 0 }), 0)
-        });
-        let row = |(_, held): (Tag, Value)| {
-            let [place, record, dropped, failed] = parts(&held);
-            *count += 1;
-            let mut row = match place.as_f64().and_then(|place| given.get(place as usize)) {
-                Some(id) => Row::new(id.clone(), Value::Null),
-                None => Row::new(last.clone(), Value::Null).child(*count - 1, Value::Null),
-            };
-            let reject = |record, why| Value::object(Rejected { record, why });
-            row.value = match (loan.take_back(record.clone(), folder), dropped.as_str(), failed.as_str()) {
-                (Err(error), ..) => reject(Value::Null, Err(error)),
-                (Ok(record), _, Some(failure)) => reject(record, Err(Error::row(failure))),
-                (Ok(record), Some(reason), _) => reject(record, Ok(reason.to_owned())),
-                (Ok(record), ..) => record,
-            };
-            row
-        };
-        Ok(replies.into_iter().map(row).collect())
-    }
-}
-
-/// A flushed row on its way to `process_all`, which lists it.
-#[derive(Debug)]
-struct Rejected {
-    record: Value,
-    why: Result<String>,
-}
-
-impl Object for Rejected {
-    fn type_name(&self) -> Cow<'static, str> {
-        "reject".into()
     }
 }
 
@@ -204,7 +154,7 @@ impl Operator for PythonStep {
             fans_out: spec.holds_rows || matches!(spec.gives, Gives::Records | Gives::Batch),
             effects: match () {
                 () if spec.shares_state => Effects::PYTHON,
-                () if self.0.is_in_order() => Effects::STATE,
+                () if self.0.is_in_order => Effects::STATE,
                 () => Effects::NONE,
             },
             note: Some(spec.note.clone()),
@@ -218,17 +168,7 @@ impl Operator for PythonStep {
 
     /// Only flushed rows come here.
     fn process_all(&self, rows: &mut Vec<Row>, rejects: &mut dyn Rejects) -> bool {
-        for row in rows.extract_if(.., |row| row.value.as_object::<Rejected>().is_some()) {
-            let Rejected { record, why } = row.value.as_object().expect("picked as one");
-            let row = Row::new(row.id.clone(), record.clone());
-            match why {
-                Ok(reason) => rejects.drop(&row, reason),
-                // This has no way to return an error, so it unwinds to the executor, which stops the run.
-                Err(error) => {
-                    rejects.fail(&row, error.clone()).unwrap_or_else(|it| std::panic::resume_unwind(Box::new(it)))
-                }
-            }
-        }
+        held::list_rejects(rows, rejects);
         true
     }
 
@@ -238,7 +178,7 @@ impl Operator for PythonStep {
 
     fn close(&mut self, cx: &Context) -> Result<()> {
         let step = &*self.0;
-        for place in 0..if step.made(cx)?.closes { step.workers } else { 0 } {
+        for place in if step.made(cx)?.closes { step.places() } else { 0..0 } {
             step.served_by(place, cx)?.map(|mut it| it.call(Tag::Close, step.number.into(), cx)).transpose()?;
         }
         Ok(())
@@ -277,7 +217,7 @@ impl Ordered for PythonStep {
 
     fn flush<'a>(&'a self, cx: &'a Context) -> Result<Flush<'a>> {
         let step = &*self.0;
-        let (mut places, mut count) = (0..if step.made(cx)?.flushes { step.workers } else { 0 }, 0);
+        let (mut places, mut count) = (if step.made(cx)?.flushes { step.places() } else { 0..0 }, 0);
         Ok(Box::new(std::iter::from_fn(move || {
             loop {
                 match step.take_held(places.clone().next()?, &mut count, cx) {

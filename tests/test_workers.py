@@ -147,7 +147,7 @@ def random_json(seeded, depth=0):
             "é中😀",
             " ",
             ",:]}",
-            *r"""\n \" \\ \/ \b \f \r \t \u00e9 \ud83d\ude00 \u0000""".split(),
+            *[r"\n", r"\"", r"\\", r"\/", r"\b", r"\f", r"\r", r"\t", r"\u00e9", r"\ud83d\ude00", r"\u0000"],
             "x" * 3000,
         ]
         return '"' + "".join(seeded.choices(parts, k=seeded.randrange(4))) + '"'

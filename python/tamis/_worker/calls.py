@@ -181,7 +181,7 @@ class Made:
         sent: dict[str, object] = {}
         lengths: dict[str, int] = {}
         for name in columns:
-            column = batch.peek(name) if columns is batch else columns[name]
+            column = columns.peek(name) if columns is batch and isinstance(columns, Columns) else columns[name]
             if column is _UNREAD or column is fetched.get(name, _UNREAD):
                 sent[name], lengths[name] = None, count
             elif (array := _arrow(column)) is not None:

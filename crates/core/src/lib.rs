@@ -27,6 +27,6 @@ pub use row::{META, Mark, Reject, Row, RowId, STATS, Status};
 pub use setup::{Build, Common, Host, Nodes, Settings, Shared};
 pub use source::{Batch, Chunk, Chunks, Part, Source, Split};
 pub use value::{
-    ABSENT, BigInt, Cells, Column, Effects, Function, Key, Keywords, Lazy, LazyStore, Map, Media, Object, Sheet, Str,
-    Type, Value, Values, push_float,
+    ABSENT, BigInt, Cells, Column, Effects, Function, Glance, Key, Keywords, Lazy, LazyStore, Map, Media, Object,
+    Records, Sheet, Str, Type, Value, Values, Verdicts, push_float,
 };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::{Context, Effects, Error, Function, Reject, Result, Row, Value, Values};
+use crate::{Context, Effects, Error, Function, Reject, Result, Row, Value, Values, Verdicts};
 
 /// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
 pub enum Outcome {
@@ -65,6 +65,11 @@ pub trait Operator: Send + Sync {
     /// Does what `process` would for each row, if it has a quicker way for these; otherwise leaves them as they are.
     fn process_all(&self, _rows: &mut Vec<Row>, _rejects: &mut dyn Rejects) -> bool {
         false
+    }
+
+    /// Tells ahead which rows `process` would keep as they are and which it would drop, with the reason for those.
+    fn sift(&self, _rows: &[Row]) -> Option<(Verdicts, &'static str)> {
+        None
     }
 
     /// If it gives one, that takes the rows in place of `process`.

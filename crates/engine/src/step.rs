@@ -160,13 +160,18 @@ impl<'a> Running<'a> {
                 rows.iter().for_each(|row| log.edited(row));
                 return Ok(());
             }
-            let mut place = first;
+            let sifted = (first == 0 && rows.len() >= FEW_ROWS).then(|| self.operator.sift(&rows)).flatten();
+            let ((verdicts, reason), mut place) = (sifted.unwrap_or_default(), first);
             while paused.is_none() && place < rows.len() {
                 // One guard serves many rows. Passing each outcome through one would stall the processor.
                 let ran = guarded(Error::row, || {
                     while let Some(row) = rows.get_mut(place).filter(|_| paused.is_none()) {
                         self.tally.cx.check_stop()?;
-                        let outcome = self.operator.process(row, &self.tally.cx);
+                        let outcome = match verdicts.get(place) {
+                            Some(Some(true)) => Ok(Outcome::Keep),
+                            Some(Some(false)) => Ok(Outcome::Drop(reason.into())),
+                            _ => self.operator.process(row, &self.tally.cx),
+                        };
                         log.edited(row);
                         match outcome {
                             Ok(Outcome::Keep) if !row.value.is_null() => {}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tamis_core::{Cells, Str, Type, Value};
+use tamis_core::{Cells, Glance, Str, Type, Value};
 
 use crate::tape::{Tape, token};
 
@@ -20,8 +20,16 @@ impl Cells for Tape {
         }
     }
 
-    fn whole(&self, place: u64) -> Option<i64> {
-        self.small_integer(token(place))
+    #[inline(always)]
+    fn glance(&self, place: u64) -> Glance<'_> {
+        let token = token(place);
+        match self.kind(token) {
+            b'"' => Glance::Text(self.spelled_string(token)),
+            _ if let Some(number) = self.small_integer(token) => Glance::Int(number),
+            b'n' => Glance::Null,
+            b'-' | b'0'..=b'9' | b't' | b'f' => Glance::of_number(&self.scalar(token)),
+            _ => Glance::Unknown,
+        }
     }
 
     fn fields(&self, objects: &[u64], keys: &[&Str]) -> Vec<Vec<u64>> {

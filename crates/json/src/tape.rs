@@ -243,16 +243,6 @@ impl LazyStore for Tape {
         self.with_value(token, || lazy.store.clone(), |value| Some(Cow::Owned(value)))
     }
 
-    fn put_field(&self, lazy: &Lazy, key: &str, null: &mut Value) -> bool {
-        let Some(token) = self.find_field(lazy.place, key) else { return false };
-        self.with_value(token, || lazy.store.clone(), |value| fill(null, value));
-        true
-    }
-
-    fn has_truthy(&self, lazy: &Lazy, key: &str) -> bool {
-        self.find_field(lazy.place, key).is_some_and(|token| self.is_true(token))
-    }
-
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
         (self.type_of(lazy.place) == Type::Str).then(|| self.string(token(lazy.place)))
     }

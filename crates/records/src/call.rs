@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::mem::take;
 
 use smallvec::SmallVec;
-use tamis_core::{Build, Callable, Context, Effects, Function, Keywords, Result, Traits, Value, Values};
+use tamis_core::{
+    Build, Callable, Context, Effects, Function, Keywords, Records, Result, Traits, Value, Values, Verdicts,
+};
 
 /// A function, with the constant arguments that follow each call's own.
 pub struct Call {
@@ -33,6 +35,10 @@ impl Call {
     #[inline]
     pub fn on(&self, input: &mut Value) -> Result<Value> {
         self.on_all(std::slice::from_mut(input))
+    }
+
+    pub fn sift(&self, records: &Records) -> Option<Verdicts> {
+        (self.constants.is_empty() && self.keywords.is_empty()).then(|| self.function.sift(records))?
     }
 
     /// What the function edits is edited in `inputs`.

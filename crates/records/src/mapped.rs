@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use tamis_core::{ABSENT, Cells, Column, Lazy, LazyStore, Result, Row, Sheet, Str, Type, Value};
+use tamis_core::{ABSENT, Cells, Column, Glance, Lazy, LazyStore, Result, Row, Sheet, Str, Type, Value};
 
 #[derive(Debug)]
 struct Results(Vec<Value>);
@@ -29,6 +29,10 @@ impl Cells for Results {
 
     fn plain(&self, place: u64) -> Option<(Type, &str)> {
         self.0[place as usize].as_str().map(|text| (Type::Str, text))
+    }
+
+    fn glance(&self, place: u64) -> Glance<'_> {
+        Glance::of(&self.0[place as usize])
     }
 }
 

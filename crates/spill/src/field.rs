@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tamis_core::{Column, Error, Result, Sheet, Str, Type, Value};
+use tamis_core::{Column, Error, Glance, Result, Sheet, Str, Type, Value};
 
 pub static NULL: Value = Value::Null;
 
@@ -55,10 +55,9 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// The field, if it is an integer that its column gives at once.
-    #[inline]
-    pub fn whole(&self, record: &Value) -> Option<i64> {
-        if let Value::Lazy(lazy) = record { self.column?.whole(lazy.place) } else { None }
+    /// The field of each of the sheet's `records`.
+    pub fn glances(&self, records: &[u64]) -> Vec<Glance<'a>> {
+        self.column.map_or_else(Vec::new, |column| column.glances(records))
     }
 
     /// Adds the text form of [`literal`].

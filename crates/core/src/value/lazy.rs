@@ -63,16 +63,6 @@ pub trait LazyStore: Any + Debug + Send + Sync {
         self.field(lazy, key).map(Cow::Owned)
     }
 
-    /// The same in the place of `null`, for a caller that would have to move it. False if there is none.
-    fn put_field(&self, lazy: &Lazy, key: &str, null: &mut Value) -> bool {
-        self.field(lazy, key).map(|field| *null = field).is_some()
-    }
-
-    /// Whether it is an object with that key, and the value there is true.
-    fn has_truthy(&self, lazy: &Lazy, key: &str) -> bool {
-        self.field(lazy, key).is_some_and(|field| field.is_truthy())
-    }
-
     /// `None` unless it is a string.
     fn text(&self, lazy: &Lazy) -> Option<Cow<'_, str>> {
         (self.type_of(lazy.place) == Type::Str).then(|| self.value(lazy).to_string().into())

@@ -3,6 +3,7 @@
 //! Containers are shared until they are edited, so a clone is cheap and independent.
 
 mod compare;
+mod glance;
 mod lazy;
 mod map;
 mod object;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use compact_str::CompactString as Str;
+pub use glance::{Glance, Records, Verdicts};
 pub use lazy::{Lazy, LazyStore};
 pub use map::{Key, Map};
 pub use num_bigint::BigInt;

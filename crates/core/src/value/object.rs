@@ -8,7 +8,7 @@ use std::ops::BitOr;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Str, Value, Values};
+use super::{Records, Str, Value, Values, Verdicts};
 use crate::{Context, Error, Result};
 
 /// A reference to a video, a clip or a frame. No file is made for it until it is exported.
@@ -88,6 +88,11 @@ pub trait Object: Any + Debug + Send + Sync {
     /// them, the result [`Value::is`] that argument.
     fn call(&self, _arguments: &mut [Value], _keywords: &[(Str, Value)]) -> Result<Value> {
         Err(Error::row(format!("TypeError: '{}' object is not callable", self.type_name())))
+    }
+
+    /// Whether calling it on each of `records` would give something true, as far as that is quicker to tell.
+    fn sift(&self, _records: &Records) -> Option<Verdicts> {
+        None
     }
 
     /// The function with constant arguments after each call's own, if it can keep them better than a caller can:

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
-use super::{Lazy, LazyStore, Map, Object, Str, Type, Value};
+use super::{Glance, Lazy, LazyStore, Map, Object, Str, Type, Value};
 use crate::Row;
 
 /// The place of a field that is absent, which reads as null.
@@ -22,9 +22,13 @@ pub trait Cells: LazyStore {
     /// The type and the text form of a string or an integer, if it is stored as that very text.
     fn plain(&self, place: u64) -> Option<(Type, &str)>;
 
-    /// The value, if it is an integer and that is quicker to tell than to make a cell.
-    fn whole(&self, _place: u64) -> Option<i64> {
-        None
+    fn glance(&self, place: u64) -> Glance<'_> {
+        if let Some((Type::Str, text)) = self.plain(place) { Glance::Text(text) } else { Glance::Unknown }
+    }
+
+    /// This is compiled for each store, so a column takes one call.
+    fn glances<'a>(&'a self, places: &[u64], absent: Glance<'a>) -> Vec<Glance<'a>> {
+        places.iter().map(|&place| if place == ABSENT { absent } else { self.glance(place) }).collect()
     }
 
     /// For each of `keys`, which differ, the place of that field in each of `objects`. Other values have no fields.
@@ -54,9 +58,9 @@ impl Column {
         }
     }
 
-    #[inline]
-    pub fn whole(&self, record: u64) -> Option<i64> {
-        Some(self.places[record as usize]).filter(|&place| place != ABSENT).and_then(|place| self.store.whole(place))
+    pub fn glances(&self, records: &[u64]) -> Vec<Glance<'_>> {
+        let places: Vec<_> = records.iter().map(|&record| self.places[record as usize]).collect();
+        self.store.glances(&places, Glance::Null)
     }
 
     #[inline]

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use tamis_core::{Effects, Error, Function, Map, Object, Result, Str, Value};
+use tamis_core::{Effects, Error, Function, Glance, Map, Object, Records, Result, Str, Value, Verdicts};
 
+use super::sift::Sieve;
 use super::{Frame, NOTHING, Node, PythonSource};
 use crate::runtime::{Keyword, Native, Runtime, effects_of_all};
 
@@ -119,6 +120,13 @@ impl Object for Lambda {
         } else {
             self.run(&self.bind(arguments, keywords)?)
         }
+    }
+
+    fn sift(&self, records: &Records) -> Option<Verdicts> {
+        (self.effects() == Effects::NONE && (self.fewest..=self.code.positional).contains(&1)).then(|| {
+            let sieve = Sieve { records, slot: self.captured.len(), runtime: &self.runtime };
+            sieve.evaluate(&self.code.body).into_iter().map(Glance::is_truthy).collect()
+        })
     }
 
     fn with_constants(&self, arguments: &[Value], keywords: &[Keyword]) -> Option<Result<Function>> {

@@ -3,6 +3,7 @@
 mod call;
 mod collect;
 mod lambda;
+mod sift;
 
 use std::borrow::Cow::{Borrowed, Owned};
 use std::sync::Arc;
@@ -125,13 +126,6 @@ fn put_part<'a>(whole: &Operand<'a>, out: &mut Operand<'a>, pick: impl FnOnce(&V
     }
 }
 
-#[inline(always)]
-fn put_field<'a>(whole: &Operand<'a>, key: &str, out: &mut Operand<'a>) -> bool {
-    let Value::Lazy(lazy) = &**whole else { return put_part(whole, out, |whole| whole.field(key)) };
-    *out = Owned(Value::Null);
-    lazy.store.put_field(lazy, key, out.to_mut())
-}
-
 impl Node {
     #[inline(always)]
     pub fn value<'a>(&'a self, frame: &Frame<'a>) -> Native<Operand<'a>> {
@@ -169,14 +163,14 @@ impl Node {
         match self {
             Node::Field(subject, key) => {
                 subject.put(frame, &mut left)?;
-                if !put_field(&left, key, out) {
+                if !put_part(&left, out, |subject| subject.field(key)) {
                     *out = Owned(access::index(runtime, &left, &key.into())?);
                 }
             }
             Node::Get(operands, key) => {
                 let [subject, default] = &**operands;
                 subject.put(frame, &mut left)?;
-                if put_field(&left, key, out) {
+                if put_part(&left, out, |subject| subject.field(key)) {
                     // Python evaluates the default even where it is not needed, and that may raise.
                     default.put(frame, &mut right)?;
                 } else if left.type_of() == Type::Map {

@@ -44,14 +44,21 @@ impl Comparison {
             (Equal | NotEqual, ..) => return Ok((a == b) == (self == Equal)),
             _ => a.compare(b)?,
         };
-        Ok(order.is_some_and(match self {
+        Ok(self.accepts(order))
+    }
+
+    /// For the six that go by the order of two values.
+    #[inline]
+    pub fn accepts(self, order: Option<Ordering>) -> bool {
+        use Comparison::*;
+        order.is_some_and(match self {
             Equal => Ordering::is_eq,
             NotEqual => Ordering::is_ne,
             Less => Ordering::is_lt,
             LessOrEqual => Ordering::is_le,
             Greater => Ordering::is_gt,
             _ => Ordering::is_ge,
-        }))
+        })
     }
 }
 

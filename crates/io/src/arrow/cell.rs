@@ -10,7 +10,7 @@ use arrow_array::{Array, ArrayRef, LargeBinaryArray, LargeStringArray, StringArr
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use bytes::Bytes;
-use tamis_core::{BigInt, Lazy, LazyStore, Map, Type, Value};
+use tamis_core::{BigInt, Glance, Lazy, LazyStore, Map, Type, Value};
 
 /// A column of the input; a lazy value's place is its row. A cell that no operator reads keeps its exact type on the
 /// way to a Parquet file.
@@ -147,6 +147,11 @@ impl Column {
         }
     }
 
+    /// Whether all its rows have their fields in the same parts.
+    pub fn is_struct(&self) -> bool {
+        matches!(self.cells, Cells::Struct(..))
+    }
+
     /// The rows of a list's items.
     #[inline]
     pub fn items(&self, row: usize) -> Option<Range<usize>> {
@@ -164,6 +169,19 @@ impl Column {
             Cells::LargeText(cells) => Some((Type::Str, cells.value(row))),
             Cells::Int(_) => Some((Type::Int, self.digits.get_or_init(digits).value(row))),
             _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn glance(&self, row: usize) -> Glance<'_> {
+        match &self.cells {
+            _ if self.is_null(row) => Glance::Null,
+            Cells::Bool(flags) => Glance::Bool(flags.value(row)),
+            Cells::Int(numbers) => Glance::Int(numbers[row]),
+            Cells::Float(numbers) => Glance::Float(numbers[row]),
+            Cells::Text(cells) => Glance::Text(cells.value(row)),
+            Cells::LargeText(cells) => Glance::Text(cells.value(row)),
+            _ => Glance::Unknown,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use tamis_core::{ABSENT, Column, Result, Sheet, Type};
+use tamis_core::{ABSENT, Column, Glance, Result, Sheet};
 
 use super::Writer;
 use crate::Style;
@@ -116,10 +116,10 @@ impl<'a> SheetWriter<'a> {
         let mut writer = Writer { out, style: self.style, spacing: None, sink: None };
         match column.places[record as usize] {
             ABSENT => writer.push("null"),
-            place => match column.store.plain(place) {
-                Some((Type::Str, text)) => writer.text(text),
-                Some((_, digits)) => writer.push(digits),
-                None => Writer::new(out, self.style, None).value(&column.cell(record), 1)?,
+            place => match column.store.glance(place) {
+                Glance::Text(text) => writer.text(text),
+                Glance::Int(number) => writer.push(itoa::Buffer::new().format(number)),
+                _ => Writer::new(out, self.style, None).value(&column.cell(record), 1)?,
             },
         }
         Ok(())

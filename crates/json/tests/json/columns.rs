@@ -96,7 +96,7 @@ fn check_cell(store: &Arc<dyn Cells>, place: u64, expected: &Value) {
     if let Some((kind, text)) = store.plain(place) {
         assert_eq!((kind, text), (expected.type_of(), &*expected.text_form()));
     }
-    assert!(store.whole(place).is_none_or(|whole| matches!(expected, Value::Int(it) if *it == whole)));
+    assert!(store.glance(place).value().is_none_or(|seen| written(&seen) == written(expected)));
     let mut places = Vec::new();
     let is_list = (expected.type_of() != Type::Map).then_some(expected.type_of() == Type::List);
     assert_eq!(store.add_elements(place, &mut places), is_list);
@@ -118,12 +118,6 @@ fn check_fields(store: &Arc<dyn Cells>, objects: &[u64], keys: &[Str]) {
         for (key, column) in keys.iter().zip(&columns) {
             let expected = parsed.field(key);
             assert_eq!(lazy.field(key).as_deref().map(written), expected.as_deref().map(written), "{key:?} in {lazy}");
-            if let Value::Lazy(lazy) = &lazy {
-                assert_eq!(lazy.store.has_truthy(lazy, key), expected.as_deref().is_some_and(Value::is_truthy));
-                let mut field = Value::Null;
-                let is_there = lazy.store.put_field(lazy, key, &mut field);
-                assert_eq!(is_there.then(|| written(&field)), expected.as_deref().map(written));
-            }
             match expected {
                 Some(expected) => check_cell(store, column[record], &expected),
                 None => assert_eq!(column[record], ABSENT, "{key:?} in {lazy}"),

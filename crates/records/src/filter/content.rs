@@ -1,9 +1,13 @@
 //! Filters that look at what a record holds.
 
-use aho_corasick::AhoCorasick;
-use tamis_core::{Build, Error, Flow, Map, Pairs, Processor, Registry, Rest, Result, Str, Type, Value, parameters};
+use std::sync::Arc;
 
-use super::Test;
+use aho_corasick::AhoCorasick;
+use tamis_core::{
+    Build, Error, Flow, Glance, Map, Pairs, Processor, Records, Registry, Rest, Result, Str, Type, Value, parameters,
+};
+
+use super::{Test, first_of};
 use crate::jsonpath::JsonPath;
 use crate::object::edit::pairs;
 use crate::path::{Path, Table};
@@ -137,12 +141,15 @@ impl Processor for FieldsExist {
 impl Processor for FieldsNonEmpty {
     fn build(self, build: &mut Build) -> Result<Flow> {
         let keys = self.keys.0.concat();
-        build.step(Test::reading("a field is absent or empty", move |record| {
-            Ok(keys.iter().all(|key| match record {
-                Value::Lazy(lazy) => lazy.store.has_truthy(lazy, key),
-                _ => record.field(key).is_some_and(|field| field.is_truthy()),
-            }))
-        }))
+        let sifted = keys.clone();
+        let sifts = move |records: &Records| {
+            let answers = |key| Some(records.field(key, Glance::Null).into_iter().map(Glance::is_truthy).collect());
+            first_of(records, false, sifted.iter().map(answers))
+        };
+        let test = Test::reading("a field is absent or empty", move |record| {
+            Ok(keys.iter().all(|key| record.field(key).is_some_and(|field| field.is_truthy())))
+        });
+        build.step(Test { sifts: Some(Arc::new(sifts)), ..test })
     }
 }
 

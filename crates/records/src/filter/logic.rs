@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use tamis_core::{Build, Callable, Effects, Flow, Processor, Registry, Rest, Result, Str, Value, parameters};
+use tamis_core::{Build, Callable, Effects, Flow, Processor, Records, Registry, Rest, Result, Str, Value, parameters};
 
-use super::{Check, Test};
+use super::{Check, Test, first_of};
 use crate::call::Call;
 
 pub fn register(registry: &mut Registry) {
@@ -47,10 +47,15 @@ parameters! {
 
 /// Asks `functions` until one gives the `decisive` answer; then the test gives `verdict`, and otherwise the opposite.
 fn ask(build: &mut Build, functions: &[Callable], decisive: bool, verdict: bool, reason: &'static str) -> Result<Test> {
-    let calls = functions.iter().map(|function| Call::new(build, function)).collect::<Result<Vec<_>>>()?;
+    let calls = functions.iter().map(|function| Call::new(build, function)).collect::<Result<Arc<[_]>>>()?;
     let effects = calls.iter().fold(Effects::NONE, |all, call| all | call.effects);
+    let asked = calls.clone();
+    let sifts = move |records: &Records| {
+        let answers = first_of(records, decisive, asked.iter().map(|call| call.sift(records)))?;
+        Some(answers.into_iter().map(|answer| Some((answer? == decisive) == verdict)).collect())
+    };
     let check = move |value: &mut Value| {
-        for call in &calls {
+        for call in &*calls {
             // Looked at where it lies: moving a value that has just been built stalls the processor.
             let answer = match call.on(value) {
                 Ok(ref answer) => answer.is_truthy(),
@@ -62,7 +67,7 @@ fn ask(build: &mut Build, functions: &[Callable], decisive: bool, verdict: bool,
         }
         Ok(!verdict)
     };
-    Ok(Test { effects, ..Test::new(reason, Check::Calls(Arc::new(check))) })
+    Ok(Test { effects, sifts: Some(Arc::new(sifts)), ..Test::new(reason, Check::Calls(Arc::new(check))) })
 }
 
 impl Processor for Filter {

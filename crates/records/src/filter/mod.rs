@@ -9,7 +9,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use tamis_core::{Build, Context, Effects, Error, Flow, Function, Object, Operator, Outcome, Registry, Result, Row};
-use tamis_core::{Str, Traits, Type, Value};
+use tamis_core::{Records, Str, Traits, Type, Value, Verdicts};
 
 use crate::call::{calling, lend};
 use crate::path::named;
@@ -22,6 +22,7 @@ pub fn register(registry: &mut Registry) {
 
 type Reads = dyn Fn(&Value) -> Result<bool> + Send + Sync;
 type Calls = dyn Fn(&mut Value) -> Result<bool> + Send + Sync;
+type Sifts = dyn Fn(&Records) -> Option<Verdicts> + Send + Sync;
 
 #[derive(Clone)]
 enum Check {
@@ -33,6 +34,8 @@ enum Check {
 #[derive(Clone)]
 struct Test {
     check: Check,
+    /// The same check on many whole records.
+    sifts: Option<Arc<Sifts>>,
     /// Why a record is dropped.
     reason: &'static str,
     /// The field that is checked in place of the record.
@@ -44,7 +47,7 @@ struct Test {
 
 impl Test {
     fn new(reason: &'static str, check: Check) -> Self {
-        Self { check, reason, key: None, absent_is_null: false, effects: Effects::NONE }
+        Self { check, sifts: None, reason, key: None, absent_is_null: false, effects: Effects::NONE }
     }
 
     fn reading(reason: &'static str, check: impl Fn(&Value) -> Result<bool> + Send + Sync + 'static) -> Self {
@@ -70,6 +73,15 @@ impl Test {
     }
 }
 
+/// Each record's first answer that is `decisive` or unknown, or else the opposite of `decisive`.
+fn first_of(records: &Records, decisive: bool, answers: impl Iterator<Item = Option<Verdicts>>) -> Option<Verdicts> {
+    let mut all = vec![Some(!decisive); records.count()];
+    for answers in answers {
+        all.iter_mut().zip(answers?).for_each(|(it, next)| *it = if *it == Some(!decisive) { next } else { *it });
+    }
+    Some(all)
+}
+
 impl Operator for Test {
     fn traits(&self) -> Traits {
         match self.check {
@@ -84,6 +96,11 @@ impl Operator for Test {
             Some(false) => Outcome::Drop(self.reason.into()),
             None => Outcome::Drop("the field is absent".into()),
         })
+    }
+
+    fn sift(&self, rows: &[Row]) -> Option<(Verdicts, &'static str)> {
+        self.sifts.as_ref()?;
+        Some((Object::sift(self, &Records::of(rows)?)?, self.reason))
     }
 
     fn predicate(&self) -> Option<Function> {
@@ -108,6 +125,10 @@ impl Object for Test {
 
     fn is_callable(&self) -> bool {
         true
+    }
+
+    fn sift(&self, records: &Records) -> Option<Verdicts> {
+        self.sifts.as_ref().filter(|_| self.key.is_none())?(records)
     }
 
     fn call(&self, arguments: &mut [Value], _: &[(Str, Value)]) -> Result<Value> {

@@ -8,7 +8,7 @@ use std::iter::once_with;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tamis_core::{Context, Flush, Ordered, Rejects, Result, Row, Sheet, Turn, Value};
+use tamis_core::{Context, Flush, Glance, Ordered, Rejects, Result, Row, Sheet, Turn, Value};
 
 use super::{Grouping, Step, group};
 use crate::aggs::{Needs, Tally};
@@ -107,14 +107,10 @@ fn begin(members: &mut Sorter, number: u64, key: &[u8], id: &[u8]) -> Result<()>
 /// Adds what a statistic takes from `record`. The usual values are built in their place, because moving one that has
 /// just been built stalls the processor.
 #[inline(always)]
-fn add_number(numbers: &mut Vec<Value>, source: &Option<Cells>, record: &Value) {
-    let Some(cells) = source else { return numbers.extend(once_with(|| Value::Null)) };
-    if let Some(whole) = cells.whole(record) {
-        return numbers.extend(once_with(|| Value::Int(whole)));
-    }
-    match *cells.of(record) {
-        Value::Null => numbers.extend(once_with(|| Value::Null)),
-        Value::Int(whole) => numbers.extend(once_with(|| Value::Int(whole))),
+fn add_number(numbers: &mut Vec<Value>, source: &Option<Cells>, seen: Option<&Glance>, record: &Value) {
+    match (source, seen) {
+        (None, _) | (_, Some(Glance::Null)) => numbers.extend(once_with(|| Value::Null)),
+        (_, Some(&Glance::Int(whole))) => numbers.extend(once_with(|| Value::Int(whole))),
         _ => numbers.extend(Needs::numbers(std::slice::from_ref(source), record)),
     }
 }
@@ -171,15 +167,25 @@ impl Step<Global> {
 impl Ordered for Step<Global> {
     fn prepare<'a>(&'a self, mut rows: Vec<Row>, rejects: &mut dyn Rejects, _cx: &'a Context) -> Result<Turn<'a>> {
         let (grouping, codec, running) = (&self.grouping, &self.state.codec, self.grouping.running());
-        let sheet = Sheet::of(&rows).map(|(sheet, _)| sheet);
+        let (sheet, records) = Sheet::of(&rows).map_or((None, Vec::new()), |(sheet, records)| (Some(sheet), records));
         let by = Cells::new(&grouping.by, sheet.as_deref());
         let sources = grouping.needs.as_ref().map(|needs| needs.sources(sheet.as_deref())).unwrap_or_default();
         let mut numbers = Vec::with_capacity(rows.len() * running.map_or(0, |needs| needs.len()));
+        let seen = sources.iter().map(|source| source.as_ref().map(|it| it.glances(&records)).unwrap_or_default());
+        let (keys, seen, mut places) = (by.glances(&records), Vec::from_iter(seen), 0..);
         let prepared = Prepared::of(&mut rows, rejects, |row, prepared| {
-            by.write(&row.value, &mut prepared.bytes)?;
+            let place = places.next().expect("endless");
+            match keys.get(place) {
+                Some(Glance::Text(key)) => prepared.bytes.extend_from_slice(key.as_bytes()),
+                _ => by.write(&row.value, &mut prepared.bytes)?,
+            }
             prepared.end_key();
             match (running, &grouping.needs) {
-                (Some(_), _) => sources.iter().for_each(|source| add_number(&mut numbers, source, &row.value)),
+                (Some(_), _) => {
+                    for (source, seen) in sources.iter().zip(&seen) {
+                        add_number(&mut numbers, source, seen.get(place), &row.value);
+                    }
+                }
                 (None, Some(needs)) => codec.encode(&needs.project(&sources, &row.value), &mut prepared.bytes)?,
                 (None, None) => codec.encode(&row.value, &mut prepared.bytes)?,
             }

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::{Arc, OnceLock};
 
 use arrow_array::{ArrayRef, RecordBatch};
-use tamis_core::{ABSENT, Cells, Lazy, LazyStore, Map, Str, Type, Value};
+use tamis_core::{ABSENT, Cells, Glance, Lazy, LazyStore, Map, Str, Type, Value};
 
 use super::on_demand::OnDemand;
 use crate::arrow::cell::{Column, index};
@@ -160,11 +160,23 @@ impl Cells for Rows {
         self.locate(place).and_then(|(column, row)| column.plain(row))
     }
 
+    #[inline(always)]
+    fn glance(&self, place: u64) -> Glance<'_> {
+        self.locate(place).map_or(Glance::Unknown, |(column, row)| column.glance(row))
+    }
+
     fn fields(&self, objects: &[u64], keys: &[&Str]) -> Vec<Vec<u64>> {
         let places = |key: &&Str| {
             let column = self.heading.names.place_of(*key);
-            let field = |&object: &u64| match self.locate(object) {
-                Some((array, row)) => array.find(row, key).map(|found| Place(object).inner(found)),
+            // The last struct that was searched, and the part that holds the field.
+            let mut known: Option<(&Arc<Column>, usize)> = None;
+            let mut field = |&object: &u64| match self.locate(object) {
+                Some((array, row)) => {
+                    let part = known.filter(|(last, _)| Arc::ptr_eq(last, array) && !array.is_null(row));
+                    let found = part.map(|(_, part)| (part, row)).or_else(|| array.find(row, key))?;
+                    known = array.is_struct().then_some((array, found.0));
+                    Some(Place(object).inner(found))
+                }
                 None => column.filter(|_| object != ABSENT).map(|column| Place::new(column, object).0),
             };
             objects.iter().map(|object| field(object).unwrap_or(ABSENT)).collect()

@@ -145,7 +145,7 @@ def test_chosen_columns_and_codecs_and_no_records(flow, tmp_path, codec):
     assert pq.read_table(tmp_path / "sub/o").to_pydict() == {"b": [None], "a": [1]}
     assert pq.read_metadata(tmp_path / "sub/o").row_group(0).column(1).compression == (codec or "uncompressed").upper()
     flow(f"Chain({writer}, {WRITE})")
-    assert [pq.read_table(tmp_path / name).shape for name in ("sub/o", "o.parquet")] == [(0, 2), (0, 0)]
+    assert [pq.read_table(tmp_path / name).shape for name in ("sub/o", "o.parquet")] == [(0, 2), (0, 1)]
 
 
 def test_a_pipe_gets_one_whole_file(flow, tmp_path):

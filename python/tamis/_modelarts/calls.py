@@ -9,6 +9,7 @@ from tamis._modelarts.datatypes import FLOATS, INTEGERS, DataType
 from tamis._modelarts.stages import HOOK, Stage
 from tamis._modelarts.videos import FILE, Row, Videos, returned
 from tamis._worker.contract import Fault
+from tamis._worker.reads import passing_to
 
 Call = Callable[[Any], Any]
 
@@ -28,10 +29,10 @@ def make(stage: Stage, op_args: Row, keywords: Row, video_key: str, videos: Vide
 
     match stage.base:
         case "Filter":
-            return (lambda row: process(videos.shown(row))) if videos else process
+            return (lambda row: process(videos.shown(row))) if videos else passing_to(method, process)
         case "Mapper":
             call = _mapper(stage, process)
-            return (lambda row: videos.changed(row, call(videos.shown(row)))) if videos else call
+            return (lambda row: videos.changed(row, call(videos.shown(row)))) if videos else passing_to(method, call)
         case "Generator":
             return _generator(process, video_key, videos)
         case base:

@@ -136,7 +136,11 @@ impl Names {
         let is_slip = known.iter().any(|known| strsim::osa_distance(known, name) <= 2);
         let installed = if is_juicers(name) && !is_slip { self.installed() } else { Some(&[][..]) };
         let Some(installed) = installed else {
-            let first = error.hint.iter().filter(|hint| hint.ends_with('?') && hint.contains('_')).map(|hint| format!("{hint} "));
+            let first = error
+                .hint
+                .iter()
+                .filter(|hint| hint.ends_with('?') && hint.contains('_'))
+                .map(|hint| format!("{hint} "));
             let advice = "for Data-Juicer's other operators, install Tamis with its `datajuicer` extra, which brings \
                 py-data-juicer: `pip install '.[datajuicer]'`";
             return Error { hint: Some(first.chain([advice.to_owned()]).collect()), ..error };

@@ -1,7 +1,7 @@
 """The `tamis` command."""
 
+import _signal as signal  # The public module imports `enum`, which is a third of the start-up.
 import os
-import signal
 import sys
 
 from tamis import _native, _openvino

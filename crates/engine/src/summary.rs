@@ -77,7 +77,9 @@ impl Summary {
         // Such a file is one failed row, and nobody knows how many it held.
         let mut share = (weight * reading.failed as f64).max(totals.unreadable_share);
         weigh(flow, weight, &mut steps.iter().map(|(place, step)| (*place, step)).collect(), &mut share);
-        let operators: Vec<_> = [reading].into_iter().chain(steps.into_iter().map(|(_, step)| step)).collect();
+        // A step without a name only serves another.
+        let named = steps.into_iter().map(|(_, step)| step).filter(|step| !step.name.is_empty());
+        let operators: Vec<_> = [reading].into_iter().chain(named).collect();
         Self {
             rows_in,
             rows_out: totals.rows_out,

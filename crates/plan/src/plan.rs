@@ -80,7 +80,7 @@ impl Outline<'_> {
 
     fn add(&mut self, flow: &Flow, depth: usize) {
         match flow {
-            Flow::Step(step) if self.steps[*step].name == EXPORT_STEP => {}
+            Flow::Step(step) if ["", EXPORT_STEP].contains(&&*self.steps[*step].name) => {}
             Flow::Step(step) => self.step(*step, depth),
             Flow::Chain(flows) => flows.iter().for_each(|flow| self.add(flow, depth)),
             Flow::Fork { branches, .. } => {

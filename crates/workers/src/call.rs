@@ -11,8 +11,9 @@ use tamis_core::{Context, Error, ErrorKind, Result, Row, Value, counted};
 use crate::loan::Loan;
 use crate::pool::End;
 use crate::settle::{Settled, Settler};
-use crate::spec::{Gives, Takes};
+use crate::spec::Takes;
 use crate::step::{Hosted, Made};
+use crate::survey::Known;
 use crate::table::{Table, column_names};
 use crate::{Message, Tag};
 
@@ -59,24 +60,18 @@ fn packed(records: &[Value]) -> Value {
 }
 
 impl Hosted {
-    /// `columns` are those of the packet, if `rows` are only a part of it, and `is_one_row` is about the packet too.
-    pub fn call(&self, rows: Vec<Row>, mut columns: Option<Value>, is_one_row: bool, cx: &Context) -> Result<Settled> {
+    /// `rows` may be only a part of the packet, which `known` and `is_one_row` are about.
+    pub fn call(&self, rows: Vec<Row>, known: Option<&Known>, is_one_row: bool, cx: &Context) -> Result<Settled> {
         let loan = self.loan(is_one_row);
         let Made { folder, reads, .. } = self.made(cx)?;
         let mut settler = Settler::new(&self.spec, &loan, folder);
-        let (mut rows, lent) = settler.lend(rows, reads.as_deref(), cx)?;
+        let (rows, lent) = settler.lend(rows, reads.as_deref(), cx)?;
         self.note_given(&rows, cx)?;
         let (takes, is_watched) = (self.spec.takes, rows.iter().any(|row| row.mark.forks > 0));
-        if takes == Takes::Arrow {
-            columns = Some(loan.lay_table(Table::new(&lent)));
-        } else if self.spec.fills_columns && columns.is_none() {
-            // Rows that get fields are parsed in any case, and once is enough.
-            columns = Some(if self.spec.gives == Gives::Fields && reads.is_none() {
-                column_names(rows.iter_mut().map(|row| &*row.value.parse_in_place()))
-            } else {
-                column_names(&lent)
-            });
-        }
+        let columns = known.map(|known| match takes {
+            Takes::Arrow => loan.lay_table(Table::new(&lent, known.clone())),
+            _ => column_names(known),
+        });
 
         // The next call might write its clips over this one's, so they are fetched first.
         let one_by_one = takes == Takes::Row && self.spec.makes_clips && loan.has_media();
@@ -128,13 +123,17 @@ impl Hosted {
             return Err(Error::run(format!("{}, and the rows that it held are lost", loss.message)));
         }
         cx.count("workers_lost", 1);
+        let mut loss = loss.clone();
+        if self.is_in_order {
+            loss.message += ", and a new one goes on without its state";
+        }
         if finished(&replies) > 0 {
             losses.clear();
         }
         if self.spec.takes == Takes::Row || rows == 1 {
-            losses.add(loss, began.elapsed());
+            losses.add(&loss, began.elapsed());
         }
-        losses.verdict.clone().map_or(Ok((replies, end)), Err)
+        losses.verdict.clone().map_or(Ok((replies, End::Lost(loss))), Err)
     }
 }
 

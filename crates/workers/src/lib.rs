@@ -11,6 +11,7 @@ mod process;
 mod settle;
 mod spec;
 mod step;
+mod survey;
 mod table;
 mod values;
 

@@ -16,6 +16,7 @@ use crate::loan::Terms;
 use crate::pool::Pool;
 use crate::spec::{MediaAs, Spec, Takes, read};
 use crate::step::{Hosted, PythonStep};
+use crate::survey::Survey;
 use crate::{Tag, parts};
 
 /// Where users' code puts its temporary files, within the run's temporary folder.
@@ -160,6 +161,11 @@ pub fn steps(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], buil
         let limit =
             Duration::try_from_secs_f64(spec.timeout.unwrap_or(options.timeout)).ok().filter(|it| !it.is_zero());
         let step = Arc::new(Hosted::new(spec, source.clone(), pool, terms, limit, previous.take()));
+        if step.is_surveyed() {
+            let place = build.add(Box::new(Survey(step.clone())));
+            build.steps[place].name.clear();
+            flows.push(Flow::Step(place));
+        }
         let place = build.add(Box::new(PythonStep(previous.insert(step).clone())));
         if !name.is_empty() {
             build.steps[place].name = name;

@@ -71,7 +71,7 @@ pub struct Pool {
     /// The most workers that any of its steps uses. They share the cores.
     pub most_used: AtomicUsize,
     pub has_unordered_steps: AtomicBool,
-    /// How many workers serve a step, at most. There is a place for one more.
+    /// How many workers serve a step, at most.
     pub size: usize,
     slots: Mutex<Vec<Slot>>,
     freed: Condvar,
@@ -80,7 +80,7 @@ pub struct Pool {
 impl Pool {
     pub fn new(start: Value, prepare: Value, threads: usize, scratch: Arc<TempDir>) -> Self {
         let size = if start.as_object::<Local>().is_some() { 1 } else { threads };
-        let slots = Mutex::new((0..=size).map(|_| Slot::default()).collect());
+        let slots = Mutex::new((0..size).map(|_| Slot::default()).collect());
         Self {
             start,
             prepare,
@@ -95,6 +95,13 @@ impl Pool {
 
     pub fn is_local(&self) -> bool {
         self.start.as_object::<Local>().is_some()
+    }
+
+    /// Adds a place after the first `size`, and returns its number among those.
+    pub fn add_place(&self) -> usize {
+        let mut slots = self.slots.lock();
+        slots.push(Slot::default());
+        slots.len() - 1 - self.size
     }
 
     fn threads_each(&self) -> usize {
@@ -150,7 +157,11 @@ impl Lease<'_> {
 
     /// Makes `step` in the worker, from its `source`, and returns what the worker says of it.
     pub fn make(&mut self, step: usize, source: &Value, cx: &Context) -> Result<Value> {
-        let made = self.call(Tag::Make, Value::tuple(vec![step.into(), source.clone()]), cx)?;
+        let made = match self.exchange((Tag::Make, Value::tuple(vec![step.into(), source.clone()])), None, None, cx)?.1
+        {
+            End::Lost(loss) => End::Lost(loss.at("while it was constructed")).done()?,
+            end => end.done()?,
+        };
         self.worker.iter_mut().for_each(|worker| worker.steps.push(step));
         Ok(made)
     }

@@ -145,7 +145,7 @@ impl Drop for Process {
 
 fn too_slow(limit: Duration) -> Error {
     Error::row(format!("the Python code passed its time limit of {} s", limit.as_secs_f64()))
-        .hint("if it needs longer, raise `python_timeout`")
+        .hint("if it needs longer, raise the step's `timeout` or the run's `python_timeout`")
 }
 
 fn death(status: Option<ExitStatus>) -> Error {

@@ -47,6 +47,7 @@ pub struct Spec {
     pub gives: Gives,
     pub batch_size: usize,
     pub workers: Option<usize>,
+    pub single: bool,
     pub holds_rows: bool,
     pub shares_state: bool,
     pub timeout: Option<f64>,

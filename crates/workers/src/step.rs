@@ -14,7 +14,7 @@ use crate::loan::{Loan, Terms};
 use crate::pool::{Lease, Pool};
 use crate::settle::Settled;
 use crate::spec::{Gives, Spec, Takes};
-use crate::table::column_names;
+use crate::survey::Surveyed;
 use crate::{Tag, held, parts};
 
 /// A request for single rows is meant to take this long, so that slow rows are spread over the workers.
@@ -37,7 +37,10 @@ pub struct Hosted {
     pool: Arc<Pool>,
     workers: usize,
     /// Whether one worker gets every row in order.
-    is_in_order: bool,
+    pub is_in_order: bool,
+    /// Its number among the pool's steps that keep apart.
+    apart: Option<usize>,
+    pub surveyed: Mutex<Surveyed>,
     terms: Arc<Terms>,
     pub limit: Option<Duration>,
     /// The step that is made before this one.
@@ -68,6 +71,8 @@ impl Hosted {
         pool.most_used.fetch_max(workers, Relaxed);
         pool.has_unordered_steps.fetch_or(!is_in_order, Relaxed);
         Self {
+            apart: (is_in_order && !pool.is_local() && !spec.single).then(|| pool.add_place()),
+            surveyed: Mutex::default(),
             number: STEPS.fetch_add(1, Relaxed),
             long_loan: spec.holds_rows.then(|| Arc::new(Loan::new(terms.clone(), false))),
             spec,
@@ -129,8 +134,17 @@ impl Hosted {
 
     /// Its workers' places in the pool. One with state keeps apart, where the crash of another step cannot reset it.
     fn places(&self) -> Range<usize> {
-        let first = if self.is_in_order && self.pool.has_unordered_steps.load(Relaxed) { self.pool.size } else { 0 };
+        let apart = self.apart.filter(|&number| number > 0 || self.pool.has_unordered_steps.load(Relaxed));
+        let first = apart.map_or(0, |number| self.pool.size + number);
         first..first + self.workers
+    }
+
+    pub fn is_heavy(&self) -> bool {
+        self.spec.takes == Takes::Row && (self.terms.shares_frames() || self.terms.lender.has_splitter())
+    }
+
+    pub fn is_surveyed(&self) -> bool {
+        self.spec.fills_columns || self.spec.takes == Takes::Arrow
     }
 
     fn rows_per_request(&self, rows: usize) -> usize {
@@ -148,9 +162,9 @@ pub struct PythonStep(pub Arc<Hosted>);
 
 impl Operator for PythonStep {
     fn traits(&self) -> Traits {
-        let Hosted { spec, terms, .. } = &*self.0;
+        let spec = &self.0.spec;
         Traits {
-            heavy: spec.takes == Takes::Row && (terms.shares_frames() || terms.lender.has_splitter()),
+            heavy: self.0.is_heavy(),
             fans_out: spec.holds_rows || matches!(spec.gives, Gives::Records | Gives::Batch),
             effects: match () {
                 () if spec.shares_state => Effects::PYTHON,
@@ -189,16 +203,14 @@ impl Ordered for PythonStep {
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>> {
         let step = &*self.0;
         let (count, size) = (rows.len(), step.rows_per_request(rows.len()));
+        let known = step.is_surveyed().then(|| step.surveyed.lock().take(&rows));
         let settled: Vec<Settled> = if count <= size {
-            vec![step.call(rows, None, count == 1, cx)?]
+            vec![step.call(rows, known.as_ref(), count == 1, cx)?]
         } else {
-            // How single rows are divided depends on time, and must not show.
-            let fills = step.spec.fills_columns && step.spec.takes == Takes::Row;
-            let columns = fills.then(|| column_names(rows.iter().map(|row| &row.value)));
             let mut rows = rows.into_iter();
             let parts: Vec<_> =
                 (0..count.div_ceil(size)).map(|_| Mutex::new(Vec::from_iter(rows.by_ref().take(size)))).collect();
-            let call = |part: &Mutex<Vec<Row>>| step.call(std::mem::take(&mut part.lock()), columns.clone(), false, cx);
+            let call = |part: &Mutex<Vec<Row>>| step.call(std::mem::take(&mut part.lock()), known.as_ref(), false, cx);
             if step.workers == 1 { parts.iter().map(call).collect::<Result<_>>()? } else { cx.map(&parts, call)? }
         };
         let mut kept = Vec::with_capacity(count);

@@ -13,23 +13,11 @@ use tamis_core::{Error, Map, Result, Value};
 use tamis_io::arrow::build::Built;
 use tamis_io::arrow::cell::Column;
 
-/// The keys that any of `records` has, in the order in which they first come, each with null.
-pub fn column_names<'a>(records: impl IntoIterator<Item = &'a Value>) -> Value {
-    let mut names = Map::new();
-    for record in records {
-        let mut next = 0;
-        for (key, _) in record.parsed().as_map().into_iter().flatten() {
-            // Most records have their keys in the same order.
-            if names.entries().get(next).is_none_or(|(expected, _)| expected != key) {
-                next = names.place_of(key).unwrap_or_else(|| {
-                    names.push(key.clone(), Value::Null);
-                    names.len() - 1
-                });
-            }
-            next += 1;
-        }
-    }
-    names.into()
+use crate::survey::{Known, says_more};
+
+/// The keys of `known`, each with null.
+pub fn column_names(known: &Map) -> Value {
+    Map::from_distinct(known.keys().map(|key| (key.clone(), Value::Null)).collect()).into()
 }
 
 fn failed(cause: impl Display) -> Error {
@@ -38,6 +26,7 @@ fn failed(cause: impl Display) -> Error {
 
 pub struct Table {
     records: Vec<Value>,
+    known: Known,
     /// Each is built for the whole batch, so that it has the same type when rows are tried singly.
     built: HashMap<String, ArrayRef>,
     /// The rows of the present request.
@@ -45,20 +34,24 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(records: &[Value]) -> Self {
+    pub fn new(records: &[Value], known: Known) -> Self {
         let records: Vec<_> = records.iter().map(|record| record.parsed().into_owned()).collect();
-        Self { shown: 0..records.len(), records, built: HashMap::new() }
+        Self { shown: 0..records.len(), records, known, built: HashMap::new() }
     }
 
     pub fn names(&self) -> Value {
-        column_names(&self.records)
+        column_names(&self.known)
     }
 
     pub fn column(&mut self, name: &Value) -> Result<Value> {
         let known_as = name.repr().to_string();
         if !self.built.contains_key(&known_as) {
             let cells = self.records.iter().map(|it| it.as_map().and_then(|it| it.get(name)).unwrap_or(&Value::Null));
-            self.built.insert(known_as.clone(), Built::of_cells(&cells.collect::<Vec<_>>())?.array);
+            let mut cells: Vec<_> = cells.collect();
+            // Nulls alone have no type, and whole numbers among floats are floats.
+            let example = self.known.get(name).filter(|it| cells.iter().all(|cell| says_more(it, &cell.parsed())));
+            cells.extend(example);
+            self.built.insert(known_as.clone(), Built::of_cells(&cells)?.array);
         }
         let array = self.built[&known_as].slice(self.shown.start, self.shown.len());
         let room = if self.shown.len() == self.records.len() { array.get_buffer_memory_size() } else { 0 };

@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from tamis._modelarts import casts, imports, stages
@@ -37,7 +39,7 @@ def make(stage: Stage, op_args: Row, keywords: Row, video_key: str, videos: Vide
             return _generator(process, video_key, videos)
         case base:
             call = _batch_mapper(stage, process) if base == "BatchMapper" else _batch_filter(stage, process)
-            return _with_files(call, videos) if videos else call
+            return _with_types(stage, _with_files(call, videos) if videos else call)
 
 
 def _fields(result: Any, expected: str) -> Row:
@@ -205,6 +207,25 @@ def _column_caster(name: str, kind: DataType) -> Call:
         return list(map(cast_one, casts.plain(values)))
 
     return cast_all
+
+
+def _with_types(stage: Stage, call: Call) -> Call:
+    """Gives the columns that earlier stages declare those types, which their values alone may not show."""
+    import pyarrow as pa
+
+    earlier = takewhile(lambda it: it.name != stage.name, stages.contents().stages)
+    types = {}
+    for name, kind in {name: kind for it in earlier for name, kind in (it.columns or {}).items()}.items():
+        with suppress(TypeError):
+            types[name] = kind.to_arrow_dtype()
+
+    def with_types(batch: Row) -> Any:
+        for name in types.keys() & batch.keys():
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                batch[name] = batch[name].cast(types[name])
+        return call(batch)
+
+    return with_types
 
 
 def _with_files(call: Call, videos: Videos) -> Call:

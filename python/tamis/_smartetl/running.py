@@ -113,7 +113,7 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
     if why:
         home, member = Home("smartetl", in_process=True), troupe.member
     else:
-        home, member = Home("smartetl", partial(_settle, pickle.dumps(troupe))), _settled_member
+        home, member = Home("smartetl", partial(_settle, pickle.dumps(troupe)), single=True), _settled_member
     shares_state = bool(why) or not are_independent(troupe.nodes)
     note = f"Python, in the engine's process, as {why}" if why else "Python, in a worker"
     note += "; record by record with the other classes" if shares_state and not why and len(uses) > 1 else ""

@@ -14,6 +14,8 @@ class Home:
     prepare: Callable[[], object] | None = field(default=None, compare=False)
     # The steps run in the engine's own process, one call at a time, and are not pickled.
     in_process: bool = False
+    # Its steps with one worker share that, where each would otherwise have its own.
+    single: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Step:
     other_video_key: str | None = None
     # A path or a clip in the video column of a record that it gives makes that record a clip of the row.
     makes_clips: bool = False
-    # A record has every field that its neighbours in the batch have, as `None` where it lacks one.
+    # A record has every field that its neighbours and earlier records have, as `None` where it lacks one.
     fills_columns: bool = False
     # The likely cause when a batch gives too few or too many results.
     length_hint: str | None = None

@@ -82,7 +82,9 @@ def ask(result: object) -> object:
 @_entry
 def steps(made: list[Step] | None) -> object:
     def spec(step: Step) -> dict[str, object]:
-        return {name: value for name, value in vars(step).items() if name not in ("make", "home")}
+        return {name: value for name, value in vars(step).items() if name not in ("make", "home")} | {
+            "single": step.home.single
+        }
 
     return [
         (spec(step), _home(step.home), _sent(step.home, dataclasses.replace(step, home=Home()), step.name))

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 use tamis_core::params::Params;
-use tamis_core::{Error, Result, did_you_mean};
+use tamis_core::{Error, Family, Result, did_you_mean};
 
 use super::document::{Document, KeyPath, Place};
 use super::keys;
@@ -52,7 +52,11 @@ impl Document {
             return Err(Error::usage(format!("--{option}: the recipe has no step `{}`", keys[0]))
                 .hint(hint.as_deref().unwrap_or("an option can only change a step that is in `process`")));
         }
-        let value = value(option, text, keys.len() > 2)?;
+        // Only a native operator says what types its parameters take.
+        let is_native = crate::names::entry(&keys[0], Family::Operator).is_some();
+        let as_yaml = (!is_native).then(|| value(option, text, true).ok()).flatten();
+        let typed = as_yaml.filter(|it| it.is_number() || it.is_boolean());
+        let value = typed.map_or_else(|| value(option, text, keys.len() > 2), Ok)?;
         for place in (0..names.len()).filter(|&place| names[place] == keys[0]) {
             self.set([&["process".to_owned(), place.to_string()], &keys[..]].concat(), option, value.clone())?;
         }

@@ -3,9 +3,11 @@
 import os
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
@@ -131,3 +133,81 @@ def test_operators_in_every_form_are_applied():
     )
     assert "video_duration_filter  (native)" in pipeline.explain()
     assert [(row["text"], row["number"]) for row in pipeline.to_list()] == [("because", 1)] and numbering.count == 1
+
+
+def test_integers_beside_nulls_stay_integers_in_frames():
+    big = 1234567890123456789
+    rows = [
+        {"id": big, "full": 1, "list": [big, None], "dict": {"a": big}, "deep": [{"a": big}, {"a": None}]},
+        {"id": None, "full": 2, "list": [1], "dict": {"a": None}, "deep": []},
+    ]
+    source = tamis.from_items(rows)
+    frame = source.to_pandas()
+    assert (frame["id"].dtype, frame["full"].dtype) == (pd.Int64Dtype(), np.dtype("int64"))
+    assert repr(tamis.from_pandas(frame).to_list()) == repr(rows)
+    for turn in (lambda it: it.iloc[::-1], lambda it: dict(it.iloc[::-1].items())):
+        assert repr(source.map_batches(turn, batch_format="pandas").to_list()) == repr(rows[::-1])
+    unsigned = tamis.from_arrow(pa.table({"u": pa.array([2**64 - 1, None], pa.uint64())}))
+    assert unsigned.to_pandas()["u"].tolist() == [2**64 - 1, pd.NA]
+
+
+@pytest.mark.parametrize("in_process", [False, True])
+def test_frames_tables_and_series_become_records(in_process):
+    rows = [{"a": 1, "b": "x"}, {"a": 2, "b": None}]
+    source = tamis.from_items(rows)
+    for pipeline in [
+        source.map(lambda row: pd.Series(row, dtype=object), in_process=in_process),
+        source.flat_map(lambda row: pd.DataFrame([row]), in_process=in_process),
+        source.flat_map(lambda row: pa.Table.from_pylist([row]), in_process=in_process),
+        source.flat_map(lambda row: (it for _, it in pd.DataFrame([row]).iterrows()), in_process=in_process),
+    ]:
+        assert pipeline.to_list() == rows
+    counted = source.map(lambda row: {"counts": pd.Series(list("aba")).value_counts(), "list": pd.Series([3])})
+    assert counted.take(1) == [{"counts": {"a": 2, "b": 1}, "list": [3]}]
+
+
+@pytest.mark.parametrize(
+    ("method", "function", "said"),
+    [
+        ("map", lambda row: pa.Table.from_pylist([row]), "a Table is not one record"),
+        ("flat_map", lambda row: [pd.DataFrame([row])], "a DataFrame is not one record"),
+        ("flat_map", lambda row: pd.Series(row), "returned one Series"),
+        ("map_batches", lambda batch: pd.Series(batch["n"]), "returned Series; return a dict of columns"),
+        ("map_batches", lambda batch: pa.chunked_array([batch["n"]]), "returned ChunkedArray"),
+        ("map_batches", lambda batch: pa.table([[1], [2]], names=["a", "a"]), "more than one column is named `a`"),
+        ("filter", lambda row: (False for _ in row), "returned a generator"),
+    ],
+    ids=range(7),
+)
+def test_a_result_with_no_plain_meaning_fails_its_row(method, function, said):
+    with pytest.raises(tamis.RowsFailed, match=said):
+        getattr(tamis.from_items(ROWS[:1]), method)(function, in_process=True).run()
+
+
+def test_a_function_whose_body_would_not_run_is_refused():
+    async def waits(row): ...
+
+    async def streams(row):
+        yield row
+
+    def yields(row):
+        yield False
+
+    for body in (waits, streams, yields):
+        kind = type("Kind", (), {"__call__": body})
+        for function in (body, partial(body), kind, kind(), kind().__call__):
+            for method in ["map", "filter", "map_batches"] + ["flat_map"] * (body is not yields):
+                with pytest.raises(tamis.UsageError, match="may yield" if body is yields else "`async`"):
+                    getattr(tamis.Pipeline(), method)(function)
+
+
+def test_two_columns_of_one_name_are_refused():
+    table = pa.table([[1], [2]], names=["a", "a"])
+    for start, data in [
+        (tamis.from_arrow, table),
+        (tamis.from_arrow, table.to_reader()),
+        (tamis.from_pandas, table.to_pandas()),
+        (tamis.from_pandas, pd.DataFrame([[1, 2]], columns=[1, "1"])),
+    ]:
+        with pytest.raises(tamis.UsageError, match=r"more than one column is named `[a1]`"):
+            start(data)

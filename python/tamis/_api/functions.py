@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Literal
 
 from tamis._api.registry import require_known, spelt
+from tamis._api.tables import frame_of, is_table, table_of
 from tamis._worker.contract import Home, Planner, Step
+from tamis._worker.reads import passing_to
+from tamis._worker.values import is_labelled, plain
 from tamis.errors import UsageError
 
 BatchFormat = Literal["dict", "arrow", "pandas"]
 _Call = Callable[[Any], Any]
+_NOT_RUN = frozenset({AsyncGeneratorType, CoroutineType, GeneratorType})
 
 
 def steps(planner: Planner, stage: Any) -> list[Step]:
@@ -22,34 +28,48 @@ def steps(planner: Planner, stage: Any) -> list[Step]:
     return found
 
 
+def _record(value: Any) -> Any:
+    if type(value) is dict:
+        return value
+    if is_table(value):
+        raise TypeError(f"a {type(value).__name__} is not one record; let `flat_map` or `map_batches` return just it")
+    return plain(value) if is_labelled(value) else value
+
+
 def _map(function: _Call) -> _Call:
     def call(record: Any) -> Any:
         result = function(record)
         if result is None:
             raise TypeError("the function of `map` returned None; return the record, or drop it with `filter`")
-        return result
+        return result if type(result) is dict else _record(result)
 
     return call
+
+
+def _filter(function: _Call) -> _Call:
+    def call(record: Any) -> Any:
+        result = function(record)
+        if type(result) in _NOT_RUN:
+            raise TypeError(f"the function of `filter` returned a {type(result).__name__}; return True or False")
+        return result
+
+    return passing_to(function, call)
 
 
 def _flat_map(function: _Call) -> _Call:
     def call(record: Any) -> Any:
         result = function(record)
-        if isinstance(result, dict | str | bytes):
-            raise TypeError(
-                f"the function of `flat_map` returned one {type(result).__name__}; return a list of records"
-            )
-        return result
+        if type(result) is not list:
+            if result is None:
+                return None
+            if isinstance(result, Mapping | str | bytes) or is_labelled(result):
+                kind = type(result).__name__
+                raise TypeError(f"the function of `flat_map` returned one {kind}; return a list of records")
+            if is_table(result):
+                return table_of(result).to_pylist()
+        return map(_record, result)
 
     return call
-
-
-def table_of(frame: Any) -> Any:
-    """A data frame as an Arrow table. Levels of its index become columns if they have names."""
-    import pyarrow as pa
-
-    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    return pa.Table.from_pandas(frame.reset_index(named) if named else frame, preserve_index=False)
 
 
 def _records(batch: Any) -> Any:
@@ -61,18 +81,18 @@ def _records(batch: Any) -> Any:
             raise ValueError(f"the columns of the batch differ in length: {lengths}")
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     if isinstance(batch, list):
-        return batch
-    if not hasattr(batch, "__arrow_c_stream__"):
+        return list(map(_record, batch))
+    if not (is_table(batch) or hasattr(batch, "read_next_batch")):
         kinds = "a dict of columns, a list of records, an Arrow table or a data frame"
         raise TypeError(f"the function of `map_batches` returned {type(batch).__name__}; return {kinds}")
-    import pyarrow as pa
-
-    return table_of(batch) if hasattr(batch, "reset_index") else pa.table(batch)
+    return table_of(batch)
 
 
 def _cells(name: object, column: Any) -> Any:
-    if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__len__"):
+    if isinstance(column, str | bytes | Mapping) or is_table(column) or not hasattr(column, "__len__"):
         raise TypeError(f"the column `{name}` is one {type(column).__name__}; give a list with a value for each row")
+    if hasattr(column, "reset_index"):
+        return plain(column.reset_index(drop=True))
     for convert in ("to_pylist", "tolist"):
         if hasattr(column, convert):
             return getattr(column, convert)()
@@ -86,15 +106,14 @@ def _map_batches(batch_format: BatchFormat, function: _Call) -> _Call:
 
     def call(columns: Any) -> Any:
         table = pa.table({name: columns[name] for name in columns})
-        return _records(function(table if batch_format == "arrow" else table.to_pandas()))
+        return _records(function(table if batch_format == "arrow" else frame_of(table)))
 
     return call
 
 
 _ROW_FORMS: dict[str, tuple[Callable[[_Call], _Call], Any]] = {
     "map": (_map, "record"),
-    # Left bare, so that the host can see which fields it reads.
-    "filter": (lambda function: function, "verdict"),
+    "filter": (_filter, "verdict"),
     "flat_map": (_flat_map, "records"),
 }
 
@@ -102,6 +121,15 @@ _ROW_FORMS: dict[str, tuple[Callable[[_Call], _Call], Any]] = {
 def _is_constructed(function: object) -> bool:
     """Whether it is a class whose instances are called. Another, such as `str`, is itself called with each record."""
     return isinstance(function, type) and any("__call__" in vars(base) for base in function.__mro__)
+
+
+def _body(function: Any) -> object:
+    """The function whose code runs for each call."""
+    while isinstance(function, partial):
+        function = function.func
+    if _is_constructed(function):
+        return function.__call__
+    return function if inspect.isroutine(function) else type(function).__call__
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,7 +153,16 @@ class Function:
             raise UsageError(f"`{method}` takes a function or a class, not {function!r}; an operator goes to `apply`")
         made = cls(method, function, **options, **batches)
         workers, timeout = made.workers, made.timeout
+        body = _body(function)
         for holds, rule in [
+            (
+                not (inspect.iscoroutinefunction(body) or inspect.isasyncgenfunction(body)),
+                "the function must not be `async`; call it from a plain one with `asyncio.run`",
+            ),
+            (
+                method == "flat_map" or not inspect.isgeneratorfunction(body),
+                "the function must return its result; only that of `flat_map` may yield",
+            ),
             (workers is None or (isinstance(workers, int) and workers > 0), "`workers` must be at least 1"),
             (isinstance(made.batch_size, int) and made.batch_size > 0, "`batch_size` must be at least 1"),
             (made.batch_format in ("dict", "arrow", "pandas"), "`batch_format` must be 'dict', 'arrow' or 'pandas'"),

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
-from tamis._api.functions import BatchFormat, Function, Juicer, table_of
+from tamis._api.functions import BatchFormat, Function, Juicer
 from tamis._api.options import require_options
 from tamis._api.registry import Operator, entries, spelt
 from tamis._api.running import Job, Running, Summary, outline
 from tamis._api.sources import Source
+from tamis._api.tables import frame_of, repeated_column, table_of
 from tamis.errors import UsageError
 
 if TYPE_CHECKING:
@@ -179,7 +180,7 @@ class Pipeline:
 
     def to_pandas(self, **options: Unpack[_Options]) -> pandas.DataFrame:
         """All records as a data frame, made from the table of `to_arrow`."""
-        return self._gather(options, lambda table: table.to_pandas())
+        return self._gather(options, frame_of)
 
     def explain(self) -> str:
         """Finds every mistake without reading data, and returns the plan as `tamis check` prints it."""
@@ -250,6 +251,8 @@ def from_arrow(data: object, /) -> Pipeline:
     kind = type(data).__name__
     if not hasattr(data, "__arrow_c_stream__"):
         raise UsageError(f"`from_arrow` takes an object with `__arrow_c_stream__`, which a {kind} lacks")
+    if problem := repeated_column(data):
+        raise UsageError(f"`from_arrow`: {problem}")
     is_stream = hasattr(data, "read_next_batch")
     return Pipeline((), Source("arrow", data, f"from_arrow(<{kind}>)", is_stream=is_stream))
 
@@ -261,6 +264,8 @@ def from_pandas(frame: pandas.DataFrame, /) -> Pipeline:
 
     if not isinstance(frame, pandas.DataFrame):
         raise UsageError(f"`from_pandas` takes a DataFrame, not a {type(frame).__name__}")
+    if problem := repeated_column(frame):
+        raise UsageError(f"`from_pandas`: {problem}")
     try:
         table = table_of(frame)
     except (pyarrow.ArrowException, ValueError, OverflowError) as cause:

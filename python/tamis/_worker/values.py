@@ -15,11 +15,25 @@ from uuid import UUID
 _given_types: set[type] = set()
 
 
+def is_labelled(value: Any) -> bool:
+    """Whether it is a series of pandas whose labels are names, as those of a frame's row are."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.Series) and _are_names(value.index)
+
+
+def _are_names(labels: Any) -> bool:
+    return bool(len(labels) and labels.inferred_type == "string" and labels.is_unique)
+
+
 def plain(value: Any) -> Any:
     """The list, dict or scalar that holds the same data, or else `value` itself."""
     library = type(value).__module__.partition(".")[0]
     if library == "pandas" and any(value is missing for missing in (sys.modules[library].NA, sys.modules[library].NaT)):
         return None
+    if library == "pandas" and isinstance(value, sys.modules[library].Series):
+        # Pandas has several marks for a missing value, and NaN is one.
+        cells = [None if is_missing else cell for cell, is_missing in zip(value.tolist(), value.isna(), strict=True)]
+        return dict(zip(value.index, cells, strict=True)) if is_labelled(value) else cells
     if library == "numpy" and getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m"):
         # Nanoseconds would become bare integers.
         return value.astype(f"{value.dtype.kind}8[us]" if "ns" in str(value.dtype) else value.dtype).tolist()

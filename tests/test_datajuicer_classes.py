@@ -257,6 +257,24 @@ def test_a_dataset_runs_operators(long, short):
     assert dataset.sort("n", reverse=True)["n"] == [4, 2] and dataset.column_names == ["videos", "n"]
 
 
+def test_run_takes_data_juicers_keywords():
+    from tamis.datajuicer.core.data import dj_dataset
+
+    dataset = dj_dataset.NestedDataset.from_dict({"n": [2], "videos": [[]]})
+    for operator in (Halving(), VideoDurationFilter()):
+        dataset = operator.run(dataset=dataset, exporter=None, tracer=None)
+    assert dataset.select_columns(["n", "half"]).to_list() == [{"n": 2, "half": 1}]
+
+
+def test_a_forgotten_return_is_no_verdict():
+    class Silent(VideoDurationFilter):
+        def process_single(self, sample): ...
+
+    for call in (Silent().process, lambda row: Silent().run([row])):
+        with pytest.raises(TypeError, match="lacks a `return`"):
+            call({"videos": [], "text": ""})
+
+
 def test_the_video_reader(long, tmp_path):
     def shown(frames):
         return [videos.frame_number(frame) for frame in frames]

@@ -72,6 +72,14 @@ def test_text_operators_run_between_native_ones(run, table, oracle):
     assert "INFO" not in ran.stderr and "%|" not in ran.stderr
 
 
+def test_numbers_may_be_text_and_a_repeated_filter_measures_again(run, table):
+    table({"text": "ab a@b.org"}, {"text": "!!!"})
+    ratio = ("alphanumeric_filter", {"min_ratio": "1e-3", "tokenization": "false", "reversed_range": "no"})
+    field = ("specified_numeric_field_filter", {"field_key": "__dj__stats__.alnum_ratio", "min_value": "0.6"})
+    ran = run(ratio, field, "clean_email_mapper", ratio, field, np=1)
+    assert [row[Fields.stats] for row in ran.rows] == [{"alnum_ratio": 2 / 3, "__dj__stats__.alnum_ratio": 2 / 3}]
+
+
 def test_video_operators_run_between_native_ones(run, folder, tmp_path):
     videos.make_video(folder / "wide.mp4", (30, 40))
     videos.make_video(folder / "square.mp4", (30,), size=(96, 96))

@@ -76,6 +76,52 @@ class Join(Aggregator):
         sample[Fields.batch_meta]["joined"] = "+".join(sample["text"])
         return sample
 
+@OPERATORS.register_module("settings_mapper")
+class Settings(Mapper):
+    def __init__(self, a: float = 0, b: "int | None" = None, c: bool = True, d=0.5, e=True, f=1, g: str = 1, h="", **k):
+        super().__init__(**k)
+        self.given = repr([a, b, c, d, e, f, g, h, self.batch_size])
+
+    def process_single(self, sample):
+        return {"text": self.given}
+
+@OPERATORS.register_module("ratio_filter")
+class Ratio(Filter):
+    def compute_stats_single(self, sample):
+        stats = sample[Fields.stats]
+        if stats.get("ratio") is None and sample["text"] != "skip!":
+            stats.setdefault("ratio", len(sample["text"]) / stats.get("text_len"))
+        return sample
+
+    def process_single(self, sample):
+        return True
+
+@OPERATORS.register_module("ragged_mapper")
+class Ragged(Words):
+    def process_batched(self, samples):
+        return samples | super().process_batched(samples)
+
+@OPERATORS.register_module("only_words_mapper")
+class OnlyWords(Words):
+    def process_batched(self, samples):
+        del samples["id"]
+        return super().process_batched(samples)
+
+@OPERATORS.register_module("unmarked_mapper")
+class Unmarked(Words):
+    _batched_op = False
+
+@OPERATORS.register_module("silent_filter")
+class Silent(Length):
+    def process_single(self, sample):
+        if sample["text"] == "a":
+            return True
+
+@OPERATORS.register_module("silent_selector")
+class SilentSelector(Selector):
+    def process(self, dataset):
+        dataset.select([0])
+
 video_utils = LazyLoader("data_juicer.utils.video_utils")
 
 @OPERATORS.register_module("frames_mapper")
@@ -111,9 +157,8 @@ def test_mappers_and_filters(custom, table, batch_mode):
     assert failed["operator"] == "suffix_mapper" and "TypeError" in failed["reason"] and "mine.py" in str(failed)
 
 
-def test_a_batch_may_change_its_length_and_keys_may_have_dots(custom, table):
+def test_keys_may_have_dots(custom, table):
     table({"text": "a b", "meta": {"by": "x"}}, {"text": "c d e"})
-    assert custom("words_mapper").rows == texts(*"abcde")
     ran = custom(("upper_mapper", {"text_key": "meta.by"}), status=3, export="other.jsonl")
     assert [row["upper"] for row in ran.rows] == ["X"]
 
@@ -123,6 +168,45 @@ def test_statistics_are_reused_from_the_input_but_not_from_an_earlier_step(custo
     assert len(custom(("length_filter", {"min_len": 5})).rows) == 1
     ran = custom("length_filter", ("suffix_mapper", {"times": 2}), ("length_filter", {"min_len": 5}))
     assert ran.rows == [{"text": "abc!!", "__dj__stats__": {"text_len": 5}}]
+
+
+@pytest.mark.parametrize("batch_mode", [None, True])
+def test_a_repeated_filter_measures_again_and_still_reads_other_statistics(custom, table, batch_mode):
+    table(*texts("skip", "a", "ab"))
+    ratio = ("ratio_filter", {"batch_mode": batch_mode})
+    ran = custom("length_filter", ratio, "suffix_mapper", ratio, np=1)
+    assert [row["__dj__stats__"] for row in ran.rows[1:]] == [
+        {"text_len": 1, "ratio": 2},
+        {"text_len": 2, "ratio": 1.5},
+    ]
+
+
+def test_text_is_read_as_the_parameter_wants(custom, table):
+    table(*texts("a"))
+    given = dict(zip("abcdefgh", ["1e-3", "1e3", "No", "1e-3", "false", "auto", "1", "1"], strict=True), batch_size="7")
+    assert custom(("settings_mapper", given)).rows == texts("[0.001, 1000, False, 0.001, False, 'auto', '1', '1', 7]")
+    assert custom(("length_filter", {"min_len": "5", "reversed_range": "false"}), export="other.jsonl").rows == []
+
+
+@pytest.mark.parametrize("batch_size", [1, 1000])
+def test_a_batch_that_changes_its_length_must_account_for_every_column(custom, table, batch_size):
+    table({"id": 1, "text": "a"}, {"id": 2, "text": "b c"})
+    size = {"batch_size": batch_size}
+    assert "left out `id`;" in custom(("words_mapper", size), status=1).stderr
+    assert "lists of one length" in custom(("ragged_mapper", size), status=1).stderr
+    assert custom(("only_words_mapper", size)).rows == texts(*"abc")
+
+
+@pytest.mark.parametrize("batch_mode", [None, True])
+def test_a_verdict_of_none_fails_the_row(custom, table, batch_mode):
+    table(*texts("a", "b"))
+    ran = custom(("silent_filter", {"batch_mode": batch_mode}), status=3)
+    assert [row["text"] for row in ran.rows] == ["a"] and "lacks a `return`" in ran.rejects[0]["reason"]
+
+
+def test_a_selector_must_return_rows(custom, table):
+    table(*texts("a"))
+    assert "`process` must return a dataset" in custom("silent_selector", status=1).stderr
 
 
 def test_operators_that_see_all_rows(custom, table):
@@ -144,13 +228,14 @@ def test_clips_are_files_and_stay_clips(custom, folder):
     assert os.listdir(folder) == ["a.mp4"] and len(os.listdir(f"{ran.export}.clips")) == 2
 
 
-def test_a_package_may_replace_a_native_operator(run, table, tmp_path):
+@pytest.mark.parametrize("paths", ["pack", ["pack", "pack/inner.py"], ["pack/inner.py", "pack"]])
+def test_a_package_may_replace_a_native_operator(run, table, tmp_path, paths):
     (tmp_path / "pack").mkdir()
     (tmp_path / "pack/__init__.py").write_text("from . import inner\n")
     source = HEAD.replace("data_juicer", "tamis.datajuicer") + OPERATORS.replace("length_", "video_duration_")
     (tmp_path / "pack/inner.py").write_text(source)
     table(*texts("a", "abc"))
-    assert run(("video_duration_filter", {"min_len": 2}), custom_operator_paths="pack").rows[0]["text"] == "abc"
+    assert run(("video_duration_filter", {"min_len": 2}), custom_operator_paths=paths).rows[0]["text"] == "abc"
 
 
 def test_flows_take_them_too(flow, tmp_path):
@@ -189,6 +274,9 @@ def test_check_shows_what_is_not_native(custom, table, tamis):
         (("suffix_mapper", {"times": "twice"}), "`times` takes a whole number, not 'twice'"),
         (("suffix_mapper", {"index_key": "i"}), "`index_key` is not supported"),
         (("suffix_mapper", {"suffix": None}), "TypeError"),
+        (("suffix_mapper", {"batch_size": -1}), "`batch_size` takes a whole number from 1, not -1"),
+        (("suffix_mapper", {"batch_size": "a"}), "`batch_size` takes a whole number, not 'a'"),
+        ("unmarked_mapper", "`_batched_op = True`"),
         ("sufix_mapper", "did you mean `suffix_mapper`?"),
         ("video_duraton_filter", "did you mean `video_duration_filter`?"),
         ("clean_email_mapper", "py-data-juicer"),

@@ -1,6 +1,7 @@
 """Turns operators in Data-Juicer's form into steps: the real package's, and users' own."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from importlib.util import find_spec
@@ -27,6 +28,16 @@ def installed() -> list[str] | None:
     return list(filter(None, found))
 
 
+def registered() -> dict[str, Any]:
+    """The user's classes that are registered in this process. It imports nothing if there can be none."""
+    modules = [sys.modules.get(f"{package}.ops.base_op") for package in ("data_juicer", "tamis.datajuicer")]
+    if not any(modules):
+        return {}
+    from tamis.datajuicer.utils.registry import is_stock
+
+    return {name: cls for it in modules if it for name, cls in it.OPERATORS.modules.items() if not is_stock(cls)}
+
+
 def names(planner: Planner, paths: Sequence[str]) -> list[str]:
     """The operators that the user's files register."""
     from tamis._juicer import loading
@@ -41,9 +52,14 @@ def steps(planner: Planner, name: str, params: Mapping[str, Any], paths: Sequenc
     return planning.steps(planner, loading.home(planner, paths), partial(loading.find, name), params)
 
 
+def is_base(cls: type) -> bool:
+    """Whether it is one of Data-Juicer's bases, or our form of one."""
+    return cls.__module__.endswith("juicer.ops.base_op")
+
+
 def bases(cls: type) -> list[str]:
-    """The names of those of its bases that are Data-Juicer's or our forms of them, the nearest first."""
-    return [base.__name__ for base in cls.__mro__ if base.__module__.endswith("juicer.ops.base_op")]
+    """The names of those that it derives from, the nearest first."""
+    return [base.__name__ for base in cls.__mro__ if is_base(base)]
 
 
 def is_operator(candidate: object) -> bool:

@@ -14,9 +14,8 @@ from typing import Any
 
 from tamis import datajuicer
 from tamis._bridge import describe
-from tamis._juicer import real
+from tamis._juicer import real, registered
 from tamis._worker.contract import Fault, Home, Planner
-from tamis.datajuicer.utils.registry import is_stock
 
 _INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juicer"
 
@@ -39,8 +38,9 @@ def _prepare(paths: Sequence[str], settings: dict[str, str]) -> None:
         real.restrain()
     else:
         _stand_in()
-    for path in dict.fromkeys(paths):
-        _load(Path(path))
+    # A package comes before the files in it, which it may import itself.
+    for path in sorted(map(Path, paths), key=lambda path: sum(map(path.is_relative_to, set(paths)))):
+        _load(path)
 
 
 def _stand_in() -> None:
@@ -58,10 +58,10 @@ def _load(path: Path) -> None:
     if spec is None or spec.loader is None:
         hint = "give a `.py` file or a folder with `__init__.py`; a relative path starts at the working folder"
         raise Fault(f"{path} is not a Python file or package", hint)
-    if known := sys.modules.get(name):
-        # Another of the files has imported it.
-        if getattr(known, "__file__", None) == str(file):
-            return
+    # Another of the files has imported it, perhaps under another name.
+    if any(getattr(module, "__dict__", {}).get("__file__") == str(file) for module in [*sys.modules.values()]):
+        return
+    if name in sys.modules:
         raise Fault(f"{path} has the name of the module `{name}`, which is in use", "rename it")
     # So that it can import the files beside it, which hide no installed module.
     sys.path.append(str(path.parent))
@@ -85,19 +85,14 @@ def _naming_the_extra() -> Iterator[None]:
         raise
 
 
-def _own() -> dict[str, Any]:
-    bases = (sys.modules.get(f"{package}.ops.base_op") for package in ("data_juicer", "tamis.datajuicer"))
-    return {name: cls for base in bases if base for name, cls in base.OPERATORS.modules.items() if not is_stock(cls)}
-
-
 def own_names() -> list[str]:
-    return list(_own())
+    return list(registered())
 
 
 def find(name: str) -> Any:
     """The class of that name: the user's, or else Data-Juicer's."""
     with _naming_the_extra():
-        found = _own().get(name) or importlib.import_module("data_juicer.ops").OPERATORS.get(name)
+        found = registered().get(name) or importlib.import_module("data_juicer.ops").OPERATORS.get(name)
     if found is None:
         raise Fault(f"py-data-juicer has no operator `{name}`")
     return found

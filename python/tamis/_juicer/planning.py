@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from tamis._juicer import bases, parameters, real, running
+from tamis._juicer import bases, is_base, parameters, real, running
 from tamis._worker.contract import Fault, Home, Planner, Step
 from tamis.datajuicer.utils.registry import is_stock
 
@@ -51,6 +51,7 @@ class _Maker:
     def examine(self) -> _Facts:
         with real.listening() as warnings:
             operator = _tried[self.token] = self()
+        _require_runnable(operator)
         cls = type(operator)
         source = inspect.getsource(inspect.getmodule(cls) or cls) if is_stock(cls) else ""
         is_about_text = "self.text_key" in source and not any(word in source for word in ("video", "image", "audio"))
@@ -66,6 +67,17 @@ class _Maker:
             workers=operator.runtime_np(),
             warnings=warnings,
         )
+
+
+def _require_runnable(operator: Any) -> None:
+    cls, size = type(operator), operator.batch_size
+    if not isinstance(size, int) or size < 1:
+        raise Fault(f"`batch_size` takes a whole number from 1, not {size!r}")
+    defined = {name for base in cls.__mro__ if not is_base(base) for name in vars(base)}
+    for method in () if operator.is_batched_op() else ("compute_stats", "process"):
+        if f"{method}_batched" in defined and f"{method}_single" not in defined:
+            message = f"`{cls.__name__}` has only `{method}_batched`, but is not marked as batched"
+            raise Fault(message, f"set `_batched_op = True` in the class, or define `{method}_single`")
 
 
 def _kind(cls: Any) -> str:

@@ -1,6 +1,7 @@
 """Calls each kind of operator as Data-Juicer does, but past the wrappers that would swallow its exceptions."""
 
 from collections.abc import Callable, Container, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ from tamis._juicer import real
 from tamis._worker.contract import Drop, Fault, Held
 from tamis.datajuicer import Fields, HashKeys, NestedDataset
 from tamis.datajuicer._batches import Row, Sample, Samples, batch_of, merged
-from tamis.datajuicer.ops.base_op import as_dataset, checked
+from tamis.datajuicer.ops.base_op import checked, returned, verdict
 from tamis.datajuicer.utils.registry import is_stock
 from tamis.errors import RunError
 
@@ -66,7 +67,11 @@ class _Calling:
 
     def many(self, name: str, rows: list[Row]) -> list[Row]:
         batch = Samples(batch_of(map(self.sample, rows)))
-        return merged(batch, checked(self.call(name, batch), name), len(rows))
+        result = checked(self.call(name, batch), name)
+        try:
+            return merged(batch, result, len(rows))
+        except RunError as error:
+            raise Fault(str(error)) from error
 
 
 class Mapping(_Calling):
@@ -95,30 +100,39 @@ class Aggregating(_Calling):
         return self.tidied(self.one("process_single", row), row)
 
 
-class _Outdated(dict[str, Any]):
-    """Statistics that can be read, but that a filter does not take for its own earlier work."""
-
-    def __init__(self, stats: Row) -> None:
-        super().__init__(stats)
-        self.fresh: set[str] = set()
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.fresh
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self.fresh.add(name)
-        super().__setitem__(name, value)
-
-
 class Filtering(_Calling):
     """A filter that `is_repeated` in a plan measures again, as it has other parameters or sees changed rows."""
 
     def __init__(self, make: Callable[[], Any], is_repeated: bool) -> None:
         super().__init__(make)
-        self.stats = _Outdated if is_repeated else dict
+        self.is_repeated = is_repeated
+        # Data-Juicer's own filters are known to return what they mean.
+        self.verdict: Callable[[Any], Any] = (lambda keeps: keeps) if is_stock(type(self.operator)) else verdict
+        # The statistics that it writes, which are hidden from it, and those that it may only read.
+        self.own: set[str] = set()
+        self.others: set[str] = set()
 
     def sample(self, row: Row) -> Row:
-        return super().sample(row) | {Fields.stats: self.stats(row.get(Fields.stats) or {})}
+        stats = {name: it for name, it in (_record(row).get(Fields.stats) or {}).items() if name not in self.own}
+        return super().sample(row) | {Fields.stats: stats}
+
+    def measure(self, rows: list[Row]) -> list[Row]:
+        made = (
+            self.many("compute_stats_batched", rows) if self.is_batched else [self.one("compute_stats_single", *rows)]
+        )
+        return list(map(self.measured, made))
+
+    def learn_names(self, row: Row) -> None:
+        """A statistic is its own if it writes it when it is missing. It may need others, so each is tried alone too."""
+        stats = _record(row).get(Fields.stats) or {}
+        for hidden in [set(stats), *({name} for name in stats)]:
+            if hidden := hidden - self.own - self.others:
+                rest = {name: it for name, it in stats.items() if name not in hidden | self.own}
+                with suppress(Exception):
+                    [made] = self.measure([row | {Fields.stats: rest, Fields.meta: dict(row.get(Fields.meta) or {})}])
+                    if written := made[Fields.stats].keys() - rest.keys():
+                        self.own |= written
+                        self.others |= hidden
 
     def measured(self, row: Row) -> Row:
         """Data-Juicer stores statistics before it judges them, which makes lists of NumPy's arrays."""
@@ -127,18 +141,20 @@ class Filtering(_Calling):
 
     def judged(self, made: Row, given: Row, keeps: object, neighbours: Container[str] = ()) -> Row | Drop:
         stats, known = made[Fields.stats], given.get(Fields.stats) or {}
-        if keeps:
+        if self.verdict(keeps):
             return self.tidied(made, given, neighbours)
         own = {name: value for name, value in stats.items() if name not in known or known[name] is not value} or stats
         measures = ", ".join(f"{name} is {str(value)[:100]}" for name, value in own.items())
         return Drop(measures or "the filter refuses it", {Fields.stats: stats})
 
     def __call__(self, given: Any) -> Any:
+        sources = given if self.is_batched else [given]
+        for row in sources if self.is_repeated else ():
+            self.learn_names(row)
+        rows = self.measure(sources)
         if not self.is_batched:
-            made = self.measured(self.one("compute_stats_single", given))
-            return self.judged(made, given, self.call("process_single", made))
-        rows = list(map(self.measured, self.many("compute_stats_batched", given)))
-        verdicts = list(self.call("process_batched", Samples(batch_of(rows))))
+            return self.judged(rows[0], given, self.call("process_single", rows[0]))
+        verdicts = list(self.verdict(self.call("process_batched", Samples(batch_of(rows)))))
         if not len(given) == len(rows) == len(verdicts):
             message = f"a batch of {len(given)} rows got {len(rows)} statistics and {len(verdicts)} verdicts"
             raise Fault(message, "a filter's batched methods must give a result for each row, and leave none out")
@@ -162,10 +178,9 @@ class Whole(_Calling):
         held, self.held = self.held, NestedDataset()
         if not len(held):
             return
-        result = self.call("process", held)
+        result = returned(self.call("process", held))
         if self.kind == "Deduplicator":
-            result = as_dataset(result[0] if isinstance(result, tuple) else result).remove_columns(_HASHES)
-        result = as_dataset(result)
+            result = result.remove_columns(_HASHES)
         for place, origin in enumerate(result.origins):
             row = result.stored(place)
             yield row if origin is None else Held(origin, self.tidied(row, held.stored(origin), held.features))

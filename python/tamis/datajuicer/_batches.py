@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from tamis.datajuicer.utils.constant import Fields
+from tamis.errors import RunError
+
 Row = dict[str, Any]
 Batch = dict[str, Any]
 
@@ -64,6 +67,20 @@ def batch_of(rows: Iterable[Mapping[str, Any]], keys: Iterable[str] = ()) -> Bat
 
 
 def merged(batch: Mapping[str, Any], result: Mapping[str, Any], count: int) -> list[Row]:
-    """The rows that a mapper made of `count` rows. It need not return the columns that it left alone."""
-    rows = rows_of(result)
-    return rows_of({**batch, **result}) if len(rows) == count else rows
+    """The rows that a mapper made of `count` rows. If they are as many, it need not return every column.
+
+    A mistake here stops everything, since trying the rows one by one would hide it.
+    """
+    try:
+        rows = rows_of(result)
+    except ValueError as error:
+        raise RunError(str(error)) from None
+    if len(rows) == count:
+        return rows_of({**batch, **result})
+    unused = [key for key in (Fields.stats, Fields.meta) if key in batch and not any(batch[key])]
+    if result and (missing := [f"`{key}`" for key in batch if key not in result and key not in unused]):
+        raise RunError(
+            f"the operator changed the number of rows from {count} to {len(rows)} and left out {', '.join(missing)}; "
+            "return every column, or delete those that should go from the batch that it is given"
+        )
+    return rows

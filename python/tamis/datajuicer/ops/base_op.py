@@ -145,6 +145,21 @@ def checked(result: object, method: str) -> Mapping[str, Any]:
     return result
 
 
+def verdict(keeps: Any) -> Any:
+    """`None` is a forgotten `return`, which would drop every row."""
+    if keeps is None:
+        raise TypeError("the filter gave None for a verdict: `process_single` or `process_batched` lacks a `return`")
+    return keeps
+
+
+def returned(result: Any) -> NestedDataset:
+    """What `process(dataset)` gave. A deduplicator gives a dict with it."""
+    rows = result[0] if isinstance(result, tuple) and result and not isinstance(result[0], Mapping) else result
+    if not isinstance(rows, Iterable):
+        raise TypeError(f"`process` must return a dataset or a list of rows, not {type(rows).__name__}")
+    return as_dataset(rows)
+
+
 def as_dataset(rows: Iterable[Row]) -> NestedDataset:
     return rows if isinstance(rows, NestedDataset) else NestedDataset(rows)
 
@@ -167,7 +182,7 @@ class Mapper(OP):
     def process_batched(self, samples: Batch, *args: Any, **kwargs: Any) -> Batch:
         return self._each(self.process_single, samples, *args, **kwargs)
 
-    def run(self, dataset: Iterable[Row]) -> NestedDataset:
+    def run(self, dataset: Iterable[Row], *, exporter: object = None, tracer: object = None) -> NestedDataset:
         return self._map(lambda batch: self._sparing(self.process_batched, batch), dataset)
 
 
@@ -180,7 +195,7 @@ class Aggregator(OP):
     def process_single(self, sample: Row) -> Row:
         raise NotImplementedError(f"`{type(self).__name__}` needs `process_single`")
 
-    def run(self, dataset: Iterable[Row]) -> NestedDataset:
+    def run(self, dataset: Iterable[Row], *, exporter: object = None, tracer: object = None) -> NestedDataset:
         return as_dataset(dataset).map(self.process)
 
 
@@ -210,7 +225,10 @@ class Filter(OP):
     def process(self, samples: Any) -> Any:
         """Whether a row with its statistics is kept; for a batch, a list of that."""
         samples = plain(samples)
-        return list(self.process_batched(samples)) if self._is_batch(samples) else self.process_single(samples)
+        return self._verdicts(samples) if self._is_batch(samples) else verdict(self.process_single(samples))
+
+    def _verdicts(self, samples: Batch) -> list[Any]:
+        return list(map(verdict, verdict(self.process_batched(samples))))
 
     def get_keep_boolean(self, val: Any, min_val: Any = None, max_val: Any = None) -> bool:
         if (val == min_val and self.min_closed_interval) or (val == max_val and self.max_closed_interval):
@@ -231,9 +249,11 @@ class Filter(OP):
     def process_batched(self, samples: Batch) -> Iterable[bool]:
         return [self.process_single(row) for row in rows_of(samples)]
 
-    def run(self, dataset: Iterable[Row], *, reduce: bool = True) -> NestedDataset:
+    def run(
+        self, dataset: Iterable[Row], *, exporter: object = None, tracer: object = None, reduce: bool = True
+    ) -> NestedDataset:
         measured = self._map(self.compute_stats, dataset)
-        return measured.filter(self.process_batched, batched=True) if reduce else measured
+        return measured.filter(self._verdicts, batched=True) if reduce else measured
 
 
 def _known(stats: Mapping[str, Any] | None) -> Row:
@@ -249,8 +269,11 @@ class Deduplicator(OP):
     def process(self, dataset: NestedDataset, show_num: int = 0) -> tuple[NestedDataset, dict[Any, Any]]:
         raise NotImplementedError(f"`{type(self).__name__}` needs `process`")
 
-    def run(self, dataset: Iterable[Row]) -> NestedDataset:
-        return self.process(as_dataset(dataset).map(self.compute_hash, batched=self.is_batched_op()))[0]
+    def run(
+        self, dataset: Iterable[Row], *, exporter: object = None, tracer: object = None, reduce: bool = True
+    ) -> NestedDataset:
+        hashed = as_dataset(dataset).map(self.compute_hash, batched=self.is_batched_op())
+        return returned(self.process(hashed)) if reduce else hashed
 
 
 class Selector(OP):
@@ -259,8 +282,8 @@ class Selector(OP):
     def process(self, dataset: NestedDataset) -> Iterable[Row]:
         raise NotImplementedError(f"`{type(self).__name__}` needs `process`")
 
-    def run(self, dataset: Iterable[Row]) -> NestedDataset:
-        return as_dataset(self.process(as_dataset(dataset)))
+    def run(self, dataset: Iterable[Row], *, exporter: object = None, tracer: object = None) -> NestedDataset:
+        return returned(self.process(as_dataset(dataset)))
 
 
 class Grouper(OP):

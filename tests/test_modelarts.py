@@ -285,3 +285,36 @@ def test_a_generator_that_gives_its_clip_back_changes_nothing(tmp_path, folder, 
     same = stage("Generator", "return [Video.from_dict(sample).to_dict()]")
     split = run("video_split_by_scene_mapper").rows
     assert run("video_split_by_scene_mapper", custom(operator(tmp_path / "op", VIDEO, same))).rows == split
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        stage("Mapper", "return {'has': sample['file_path'] is not None}", has="bool()"),
+        stage("BatchMapper", "return sample['file_path'].is_valid()", has="bool()"),
+    ],
+    ids=["Mapper", "BatchMapper"],
+)
+def test_a_missing_video_fails_its_row(folder, apply, reader):
+    make_video(folder / "a.mp4", [5])
+    done = apply([{"videos": ["a.mp4"]}, {"videos": ["nope.mp4"]}, {"videos": []}], VIDEO, reader, status=3)
+    assert [row["has"] for row in done.rows] == [True, False]
+    assert "no file nope.mp4" in done.rejects[0]["reason"]
+
+
+def test_a_run_does_not_see_what_an_earlier_one_wrote_into_a_tar(tmp_path, table, run):
+    body = "for name in ('old', 'new'): print(end='x', file=open(name, 'a'))\n"
+    body += "return {'seen': open('old').read() + open('new').read()}"
+    code = HEAD + stage("Mapper", body, seen="string()")
+    (tmp_path / "op.tar").write_bytes(tar_of({"process.py": code, "old": "tar"}))
+    table({"text": "a"})
+    assert [run(custom("op.tar")).rows[0]["seen"] for _ in range(2)] == ["tarxx"] * 2
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_an_operators_own_processes_import_it(apply, method):
+    head = "import multiprocessing\ndef column(_): return TEXT\n"
+    body = f"with multiprocessing.get_context({method!r}).Pool(1) as pool: return {{'key': pool.apply(column, [0])}}"
+    assert (
+        apply([{"text": "a"}], TEXT, head, stage("Mapper", body, key="string()"), timeout=60).rows[0]["key"] == "text"
+    )

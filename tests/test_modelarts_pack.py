@@ -1,12 +1,13 @@
 """`tamis pack`."""
 
 import os
+import re
 import shutil
 import tarfile
 from pathlib import Path
 
 import pytest
-from modelarts_operators import MESSAGES, VIDEO, cache, custom, operator, stage, wheel  # noqa: F401
+from modelarts_operators import MESSAGES, VIDEO, cache, custom, operator, stage, tar_of, wheel  # noqa: F401
 
 KEEP = stage("Filter", "return True")
 LIST = "dependency/requirements.txt"
@@ -66,8 +67,9 @@ def test_the_tar_holds_the_operator_alone_and_is_reproducible(tmp_path, tamis):
         ([KEEP, "open('.env')"], {".env": ""}, "FileNotFoundError"),
         ([KEEP, "os._exit(9)"], {}, "crashed"),
         ([], {}, "no class `Process`"),
+        ([KEEP], {"pkg/m.py": "try: ...\nexcept* OSError: ..."}, "pkg/m.py is not valid Python 3.10"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_modelarts_would_refuse_is_not_packed(tmp_path, tamis, parts, files, said):
     operator(tmp_path / "op", *parts, files=files)
@@ -112,3 +114,26 @@ def test_the_built_in_rows_fit_the_operator(tmp_path, tamis, module, value):
     mapper = stage("Mapper", f"return {{'seen': len({value}) > 0}}", seen="bool()")
     operator(tmp_path / "op", module, mapper)
     assert '"seen": true' in tamis("pack", "op").stderr
+
+
+def test_imports_that_modelarts_may_lack_are_named(tmp_path, tamis):
+    code = "import json, cgi, cv2, own, bundled, inner, tomllib\ntry: import ujson\nexcept ImportError: ...\n"
+    files = {"own/__init__.py": "from . import x\ndef f():\n    from yaml.error import Mark", LIST: "bundled\nouter"}
+    files |= {**wheel("bundled"), "dependency/outer-1.tar.gz": tar_of({"outer-1/src/inner/__init__.py": ""}, "w:gz")}
+    operator(tmp_path / "op", code, KEEP, files=files)
+    said = tamis("pack", "op", "--no_run").stderr
+    assert re.findall(r"(\S+) imports `(\w+)`", said) == [("process.py", "tomllib"), ("own/__init__.py", "yaml")]
+
+
+def test_an_empty_sample_is_no_trial(tmp_path, tamis):
+    operator(tmp_path / "op", KEEP)
+    (tmp_path / "none.jsonl").touch()
+    assert "has no rows" in tamis("pack", "op", "--sample", "none.jsonl", status=2).stderr
+    assert not (tmp_path / "op.tar").exists()
+
+
+def test_earlier_tars_are_left_out_and_others_kept(tmp_path, tamis):
+    operator(tmp_path / "op", KEEP, files={"weights/a.tar": tar_of({"w": "1"}), "weights/b.pth.tar": "no tar"})
+    tamis("pack", "op", "--no_run", "-o", "op/dist/a.tar")
+    tamis("pack", "op", "--no_run", "-o", "op/dist/b.tar")
+    assert names(tmp_path / "op/dist/b.tar") == ["process.py", "weights/a.tar", "weights/b.pth.tar"]

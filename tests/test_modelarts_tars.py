@@ -22,7 +22,7 @@ def store(tmp_path):
 def unpack(tmp_path, store):
     def call(data, name="op.tar"):
         (tmp_path / name).write_bytes(data if isinstance(data, bytes) else tar_of(data))
-        return archive.folder_of(tmp_path / name, store)
+        return archive.folder_of(tmp_path / name, store, tmp_path / "run")
 
     return call
 
@@ -107,11 +107,22 @@ def test_a_cut_or_damaged_tar_is_refused_or_whole(unpack, mode):
     assert refused > 60
 
 
-def test_a_tar_is_known_by_its_content(unpack):
-    first = unpack({"process.py": "one"})
-    (first / "mark").touch()
-    assert (unpack({"process.py": "one"}, "other.tar") / "mark").exists()
+def test_a_tar_is_known_by_its_content(unpack, monkeypatch):
+    unpack({"process.py": "one"})
     assert (unpack({"process.py": "two"}) / "process.py").read_text() == "two"
+    monkeypatch.setattr(archive, "_unpack", None)
+    assert (unpack({"process.py": "one"}, "other.tar") / "process.py").read_text() == "one"
+
+
+def test_large_files_are_linked_and_unpacked_again_once_changed(unpack, store, monkeypatch):
+    monkeypatch.setattr(archive, "_MOST_COPIED_BYTES", 5)
+    files = {"process.py": "code", "weights/w": "weights"}
+    for spoil in (lambda it: it.write_text("WEIGHTS"), lambda it: it.resolve().unlink(), lambda it: None):
+        folder = unpack(files)
+        assert (folder / "weights/w").is_symlink() and not (folder / "process.py").is_symlink()
+        assert (folder / "weights/w").read_text() == "weights"
+        spoil(folder / "weights/w")
+    assert len(os.listdir(store.root / "operators")) == 1
 
 
 def test_a_large_file_is_read_again_only_when_it_has_changed(tmp_path, store, monkeypatch):

@@ -55,7 +55,7 @@ def steps(
             if key in op_args:
                 raise Fault(f"`op_args` must not hold `{key}`", "give it beside `op_args`")
         store = cache.Cache(cache.default_root())
-        home = home_of(archive.folder_of(place, store), store, planner.text_key, warn)
+        home = home_of(archive.folder_of(place, store, Path(planner.media_folder)), store, planner.text_key, warn)
         contents: stages.Contents = planner.ask(home, stages.contents)
     except Fault as fault:
         raise Fault(f"{path}: {fault.message}", fault.hint) from None

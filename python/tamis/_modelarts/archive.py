@@ -6,6 +6,7 @@ import lzma
 import os
 import shutil
 import tarfile
+import tempfile
 import zlib
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +17,9 @@ from tamis._worker.contract import Fault
 MOST_BYTES = 4 << 30
 MOST_FILES = 100_000
 ENTRY = "process.py"
+# A fixed day that zip files can hold too, since pip builds wheels from what is unpacked.
+MODIFIED = 1_577_836_800
+_MOST_COPIED_BYTES = 64 << 20
 _REPACK = "pack the operator's folder again with `tamis pack`"
 # What the names in a tar can cause, as opposed to the disk.
 _CLASHES = (errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.ENOENT, errno.ENAMETOOLONG, errno.ELOOP)
@@ -33,13 +37,43 @@ def is_litter(name: str) -> bool:
     return name.startswith("._") or name in ("__MACOSX", ".DS_Store")
 
 
-def folder_of(path: Path, cache: Cache) -> Path:
-    """The absolute path of the folder that holds `process.py`."""
+def folder_of(path: Path, cache: Cache, scratch: Path) -> Path:
+    """The absolute path of the folder that holds `process.py`. A tar gets a new one in `scratch`, to write to."""
     if not path.is_file():
         return root_of(path)
     if path.suffix == ".py":
         raise Fault("this is a Python file, not an operator's folder or tar", f"name the folder that holds {ENTRY}")
-    return root_of(cache.folder("operators", cache.digest(path), lambda folder: _unpack(path, folder)))
+    unpacked = cache.folder("operators", cache.digest(path), lambda folder: _unpack(path, folder), _is_untouched)
+    scratch.mkdir(parents=True, exist_ok=True)
+    return root_of(_copy(unpacked.absolute(), Path(tempfile.mkdtemp(prefix="operator-", dir=scratch))))
+
+
+def _entries(folder: Path) -> list[Path]:
+    """All but links, whose changes show in their folders."""
+    found = (Path(top, name) for top, folders, files in os.walk(folder) for name in folders + files)
+    return [folder, *(it for it in found if not it.is_symlink())]
+
+
+def _is_untouched(folder: Path) -> bool:
+    """An operator may have written through a link to one of the large files."""
+    try:
+        return all(it.stat().st_mtime == MODIFIED for it in _entries(folder))
+    except FileNotFoundError:
+        return False
+
+
+def _copy(unpacked: Path, folder: Path) -> Path:
+    """Copies the smallest files, and links to the rest."""
+    files: list[tuple[str, str]] = []
+    shutil.copytree(unpacked, folder, True, copy_function=lambda *pair: files.append(pair), dirs_exist_ok=True)
+    total = 0
+    for size, source, target in sorted((os.path.getsize(source), source, target) for source, target in files):
+        total += size
+        if total <= _MOST_COPIED_BYTES:
+            shutil.copy(source, target)
+        else:
+            os.symlink(source, target)
+    return folder
 
 
 def root_of(folder: Path) -> Path:
@@ -62,6 +96,8 @@ def _unpack(path: Path, folder: Path) -> None:
     except (tarfile.TarError, EOFError, ValueError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
         cause = "" if "\n" in str(error) else f" ({error})"
         raise Fault(f"this is not a tar, or it is damaged{cause}", _REPACK) from None
+    for entry in _entries(folder):
+        os.utime(entry, (MODIFIED, MODIFIED))
 
 
 def _refused(member: tarfile.TarInfo, reason: str) -> Fault:

@@ -50,17 +50,19 @@ class Cache:
                 note.symlink_to(digest)
         return digest
 
-    def folder(self, kind: str, key: str, fill: Callable[[Path], object]) -> Path:
-        """The folder of that key. `fill` is called if it is not there, and it appears only when that has returned."""
+    def folder(
+        self, kind: str, key: str, fill: Callable[[Path], object], is_whole: Callable[[Path], bool] = Path.is_dir
+    ) -> Path:
+        """The folder of that key. `fill` is called if it is not whole, and it appears only when that has returned."""
         shelf = self.root / kind
-        if (shelf / key).is_dir():
+        if is_whole(shelf / key):
             return shelf / key
         try:
             shelf.mkdir(0o700, parents=True, exist_ok=True)
             lock = os.open(shelf, os.O_RDONLY)
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                if not (shelf / key).is_dir():
+                if not is_whole(shelf / key):
                     _make(shelf / key, fill)
             finally:
                 os.close(lock)
@@ -75,8 +77,12 @@ def _make(folder: Path, fill: Callable[[Path], object]) -> None:
     for left in folder.parent.glob("partial-*"):
         shutil.rmtree(left, ignore_errors=True)
     partial = Path(tempfile.mkdtemp(prefix="partial-", dir=folder.parent))
+    spoilt = partial.with_name(f"{partial.name}-spoilt")
     try:
         fill(partial)
+        with suppress(FileNotFoundError):
+            folder.rename(spoilt)
         partial.rename(folder)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        for left in (partial, spoilt):
+            shutil.rmtree(left, ignore_errors=True)

@@ -1,5 +1,6 @@
 """What an operator's worker can import: the operator, its packages, and stand-ins for what is not installed."""
 
+import json
 import os
 import site
 import sys
@@ -14,6 +15,7 @@ from tamis._modelarts.archive import studio
 from tamis._worker.contract import Fault
 
 SDK = "modelarts.data.refiner"
+_VARIABLE = "_TAMIS_OPERATOR"
 _DOCUMENTED = {
     "op.base_op": ("OP", "Mapper", "BatchMapper", "Filter", "BatchFilter", "Generator"),
     "dataset.dpt": ("PreTrainText", "TEXT"),
@@ -80,6 +82,14 @@ def enter(folder: str, packages: str, text_key: str) -> None:
     # For the programs that the operator starts.
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
     os.chdir(folder)
+    os.environ[_VARIABLE] = json.dumps([folder, text_key])
+    # A process that `multiprocessing` spawns first runs what it takes for its parent's main module.
+    sys.modules["__main__"].__spec__ = machinery.ModuleSpec(f"{__package__}.spawned", None)
+    add_finders()
+
+
+def add_finders() -> None:
+    folder, sdk.TEXT = json.loads(os.environ[_VARIABLE])
 
     def own_files(path: str) -> machinery.FileFinder:
         if not os.path.join(path, "").startswith(folder + os.sep) or "site-packages" in path or path in others:
@@ -95,7 +105,6 @@ def enter(folder: str, packages: str, text_key: str) -> None:
     sys.path_hooks.insert(0, own_files)
     sys.path_importer_cache.pop(folder, None)
     sys.meta_path.append(_StandIns())
-    sdk.TEXT = text_key
 
 
 def advice(error: ImportError) -> Fault | None:

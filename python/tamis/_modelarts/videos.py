@@ -9,7 +9,7 @@ Row = dict[str, Any]
 
 
 def returned(video: Any) -> Any:
-    """A file in the operator's folder, which may be in the cache, is named from there. The engine then copies it."""
+    """A file in the operator's folder, which may be temporary, is named from there. The engine then copies it."""
     return os.fspath(video).removeprefix(os.getcwd() + os.sep) if isinstance(video, str | os.PathLike) else video
 
 
@@ -19,6 +19,13 @@ class Videos:
     key: str
 
     def file(self, row: Row) -> Any:
+        """OpenCV would read a missing file as a video without frames, and say nothing."""
+        path = self._named(row)
+        if path and isinstance(path, str) and not os.path.isfile(path):
+            raise FileNotFoundError(f"the row's video is missing: there is no file {path}")
+        return path
+
+    def _named(self, row: Row) -> Any:
         held = row.get(self.key) or row.get(FILE)
         if not isinstance(held, list):
             return held
@@ -43,7 +50,7 @@ class Videos:
     def child(self, parent: Row, row: Row) -> Row:
         """A row that a generator made. If it names a video, it is a clip and has its parent's fields."""
         path = row.pop(FILE, None)
-        if path and str(path) != self.file(parent):
+        if path and str(path) != self._named(parent):
             return {**parent, **row, **(self.moved(parent, path) or {FILE: returned(path)})}
         if path and self.key not in row:
             return {**parent, **row}

@@ -79,7 +79,7 @@ def _pack(given: argparse.Namespace) -> int:
     files, left_out = tar.listing(folder, output)
     if left_out:
         _say(f"leaving out {', '.join(left_out[:20])}{', …' if left_out[20:] else ''}")
-    rules.check_files(files)
+    rules.check_files(files, _warn)
     output.parent.mkdir(parents=True, exist_ok=True)
     # Beside the output, so that the tar appears in one step, and large weights do not fill a small /tmp.
     with tempfile.TemporaryDirectory(prefix=".tamis-pack-", dir=output.parent.resolve()) as temporary:

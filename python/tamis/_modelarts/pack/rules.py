@@ -12,6 +12,7 @@ from packaging.tags import compatible_tags, cpython_tags
 from tamis._modelarts import archive, home_of, requirements, stages
 from tamis._modelarts.cache import Cache
 from tamis._modelarts.dependencies import PROVIDED, Bundle, Machine
+from tamis._modelarts.pack import modules
 from tamis._worker.contract import Fault
 
 _PYTHON = (3, 10)
@@ -26,21 +27,29 @@ def check_size(size: int) -> None:
         raise Fault(f"it is {size / 2**30:.2f} GB, and ModelArts takes at most 4 GB", "use smaller weights or packages")
 
 
-def check_files(files: dict[str, Path]) -> None:
+def check_files(files: dict[str, Path], warn: Callable[[str], None]) -> None:
     check_size(sum(path.stat().st_size for path in files.values()))
     if foreign := [name for name in files if not (name.isascii() and name.isprintable())]:
         raise Fault(f"ModelArts takes only English file names, not {', '.join(foreign[:10])}", "rename them")
+    importers: dict[str, str] = {}
     for name, path in files.items():
         if name.startswith("dependency/") and name.endswith(".txt"):
             if requirements.CREDENTIALS.search(requirements.text_of(path)):
                 raise Fault(f"{name} has an address with a user name or a password", "remove it; nothing is downloaded")
-        elif name.endswith(".py") and "/" not in name:
+        elif name.endswith(".py"):
             try:
                 tree = ast.parse(path.read_bytes(), name, feature_version=_PYTHON)
             except (SyntaxError, ValueError) as error:
                 raise Fault(f"{name} is not valid Python 3.10, which ModelArts runs: {error}") from None
             if name == archive.ENTRY and not any(map(_may_define_process, ast.walk(tree))):
                 raise Fault(f"{name} defines no class `Process`", "`tamis pack --new DIR` starts an operator")
+            for module in modules.imported(tree):
+                importers.setdefault(module, name)
+    for module in sorted(importers.keys() - modules.available(files)):
+        warn(
+            f"{importers[module]} imports `{module}`, which is not in Python 3.10, the operator or dependency/; "
+            "bundle it, unless ModelArts has it"
+        )
 
 
 def _may_define_process(node: ast.AST) -> bool:
@@ -76,7 +85,7 @@ def check_packages(folder: Path, cache: Cache, warn: Callable[[str], None]) -> N
 
 
 def check_classes(packed: Path, cache: Cache) -> stages.Contents:
-    folder = archive.folder_of(packed, cache)
+    folder = archive.folder_of(packed, cache, packed.parent)
     try:
         # The trial gives the warnings.
         home = home_of(folder, cache, "text", lambda _: None)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tamis._modelarts import cache
 from tamis._modelarts.stages import Contents
+from tamis._worker.contract import Fault
 
 MOST_ROWS = 100
 CACHE = "cache"
@@ -56,7 +57,10 @@ def trial(
     if status:
         # Status 3 would promise an output.
         return _BROKE if status == _ROWS_FAILED or status < 0 else status
-    for step in json.loads((scratch / "work/summary.json").read_text())["operators"][1:]:
+    steps = json.loads((scratch / "work/summary.json").read_text())["operators"][1:]
+    if not steps[0]["rows_in"]:
+        raise Fault(f"{sample} has no rows, so nothing was tried", "give --sample some rows, or leave it out")
+    for step in steps:
         if not step["rows_in"] and step["name"] != "export":
             say(f"warning: no row reached {step['name']}, so it was not tried")
     with (scratch / "result.jsonl").open() as rows:
@@ -68,7 +72,7 @@ def trial(
 def _run(arguments: list[str], scratch: Path, say: Callable[[str], None]) -> int:
     """Passes on what the run says, but for the files that will be gone."""
     here = re.escape(str(scratch))
-    gone = re.compile(rf"^wrote .* to {here}.*|, listed in {here}.*|trial\.yaml:1: |{here}/({CACHE}/operators/\w+/)?")
+    gone = re.compile(rf"^wrote .* to {here}.*|, listed in {here}.*|trial\.yaml:1: |/\S*/operator-\w+/|{here}/")
     command = [sys.executable, "-m", "tamis", "run", *arguments]
     environment = os.environ | {cache.VARIABLE: str(scratch / CACHE)}
     with subprocess.Popen(command, cwd=scratch, env=environment, stderr=subprocess.PIPE, errors="replace") as run:

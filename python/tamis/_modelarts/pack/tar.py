@@ -5,15 +5,13 @@ import re
 import tarfile
 from pathlib import Path
 
-from tamis._modelarts.archive import MOST_FILES, is_litter
+from tamis._modelarts.archive import ENTRY, MODIFIED, MOST_FILES, is_litter
 from tamis._worker.contract import Fault
 
 _CACHES = re.compile(r"__pycache__|Thumbs\.db|desktop\.ini|CVS|.*(\.py[co]|~)")
 _SECRETS = re.compile(
     r"id_(rsa|dsa|ecdsa|ed25519)|(credentials|secrets?)(\.(csv|json|toml|txt|ya?ml))?|.+\.(env|p12|pfx)", re.IGNORECASE
 )
-# A fixed day that zip files can hold too, since pip builds wheels from what is unpacked.
-_MODIFIED = 1_577_836_800
 
 
 def _is_private(path: Path) -> bool:
@@ -28,20 +26,29 @@ def _is_private(path: Path) -> bool:
     return bool(_SECRETS.fullmatch(path.name))
 
 
+def _is_earlier_tar(path: Path, folder: Path) -> bool:
+    """Whether it is this operator, packed from inside. Weights may come in a tar too."""
+    if not (path.suffix.lower() == ".tar" and path.is_file()):
+        return False
+    try:
+        with tarfile.open(path) as tar:
+            return any(os.path.normpath(it.name) in (ENTRY, f"{folder.name}/{ENTRY}") for it in tar)
+    except (tarfile.TarError, EOFError):
+        return False
+
+
 def listing(folder: Path, output: Path) -> tuple[dict[str, Path], list[str]]:
     """The files by their names in the tar, and the names that are left out and might be missed."""
     files: dict[str, Path] = {}
-    left_out = []
-    # An earlier tar may be here too, if it was packed from inside.
-    tars = {output.resolve(), folder / f"{folder.name}.tar"}
+    left_out, output = [], output.resolve()
 
     def visit(place: Path, above: set[Path]) -> None:
         for path in sorted(place.iterdir()):
             name, real = path.relative_to(folder).as_posix(), Path(os.path.realpath(path))
-            if is_litter(path.name) or _CACHES.fullmatch(path.name) or real in tars:
+            if is_litter(path.name) or _CACHES.fullmatch(path.name) or real == output:
                 continue
             # ModelArts cannot follow a link out of the tar, so what it points to is packed in its place.
-            if _is_private(path) or (path.is_symlink() and _is_private(real)):
+            if _is_private(path) or (path.is_symlink() and _is_private(real)) or _is_earlier_tar(path, folder):
                 left_out.append(name)
             elif path.is_file():
                 files[name] = path
@@ -61,7 +68,7 @@ def listing(folder: Path, output: Path) -> tuple[dict[str, Path], list[str]]:
 def write(files: dict[str, Path], output: Path) -> None:
     def entry(name: str, kind: bytes, mode: int, size: int = 0) -> tarfile.TarInfo:
         info = tarfile.TarInfo(name)
-        info.type, info.mode, info.size, info.mtime = kind, mode, size, _MODIFIED
+        info.type, info.mode, info.size, info.mtime = kind, mode, size, MODIFIED
         return info
 
     with output.open("wb") as stream:

@@ -258,6 +258,8 @@ def test_the_api_takes_instances_and_classes():
 
     pipeline = tamis.from_items(texts("a")).apply(Times()).apply(Times, times=3).apply(VideoDurationFilter(1))
     assert list(pipeline) == [{"text": "a" * 6, "__dj__stats__": {"video_duration": []}}]
+    tamis.datajuicer.OPERATORS.register_module("mine", Times)
+    assert list(tamis.from_items(texts("a")).apply("mine", times=3)) == texts("aaa")
 
 
 def test_check_shows_what_is_not_native(custom, table, tamis):

@@ -48,6 +48,10 @@ def _is_quick_to_check(value: object) -> bool:
 
 def _step_of(given: Any, args: Sequence[object], kwargs: dict[str, object]) -> object:
     """One step of a name, a class or a function of `tamis.ops` with its arguments, or of what these make."""
+    from tamis import _juicer
+
+    if isinstance(given, str):
+        given = _juicer.registered().get(given, given)
     if isinstance(given, str):
         entry = entries().get(given)
         return entry(*args, **kwargs) if entry else Operator(given, tuple(args), kwargs)
@@ -55,8 +59,6 @@ def _step_of(given: Any, args: Sequence[object], kwargs: dict[str, object]) -> o
         return given if isinstance(given, Operator) else given(*args, **kwargs)
     if inspect.isroutine(given):
         raise UsageError(f"{given.__name__} is a function, not an operator; give it to `map`, `filter` or `flat_map`")
-    from tamis import _juicer
-
     if isinstance(given, type):
         # One of Data-Juicer's form may load a model, which only its workers need.
         if _juicer.is_operator(given) and not args and not given.__module__.startswith("tamis."):

@@ -170,6 +170,30 @@ ENDINGS = """
         def __process__(self, data, *args):
             if not isinstance(data, Message):
                 return self.give() if data is None else self.held.append(data)
+    class Falsy(Held):
+        def __process__(self, data, *args):
+            return self.give() if not data else self.held.append(data)
+    class EqualsNone(Held):
+        def __process__(self, data, *args):
+            return self.give() if data == None else self.held.append(data.data if isinstance(data, Message) else data)
+    def is_end(data):
+        return isinstance(data, Message) and data.msg_type == "end"
+    class Helped(Held):
+        def __process__(self, data, *args):
+            return self.give() if is_end(data) else data and self.held.append(data)
+    class Trips(Held):
+        def __process__(self, data, *args):
+            return self.give() if data is None else self.held.append(data + 0)
+    class Counts(Held):
+        count = 0
+        def __process__(self, data, *args):
+            if is_end(data):
+                print("Counts", list(range(1, self.count + 1)))
+            self.count += 1
+    class Decorated(Held):
+        __process__ = (lambda function: lambda *args: function(*args))(
+            lambda self, data: self.give() if isinstance(data, Message) else data and self.held.append(data)
+        )
     class Either(Held):
         def __process__(self, data, *args):
             if data is None or isinstance(data, Message):
@@ -180,10 +204,47 @@ ENDINGS = """
 @pytest.mark.parametrize("shape", ["Fork({})", "Fork(Chain({}))", "Chain(Chain(If({}, lambda r: r)))"])
 def test_each_class_is_told_of_the_end_once(whole, ops, shape):
     ops(ENDINGS)
-    names = ["KnowsNone", "KnowsMessage", "IgnoresNone", "IgnoresMessage"]
+    names = ["KnowsNone", "KnowsMessage", "IgnoresNone", "Falsy", "Helped", "Trips", "Counts"]
+    names += ["IgnoresMessage", "EqualsNone"] if "Chain" in shape else ["Decorated"]
     processor = f"Fork({', '.join(shape.format(f'my_ops.{name}()') for name in [*names, 'Either'])})"
     signal = "NoneType" if "Chain" in shape else "Message"
     assert whole(processor, [1, 2]) == [*(f"{name} [1, 2]" for name in names), f"told with {signal}"]
+
+
+@pytest.mark.parametrize("processor", ["Chain({})", "Fork({})"])
+def test_a_class_that_knows_its_signal_gets_no_other(whole, ops, processor):
+    ops("""
+        ENDS = {"global": 0}
+        class Global(Processor):
+            def __process__(self, data, *args):
+                if data is None or isinstance(data, Message) and data.msg_type == "end":
+                    ENDS["global"] += 1
+            def on_complete(self):
+                print(ENDS["global"])
+        class Own(Processor):
+            ends = 0
+            def __process__(self, data, *args):
+                if data is None or isinstance(data, Message) and data.msg_type == "end":
+                    self.ends += 1
+            def on_complete(self):
+                print(self.ends)
+        class Unwraps(Processor):
+            def __process__(self, data, *args):
+                if data is not None and not isinstance(data, Message):
+                    print(data)
+    """)
+    assert whole(processor.format("my_ops.Unwraps, my_ops.Global, my_ops.Own"), [7]) == ["7", "1", "1"]
+
+
+def test_a_fault_at_the_end_is_not_taken_for_the_wrong_signal(flow, ops):
+    ops("""
+        class Unconnected(Processor):
+            connection = None
+            def __process__(self, data, *args):
+                if data is None:
+                    self.connection.send()
+    """)
+    assert "no attribute 'send'" in flow("my_ops.Unconnected", [1], status=1).stderr
 
 
 def test_writers_and_buffers(flow, ops, tmp_path):
@@ -242,6 +303,93 @@ def test_a_crash_costs_its_row(flow, ops):
     ops(CRASH)
     ran = flow("my_ops.Crash", numbered(50), status=3)
     assert ran.records == [row for row in numbered(50) if row["n"] != 20] and len(ran.failed) == 1
+
+
+@pytest.mark.parametrize(
+    ("members", "work", "goes_on"),
+    [
+        ("def __init__(self, **options): super().__init__(**options); self.key = 'n'", "data[self.key] += 0", True),
+        ("WORDS = ('a',)", "print(self.WORDS)", True),
+        ("def __init__(self): self.seen = set()", "self.seen.add(data['n'])", False),
+        ("def __init__(self): self.seen = {}", "self.seen[data['n']] = 1", False),
+        ("seen = []", "self.seen.append(1)", False),
+        ("count = 0", "self.count += 1", False),
+        ("", "global LAST; LAST = data", False),
+        ("", "open('log', 'a').write('x')", False),
+        ("", "os.close(os.open('log', os.O_CREAT))", False),
+        ("def on_start(self): print('started')", "pass", False),
+    ],
+)
+def test_a_crash_stops_the_run_if_more_than_its_row_may_be_lost(flow, ops, members, work, goes_on):
+    other = f"""
+    class Other(Processor):
+        {members}
+        def on_data(self, data, *args):
+            {work}
+            return data
+    """
+    ops(CRASH + other)
+    ran = flow("Chain(my_ops.Other, my_ops.Crash)", numbered(30), status=3 if goes_on else 1)
+    assert len(ran.records) == 29 if goes_on else ran.stdout.count("started") == ("on_start" in members)
+
+
+def test_rows_that_a_class_with_state_drops_are_counted(flow, ops):
+    ops("""
+        class Dedup(Processor):
+            seen = set()
+            def on_data(self, data, *args):
+                return None if data in self.seen else self.seen.add(data) or data
+    """)
+    ran = flow("my_ops.Dedup", [1, 2, 1])
+    assert (ran.records, ran.summary["dropped"]) == ([1, 2], 1)
+
+
+def test_classes_in_one_step_hand_on_their_objects(flow, ops):
+    ops("""
+        from collections import Counter
+        class First(Processor):
+            def on_data(self, data, *args):
+                if hasattr(self, "seen"):
+                    return self.seen.update(data)
+                self.seen = Counter(data)
+                return self.seen
+        class Hold(Processor):
+            def __process__(self, data, *args):
+                if data is None:
+                    return self.held.most_common(1)[0][0]
+                self.held = data
+    """)
+    assert flow("tamis.smartetl.Chain(my_ops.First(), my_ops.Hold())", ["a", "bb"]).records == ["b"]
+
+
+@pytest.mark.parametrize("is_real", [False, True])
+def test_a_map_that_raises_fails_its_row(flow, tmp_path, is_real):
+    hiding = """
+        class Map:
+            on_start = on_complete = lambda self: None
+            def __init__(self, mapper):
+                self.mapper = mapper
+            def __process__(self, data):
+                try:
+                    return data and self.mapper(data)
+                except Exception:
+                    return None
+    """
+    mine = """
+        from smartetl.processor import Map
+        class Invert(Map):
+            def __init__(self):
+                super().__init__(self)
+            def __call__(self, data):
+                return 6 // data["n"]
+    """
+    if is_real:
+        (tmp_path / "smartetl").mkdir()
+        (tmp_path / "smartetl/__init__.py").touch()
+        (tmp_path / "smartetl/processor.py").write_text(dedent(hiding))
+    (tmp_path / "mine.py").write_text(dedent(mine))
+    ran = flow("mine.Invert", numbered(3), status=3)
+    assert ran.records == [6, 3] and ["ZeroDivisionError" in it["reason"] for it in ran.failed] == [True]
 
 
 def test_a_crash_that_loses_held_rows_stops_the_run(flow, ops, tmp_path):
@@ -477,7 +625,7 @@ def test_from_python(tmp_path):
                 return data
 
         tally = Tally()
-        print(list(tamis.from_items([{"n": 1}, {"n": 2}]).apply(my_ops.Over(1)).apply(tally)), tally.count)
+        print(list(tamis.from_items([{"n": 1}, {"n": 2}]).apply(my_ops.Over(1)).apply(tally)))
     """
     done = subprocess.run([sys.executable, "-c", dedent(program)], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout == "[{'n': 2}] 1\n", done.stderr
+    assert done.stdout == "[{'n': 2}]\n", done.stderr

@@ -8,6 +8,7 @@ from typing import Any
 from tamis._bridge import describe
 from tamis._smartetl.modules import PACKAGES
 
+DATA = (type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset)
 _serials = count()
 
 

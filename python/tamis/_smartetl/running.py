@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from types import GeneratorType
 from typing import Any
 
 from tamis._smartetl import modules
-from tamis._smartetl.bases import unwrapped
-from tamis._smartetl.deferred import Deferred, extends, instance, kind_of, node, overrides, processor_name, within
+from tamis._smartetl.bases import Map, unwrapped
+from tamis._smartetl.deferred import DATA, Deferred, extends, instance, kind_of, node, overrides, processor_name, within
 from tamis._smartetl.ending import ROOTS, end
-from tamis._smartetl.independence import are_independent
+from tamis._smartetl.independence import are_independent, remember_nothing
 from tamis._worker.calls import failure
-from tamis._worker.contract import Fault, Home, Planner, Step
+from tamis._worker.contract import Drop, Fault, Home, Planner, Step
 
-_PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset, Deferred)
+_DROPPED = Drop("it gives no records")
 
 
 @contextmanager
@@ -27,6 +28,37 @@ def _stopping(doing: str) -> Iterator[None]:
         yield
     except Exception as error:
         raise Fault(f"{doing}: {failure(error)}") from error
+
+
+def _may_hold(kind: type) -> bool:
+    return any(overrides(kind, method, *ROOTS) for method in ("__process__", "on_complete"))
+
+
+def _strict(processor: Any) -> Any:
+    """Its `__process__`, which also raises what SmartETL's own `Map` would hide."""
+    if not extends(type(processor), "Map") or isinstance(processor, Map) or not hasattr(processor, "mapper"):
+        return processor.__process__
+    mapper, errors = processor.mapper, []
+
+    def noting(*args: object, **kwargs: object) -> object:
+        try:
+            return mapper(*args, **kwargs)
+        except BaseException as error:
+            errors.append(error)
+            return None
+
+    def process(record: object) -> object:
+        processor.mapper = noting
+        try:
+            result = processor.__process__(record)
+        finally:
+            processor.mapper = mapper
+            error, errors[:] = errors[:1], []
+        if error:
+            raise error[0]
+        return result
+
+    return process
 
 
 @dataclass
@@ -56,7 +88,8 @@ class _Troupe:
 class _Member:
     def __init__(self, troupe: _Troupe, processor: Any, is_in_chain: bool) -> None:
         self._processor = processor
-        self._process = processor.__process__
+        self._process = _strict(processor)
+        self._nothing = None if _may_hold(type(processor)) else _DROPPED
         self.flush = partial(end, processor, is_in_chain)
         self.close = troupe.complete
 
@@ -66,7 +99,8 @@ class _Member:
             if type(result) is dict:
                 return (result,)
             # A generator may edit a record and give it again, so each is taken before the next is made.
-            return map(unwrapped, result) if isinstance(result, GeneratorType) else (unwrapped(result),)
+            given = map(unwrapped, result if isinstance(result, GeneratorType) else (result,))
+            return next((chain((it,), given) for it in given if it is not None), self._nothing)
         except Exception as error:
             held = getattr(self._processor, "buffer", ()) if extends(type(self._processor), "Buffer") else ()
             if held and held[-1] is record:
@@ -91,7 +125,7 @@ def _why_in_process(nodes: list[Any]) -> str | None:
     for value in within(nodes):
         if hasattr(type(value), "__process__") or (isinstance(value, Deferred) and value._constructed is not None):
             return "Python code made an instance"
-        if type(value) not in _PLAIN:
+        if type(value) not in (*DATA, Deferred):
             return "an argument is more than data"
         if isinstance(value, Deferred):
             kind = kind_of(value)
@@ -115,6 +149,7 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
     else:
         home, member = Home("smartetl", partial(_settle, pickle.dumps(troupe)), single=True), _settled_member
     shares_state = bool(why) or not are_independent(troupe.nodes)
+    is_irreplaceable = not why and not remember_nothing(troupe.nodes)
     note = f"Python, in the engine's process, as {why}" if why else "Python, in a worker"
     note += "; record by record with the other classes" if shares_state and not why and len(uses) > 1 else ""
     return [
@@ -125,7 +160,7 @@ def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]]
             gives="records",
             home=home,
             workers=1,
-            holds_rows=any(overrides(kind_of(given), method, *ROOTS) for method in ("__process__", "on_complete")),
+            holds_rows=is_irreplaceable or _may_hold(kind_of(given)),
             shares_state=shares_state,
             media="paths",
             resolves_paths=False,

@@ -72,7 +72,10 @@ def condition(rng, depth=0):
 
     among = rng.choice([("a", "7"), ["a", 7, None], {"b", 0}, "ab", ["a", *range(40)]])
     simple = [operand(), f"{operand()} {sign()} {operand()}", f"{operand()} {sign()} {operand()} {sign()} {operand()}"]
-    simple += [f"{operand()} {rng.choice(['in', 'not in'])} {among!r}", f"r.get('id') is {rng.choice(['', 'not '])}None"]
+    simple += [
+        f"{operand()} {rng.choice(['in', 'not in'])} {among!r}",
+        f"r.get('id') is {rng.choice(['', 'not '])}None",
+    ]
     if depth == 2 or rng.random() < 0.4:
         return rng.choice(simple)
     return f"{rng.choice(['', 'not '])}({condition(rng, depth + 1)} {rng.choice(['and', 'or'])} {condition(rng, 2)})"

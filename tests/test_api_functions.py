@@ -132,7 +132,7 @@ def test_operators_in_every_form_are_applied():
         .apply(Short(10), numbering, datajuicer.VideoDurationFilter(min_duration=1))
     )
     assert "video_duration_filter  (native)" in pipeline.explain()
-    assert [(row["text"], row["number"]) for row in pipeline.to_list()] == [("because", 1)] and numbering.count == 1
+    assert [(row["text"], row["number"]) for row in pipeline.to_list()] == [("because", 1)] and numbering.count == 0
 
 
 def test_integers_beside_nulls_stay_integers_in_frames():

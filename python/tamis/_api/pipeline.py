@@ -14,6 +14,7 @@ from tamis._api.registry import Operator, entries, spelt
 from tamis._api.running import Job, Running, Summary, outline
 from tamis._api.sources import Source
 from tamis._api.tables import frame_of, repeated_column, table_of
+from tamis._smartetl.deferred import Deferred, processor_name
 from tamis.errors import UsageError
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def _is_quick_to_check(value: object) -> bool:
         return is_native and _is_quick_to_check([*value.args, *value.kwargs.values()])
     if isinstance(value, list | tuple):
         return all(map(_is_quick_to_check, value))
-    return not any(hasattr(value, name) for name in ("__tamis_steps__", "__process__"))
+    return not (hasattr(value, "__tamis_steps__") or processor_name(value))
 
 
 def _step_of(given: Any, args: Sequence[object], kwargs: dict[str, object]) -> object:
@@ -60,6 +61,8 @@ def _step_of(given: Any, args: Sequence[object], kwargs: dict[str, object]) -> o
     if inspect.isroutine(given):
         raise UsageError(f"{given.__name__} is a function, not an operator; give it to `map`, `filter` or `flat_map`")
     if isinstance(given, type):
+        if processor_name(given):
+            return Deferred(given, *args, **kwargs)
         # One of Data-Juicer's form may load a model, which only its workers need.
         if _juicer.is_operator(given) and not args and not given.__module__.startswith("tamis."):
             return Juicer(given, kwargs)

@@ -10,10 +10,11 @@ import tempfile
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 from tamis import _native, _openvino
+from tamis._smartetl.renewing import afresh
 from tamis.errors import RowsFailed, RunError, UsageError
 
 T = TypeVar("T")
@@ -69,6 +70,7 @@ class Running:
 
     @classmethod
     def of(cls, job: Job) -> Running:
+        job = replace(job, steps=afresh(job.steps))
         is_homeless = job.path is None and job.options.get("work_dir") is None
         scratch = tempfile.mkdtemp(prefix="tamis-") if is_homeless else None
         try:

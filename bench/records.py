@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import articles
@@ -79,26 +80,37 @@ class Bench:
         return f"A flow of one record takes {tamis.wall_s:.3f} s, and bare Python {python.wall_s:.3f} s."
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="scripts/bench records", description=__doc__, allow_abbrev=False)
+def run(
+    parser: argparse.ArgumentParser, jobs: Collection[str], peer: str, report: Callable[[Bench, list[str]], None]
+) -> int:
+    """Adds the usual options to `parser`, and has `report` print the figures of the chosen jobs."""
     add = parser.add_argument
-    add("--only", choices=JOBS, action="append", metavar="JOB", help=f"any of: {'; '.join(JOBS)}")
+    add("--only", choices=jobs, action="append", metavar="JOB", help=f"any of: {'; '.join(jobs)}")
     add("--records", type=int, default=1_000_000, metavar="N", help="default: %(default)s")
     add("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
     add("--tamis", type=shlex.split, default=[str(HERE.parent / ".venv/bin/tamis")], metavar="COMMAND")
-    add("--peers-python", default=str(HERE.parent / ".venv-peers/bin/python"), metavar="PATH", help="it needs duckdb")
+    add("--peers-python", default=str(HERE.parent / ".venv-peers/bin/python"), metavar="PATH", help=f"it needs {peer}")
     arguments = parser.parse_args()
     OUTPUTS.mkdir(parents=True, exist_ok=True)
-    method = f"{describe_machine()}. {arguments.records:,} records; wall time, best of {arguments.runs}, one core."
     with tempfile.TemporaryDirectory(dir=OUTPUTS) as scratch:
-        bench = Bench(arguments, Path(scratch))
         try:
-            print(Table("Records", method, [bench.row(name) for name in arguments.only or JOBS]).markdown())
-            print(bench.start_up())
+            report(Bench(arguments, Path(scratch)), arguments.only or list(jobs))
         except BenchError as error:
             print(f"error: {error}", file=sys.stderr)
             return 1
     return 0
+
+
+def report(bench: Bench, jobs: list[str]) -> None:
+    records, runs = bench.arguments.records, bench.arguments.runs
+    method = f"{describe_machine()}. {records:,} records; wall time, best of {runs}, one core."
+    print(Table("Records", method, [bench.row(name) for name in jobs]).markdown())
+    print(bench.start_up())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/bench records", description=__doc__, allow_abbrev=False)
+    return run(parser, JOBS, "duckdb", report)
 
 
 if __name__ == "__main__":

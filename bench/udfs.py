@@ -2,17 +2,15 @@
 
 import argparse
 import json
-import shlex
 import shutil
 import signal
 import sys
-import tempfile
 from pathlib import Path
 
-from contenders import HERE, OUTPUTS
+from contenders import HERE
 from machine import describe_machine, separate_cores
 from measure import BenchError, Command, Usage, measure
-from records import Bench
+from records import Bench, run
 from report import Cell, Table
 
 OPERATOR = """
@@ -90,27 +88,16 @@ def row(bench: Bench, name: str) -> dict[str, Cell]:
     }
 
 
+def report(bench: Bench, jobs: list[str]) -> None:
+    records, runs = bench.arguments.input or f"{bench.arguments.records:,} records", bench.arguments.runs
+    method = f"{describe_machine()}. {records}, JSONL in and out; wall time, best of {runs}, two cores."
+    print(Table("Python operators", method, [row(bench, name) for name in jobs]).markdown())
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench udfs", description=__doc__, allow_abbrev=False)
-    add = parser.add_argument
-    add("--only", choices=JOBS, action="append", metavar="JOB", help=f"any of: {'; '.join(JOBS)}")
-    add("--records", type=int, default=1_000_000, metavar="N", help="default: %(default)s")
-    add("--input", type=Path, metavar="JSONL", help="your own records, with `title`, `content` and `lang`")
-    add("--runs", type=int, default=3, metavar="N", help="default: %(default)s")
-    add("--tamis", type=shlex.split, default=[str(HERE.parent / ".venv/bin/tamis")], metavar="COMMAND")
-    add("--peers-python", default=str(HERE.parent / ".venv-peers/bin/python"), metavar="PATH", help="it needs daft")
-    arguments = parser.parse_args()
-    OUTPUTS.mkdir(parents=True, exist_ok=True)
-    records = arguments.input or f"{arguments.records:,} records"
-    method = f"{describe_machine()}. {records}, JSONL in and out; wall time, best of {arguments.runs}, two cores."
-    with tempfile.TemporaryDirectory(dir=OUTPUTS) as scratch:
-        bench = Bench(arguments, Path(scratch))
-        try:
-            print(Table("Python operators", method, [row(bench, name) for name in arguments.only or JOBS]).markdown())
-        except BenchError as error:
-            print(f"error: {error}", file=sys.stderr)
-            return 1
-    return 0
+    parser.add_argument("--input", type=Path, metavar="JSONL", help="your records, with `title`, `content` and `lang`")
+    return run(parser, JOBS, "daft", report)
 
 
 if __name__ == "__main__":

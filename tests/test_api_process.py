@@ -108,7 +108,6 @@ tamis.raed("a")
     (tmp_path / "mypy.ini").write_text(
         "[mypy]\nfollow_imports = silent\n[mypy-numpy.*,pandas.*,pyarrow.*]\nfollow_imports = skip\n"
     )
-    environment = os.environ | {"MYPYPATH": str(Path(tamis.__file__).parents[1])}
     command = [sys.executable, "-m", "mypy", "--strict", "user.py"]
-    said = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert [line.split(":")[1] for line in said.splitlines() if ": error:" in line] == ["4", "5", "6", "7"], said

@@ -329,7 +329,7 @@ def test_steps_of_a_home_share_its_workers_and_are_made_in_order(tmp_path):
 
         return make
 
-    home = Home("own", prepare=lambda: os.environ.update(MADE="-"))
+    home = Home("own", prepare=lambda: os.environ.update(MADE="-"), single=True)
     stage = Stage([Step(name, maker(name), "row", "fields", home, workers=1) for name in "abc"])
     assert through(tmp_path, [{}], stage).rows == [dict.fromkeys("abc", "-abc")]
 

@@ -104,12 +104,6 @@ fn inherit_permissions(file: &File, earlier: &Path, added: u32) {
     }
 }
 
-/// Puts what was written so far on disk, and frees its cache, whose pages then serve the next writes.
-fn settle(file: &File) -> io::Result<()> {
-    // The advice only saves time.
-    file.sync_data().map(|()| _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed))
-}
-
 impl StagedFile {
     /// The one name of the regular file that writing to `target` makes or replaces. `None` for anything else.
     pub fn destination(target: &Path) -> Option<PathBuf> {
@@ -170,7 +164,7 @@ impl Write for StagedFile {
         {
             self.end_syncing()?;
             let file = self.file.get_ref().try_clone()?;
-            (self.unsynced, self.syncing) = (0, Some(std::thread::Builder::new().spawn(move || settle(&file))?));
+            (self.unsynced, self.syncing) = (0, Some(std::thread::Builder::new().spawn(move || file.sync_data())?));
         }
         self.file.write(bytes).inspect(|taken| self.unsynced += taken)
     }

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -7,6 +8,12 @@ from pathlib import Path
 import pytest
 
 TAMIS = [sys.executable, "-m", "tamis"]
+pytest_plugins = ["stores", "lakes"]
+
+# No test may reach a real store, or find the keys of one.
+for name in [name for name in os.environ if name.startswith(("AWS_", "OSS_", "ALIBABA_"))]:
+    del os.environ[name]
+os.environ.update(AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull)
 
 
 def read_lines(path):

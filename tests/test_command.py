@@ -74,7 +74,7 @@ def test_all_mistakes_are_reported_together_before_anything_is_made(tamis, tmp_p
         ("process: " + "[" * 200 + "]" * 200, [], "nested more than 128 levels"),
         ("process: []", [], "the recipe names no input"),
         ("process: []", ["--dataset_path", "r.yml"], "did you mean `r.yaml`?"),
-        ("process: []", ["--dataset_path", "s3://b/k"], "--dataset_path: `s3://` paths are not supported"),
+        ("process: []", ["--dataset_path", "hdfs://b/k"], "--dataset_path: `hdfs://` paths are not supported"),
         ("process: []", ["--allow_failed", "some"], "--allow_failed: `allow_failed` takes a number of rows"),
         ("process: []", ["--npp", "2"], "--npp: a recipe has no option `npp`"),
         ("process: []", ["videos"], "a recipe takes no argument `videos`"),

@@ -230,7 +230,7 @@ def test_pipes_and_standard_output_are_written_directly(flow, tmp_path):
         ("Chain(WriteCSV('o', 'a', append=True), WriteCSV('o', 'b', append=True))", "in different forms"),
         ("WriteJson('.')", "is a folder"),
         ("WriteJson('o/')", "is a folder"),
-        ("WriteJson('s3://bucket/o')", "cannot write to `s3://`"),
+        ("WriteJson('gs://bucket/o')", "`gs://` paths are not supported"),
         ("WriteJson('o', mode='a')", "`append=True`"),
         ("WriteJson('o', encoding='klingon')", "klingon"),
         ("WriteCSV('o', '中', encoding='ascii')", "U+4E2D"),

@@ -13,7 +13,12 @@ class _Options(TypedDict, total=False):
     custom_operator_paths: str | PathLike[str] | Sequence[object] | None
     export_type: Literal["jsonl", "parquet"] | None
     export_columns: Sequence[object] | Mapping[typing.Any, object] | None
-    export_media: Literal["path", "bytes"] | None
+    export_media: Literal["path", "bytes", "descriptor"] | None
+    export_mode: Literal["overwrite", "append", "update"] | None
+    incremental: bool | None
+    rebuild: bool | None
+    paimon_read: Mapping[typing.Any, object] | None
+    paimon_table: Mapping[typing.Any, object] | None
     keep_stats_in_res_ds: bool | None
     np: int | None
     work_dir: str | PathLike[str] | None
@@ -28,6 +33,8 @@ class _Options(TypedDict, total=False):
     audio_key: str | None
     video_special_token: str | None
     eoc_special_token: str | None
+    storage_options: Mapping[typing.Any, object] | None
+    paimon_catalog: Mapping[typing.Any, object] | None
 
 class _ReadOptions(_Options, total=False):
     encoding: str | None
@@ -537,6 +544,18 @@ def Not(that: Callable[..., object] | Operator | str, key: str | None = None) ->
         key: The field that it is given; by default the whole record. A record that lacks it is dropped.
     """
 
+def Paimon(table: str, columns: str | Iterable[str] | None = None, partitions: Mapping[typing.Any, object] | None = None, snapshot: object = None) -> Operator:
+    """Gives each row of a Paimon table, in the catalog that `paimon_catalog` names. A BLOB is a media
+    reference.
+
+    Args:
+        table: `DATABASE.TABLE`.
+        columns: The columns to read; by default all.
+        partitions: For some partition keys, the value or the values to read: `{'month': ['2024-01',
+            '2024-02']}`.
+        snapshot: A snapshot's number or a tag; by default the newest snapshot.
+    """
+
 def Print(*keys: str | Iterable[str], with_id: bool = False, pretty: bool = False) -> Operator:
     """Prints each record on standard output, as Python would.
 
@@ -845,6 +864,28 @@ def WriteJsonScroll(output_dir: str | PathLike[str], mode: str | None = 'gzip', 
         output_dir: The folder.
         mode: `gzip` gives `.json.gz` files, and `None` gives `.json`.
         scroll: The records in each file.
+    """
+
+def WritePaimon(table: str, mode: str | None = None, media: str | None = None, partition_keys: str | Iterable[str] | None = None, primary_keys: str | Iterable[str] | None = None, options: Mapping[typing.Any, object] | None = None, comment: str | None = None, add_columns: bool = False, incremental: bool = False, rebuild: bool = False) -> Operator:
+    """Writes each record as a row of a Paimon table, and passes it on.
+
+    All rows appear in one snapshot when the run has finished. The database and the table are made if
+    they are missing. A record that does not fit the table's types fails.
+
+    Args:
+        table: `DATABASE.TABLE`.
+        mode: `overwrite` or `append`. By default a table is overwritten if only this flow has written
+            it, and refused if not.
+        media: `bytes`, `descriptor` or `path`: how media are stored. By default as the table has them,
+            or else as bytes.
+        partition_keys: For a new table.
+        primary_keys: For a new table.
+        options: Paimon's options for a new table.
+        comment: For a new table.
+        add_columns: Whether a table that exists is given the columns that it lacks.
+        incremental: Whether the flow takes only the records that its earlier runs have not, and
+            appends.
+        rebuild: With `incremental`: takes every record again, and overwrites.
     """
 
 def WriteParquet(output_file: str | PathLike[str], *keys: object, compression: str | None = 'snappy') -> Operator:

@@ -1,7 +1,9 @@
 //! Python, as the crates below the bindings see it.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use crate::storage::Store;
 use crate::{Result, Str, Value};
 
 /// An exception is an error of kind `Row`. Plain data crosses as a copy; any other Python value comes back as an
@@ -17,5 +19,5 @@ pub trait Interpreter: Send + Sync {
     fn share(&self, value: &Value) -> Result<Value>;
 
     /// Where clips are written when Python code is given them, which it sees as paths.
-    fn set_media_folder(&self, folder: &Path);
+    fn set_media_folder(&self, folder: &Path, store: &Arc<dyn Store>);
 }

@@ -13,6 +13,7 @@ mod registry;
 mod row;
 mod setup;
 mod source;
+pub mod storage;
 mod value;
 
 pub use arguments::{Arguments, Callable, Given, NodeRef, Pairs, Rest};
@@ -27,6 +28,6 @@ pub use row::{META, Mark, Reject, Row, RowId, STATS, Status};
 pub use setup::{Build, Common, Host, Nodes, Settings, Shared};
 pub use source::{Batch, Chunk, Chunks, Part, Source, Split};
 pub use value::{
-    ABSENT, BigInt, Cells, Column, Effects, Function, Glance, Key, Keywords, Lazy, LazyStore, Map, Media, Object,
-    Records, Sheet, Str, Type, Value, Values, Verdicts, push_float,
+    ABSENT, BigInt, Cells, Column, Effects, Exporting, Form, Function, Glance, Key, Keywords, Lazy, LazyStore, Map,
+    Media, Object, Records, Sheet, Str, Type, Value, Values, Verdicts, push_float,
 };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::{Context, Effects, Error, Function, Reject, Result, Row, Value, Values, Verdicts};
+use crate::{Context, Effects, Error, Form, Function, Reject, Result, Row, Value, Values, Verdicts};
 
 /// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
 pub enum Outcome {
@@ -42,6 +42,8 @@ pub struct Traits {
     pub effects: Effects,
     /// The file or folder that it writes records to.
     pub output: Option<PathBuf>,
+    /// How it takes media, if what it writes is a table that can hold them.
+    pub table_media: Option<Form>,
     /// What `tamis check` says about it, such as its model and runtime.
     pub note: Option<String>,
 }

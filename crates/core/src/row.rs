@@ -123,6 +123,7 @@ pub enum Status {
 /// A line of `rejects.jsonl`.
 #[derive(Debug)]
 pub struct Reject {
+    pub id: RowId,
     pub status: Status,
     pub operator: String,
     pub reason: String,
@@ -150,7 +151,7 @@ impl Reject {
             .filter(|(_, value)| value.first_media().is_none())
             .map(|(key, value)| (key.clone(), value.resolved().into_owned()))
             .collect();
-        Self { status, operator: operator.to_owned(), reason, source, details }
+        Self { id: row.id.clone(), status, operator: operator.to_owned(), reason, source, details }
     }
 
     pub fn to_value(&self) -> Value {

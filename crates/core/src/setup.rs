@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::caption::TorchRuntime;
 use crate::params::{Mistake, NoEffect};
+use crate::storage::Store;
 use crate::{Callable, Error, Flow, Function, Interpreter, Memory, NodeRef, Operator, Result, Source, Step};
 
 /// What only the embedding program can supply.
@@ -72,6 +73,9 @@ pub struct Settings {
     pub memory: Arc<Memory>,
     /// Whether the input never ends, so that writers must publish as they go.
     pub endless: bool,
+    /// Whether filters only measure, and drop no row.
+    pub keep_all: bool,
+    pub store: Arc<dyn Store>,
 }
 
 /// One value of each type, shared by the operators of a plan: loaded models, frames wanted later.

@@ -1,4 +1,4 @@
-//! Local files as a source of rows.
+//! Files and objects as a source of rows.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use tamis_core::{
 };
 
 use crate::listing::{self, InputFile, Outputs};
+use crate::objects::{self, Found};
 use crate::read::input::Input;
 use crate::read::{self, Reading};
 use crate::{Compression, Format, ReadOptions, parquet};
@@ -38,7 +39,7 @@ impl Dataset {
         reading.text_key = Some(text_key.into());
         let (mut files, mut ignored) = (Vec::new(), Vec::new());
         for path in paths {
-            let listing = listing::list(path, outputs)?;
+            let listing = listing::list(path, outputs, &reading)?;
             files.extend(listing.files);
             ignored.extend(listing.ignored);
         }
@@ -57,7 +58,7 @@ impl Dataset {
         let is_alone = paths.len() == 1;
         let file = |path: PathBuf| {
             let name = path.file_name().filter(|_| is_alone).unwrap_or(path.as_os_str());
-            InputFile { name: name.to_string_lossy().into_owned(), path, format }
+            InputFile { name: name.to_string_lossy().into_owned(), path, format, size: None }
         };
         let (files, reading) = (paths.into_iter().map(file).collect(), Arc::new(reading));
         Self { files, ignored: Vec::new(), video_key: String::new(), reading, footer: Default::default() }
@@ -87,9 +88,12 @@ impl Dataset {
 
     /// Of several files, one that is missing only fails as a row.
     fn check(&self) -> Result<()> {
-        let [InputFile { path, .. }] = &self.files[..] else { return Ok(()) };
-        listing::must_exist(path)?;
-        if path.is_dir() {
+        let [InputFile { path, size: None, .. }] = &self.files[..] else { return Ok(()) };
+        let is_folder = match self.reading.store_of(path) {
+            Some(store) => matches!(objects::find(path, false, &**store)?, Found::Many(..)),
+            None => listing::must_exist(path).map(|()| path.is_dir())?,
+        };
+        if is_folder {
             return Err(Error::usage(format!("`{}` is a folder", path.display())).hint("read it with `Directory`"));
         }
         Ok(())
@@ -100,7 +104,7 @@ impl Dataset {
             Part::Media => Ok(read::only(Ok(Chunk { done: 1.0, ..self.media_row(split).into() }))),
             Part::RowGroup(group) => self.footer.row_group(split, group),
             _ => {
-                let input = Input::open(split.path.clone(), split.name.clone(), &cx.stop_flag())?;
+                let input = Input::open(split.path.clone(), split.name.clone(), &self.reading, &cx.stop_flag())?;
                 read::chunks(self.files[split.input].format, input, &self.reading)
             }
         }
@@ -112,7 +116,7 @@ impl Source for Dataset {
         self.check()?;
         self.footer.forget();
         let mut splits = Vec::new();
-        for (input, InputFile { path, name, format }) in self.files.iter().enumerate() {
+        for (input, InputFile { path, name, format, size: listed }) in self.files.iter().enumerate() {
             let size = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
             let parts = match format {
                 Format::Video => Some(vec![Part::Media]),
@@ -121,7 +125,7 @@ impl Source for Dataset {
                 _ => None,
             };
             let parts = parts.unwrap_or_else(|| vec![Part::Lines]);
-            let weight = size.unwrap_or(0) / parts.len().max(1) as u64 + 1;
+            let weight = size.or(*listed).unwrap_or(0) / parts.len().max(1) as u64 + 1;
             let split = |part| Split { path: path.clone(), name: name.clone(), part, input, weight };
             splits.extend(parts.into_iter().map(split));
         }

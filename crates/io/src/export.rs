@@ -1,7 +1,9 @@
 //! Where a run's result goes.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use tamis_core::storage::{self, Store};
 use tamis_core::{Error, Result, Sink};
 
 use crate::jsonl::write::{JsonlSink, stats_path};
@@ -13,25 +15,23 @@ pub struct Export {
     pub format: Format,
     /// Whether JSONL rows hold their statistics too.
     pub keep_stats: bool,
-    /// The columns of a table without rows.
-    pub empty_columns: Vec<String>,
+    pub expected: Expected,
 }
 
 impl Export {
     /// `format` wins over the path's suffix.
     pub fn new(path: &Path, format: Option<Format>) -> Result<Self> {
-        let text = path.to_string_lossy();
-        crate::listing::local_only(path)?;
+        let (text, path) = (path.to_string_lossy(), storage::absolute(path));
+        crate::location::supported(&path)?;
         if path.is_dir() || text.ends_with('/') {
             return Err(Error::usage(format!("`{text}` is a folder")).hint("name a file in it, such as `clips.jsonl`"));
         }
-        let Some(format @ (Format::Jsonl | Format::Parquet)) = format.or(Format::of(path)) else {
+        let Some(format @ (Format::Jsonl | Format::Parquet)) = format.or(Format::of(&path)) else {
             return Err(
                 Error::usage(format!("cannot tell how to write `{text}`")).hint("end it in `.jsonl` or `.parquet`")
             );
         };
-        let path = std::path::absolute(path).map_err(Error::usage)?;
-        Ok(Self { path, format, keep_stats: false, empty_columns: Vec::new() })
+        Ok(Self { path, format, keep_stats: false, expected: Expected::default() })
     }
 
     /// The export's path with one more suffix, for the folders that belong to it.
@@ -45,15 +45,12 @@ impl Export {
         [self.path.clone()].into_iter().chain(stats).collect()
     }
 
-    pub fn sink(&self, work: &WorkDir) -> Result<Box<dyn Sink>> {
+    pub fn sink(self, work: &WorkDir, store: &Arc<dyn Store>) -> Result<Box<dyn Sink>> {
         Ok(match self.format {
-            Format::Parquet => Box::new(ParquetSink::create(
-                &self.path,
-                &work.staging(),
-                Codec::default(),
-                Expected::named(self.empty_columns.clone()),
-            )?),
-            _ => Box::new(JsonlSink::create(&self.path, self.keep_stats)?),
+            Format::Parquet => {
+                Box::new(ParquetSink::create(&self.path, &work.staging(), Codec::default(), self.expected, store)?)
+            }
+            _ => Box::new(JsonlSink::create(&self.path, self.keep_stats, store)?),
         })
     }
 }

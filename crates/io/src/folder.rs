@@ -1,13 +1,16 @@
 //! The files of folders as a source, each read in the format of its suffix.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use tamis_core::storage;
 use tamis_core::{Batch, Chunk, Chunks, Context, Error, Map, Part, Result, Row, RowId, Source, Split, counted};
 
 use crate::WorkDir;
 use crate::listing::{is_hidden, must_exist, walk};
+use crate::objects::{self, Found};
 use crate::read::feed::Stop;
 use crate::read::input::Input;
 use crate::read::selection::Selection;
@@ -43,9 +46,10 @@ pub struct FlowOutputs {
 impl FlowOutputs {
     /// Takes an earlier run's output out of `found`. A file of another origin must be neither passed over nor replaced.
     fn exclude(&self, root: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
-        let Some(real_root) = root.canonicalize().ok().filter(|_| root.is_dir()) else { return Ok(()) };
+        let real = |path: &Path| if storage::is_remote(path) { Ok(path.to_owned()) } else { path.canonicalize() };
+        let Some(real_root) = real(root).ok().filter(|_| !root.is_file()) else { return Ok(()) };
         for output in self.paths.get().into_iter().flatten() {
-            let real = output.canonicalize().unwrap_or_default();
+            let real = real(output).unwrap_or_default();
             let Some(below) = real.strip_prefix(&real_root).ok().filter(|below| *below != "") else { continue };
             let (listed, is_ours) = (root.join(below), self.earlier.get().is_some_and(|all| all.contains(output)));
             if is_ours {
@@ -75,12 +79,19 @@ impl Folder {
         Self { paths, recursive, opener, outputs, groups: Mutex::default() }
     }
 
-    /// The files below one of the paths.
-    fn list(&self, root: &Path) -> Result<Vec<PathBuf>> {
-        must_exist(root)?;
+    /// The files below one of the paths, and the sizes of those that are objects.
+    fn list(&self, root: &Path) -> Result<(Vec<PathBuf>, HashMap<PathBuf, u64>)> {
         let depth = if self.recursive { usize::MAX } else { 1 };
         let is_no_data = |path: &Path| is_hidden(path) || WorkDir::holds(path) && path.parent() != Some(root);
-        let mut found = if root.is_dir() { walk(root, depth, is_no_data)? } else { vec![root.to_owned()] };
+        let objects = self.opener.reading.store_of(root).map(|store| objects::find(root, self.recursive, &**store));
+        let (mut found, sizes) = match objects.transpose()? {
+            Some(Found::Many(_, objects)) => {
+                (objects.iter().map(|(path, _)| path.clone()).collect(), objects.into_iter().collect())
+            }
+            Some(Found::One(_)) => (vec![root.to_owned()], HashMap::new()),
+            None if root.is_dir() => (walk(root, depth, is_no_data)?, HashMap::new()),
+            None => must_exist(root).map(|()| (vec![root.to_owned()], HashMap::new()))?,
+        };
         found.retain(|path| self.opener.selection.matches(&path.to_string_lossy()));
         self.outputs.exclude(root, &mut found)?;
         // The order of paths, without parsing each into its parts for every comparison.
@@ -88,7 +99,7 @@ impl Folder {
             path.as_os_str().as_encoded_bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).collect()
         };
         found.sort_by_cached_key(key);
-        Ok(found)
+        Ok((found, sizes))
     }
 }
 
@@ -102,7 +113,7 @@ impl Opener {
             return Ok(read::only(Ok(Batch { rows: vec![row], unreadable: Vec::new() }.into())));
         }
         let format = self.selection.format(&file.path)?;
-        let input = Input::open(file.path.clone(), file.name.clone(), stop)?;
+        let input = Input::open(file.path.clone(), file.name.clone(), &self.reading, stop)?;
         Ok(read::labelled(read::chunks(format, input, &self.reading)?, filename))
     }
 }
@@ -111,12 +122,13 @@ impl Source for Folder {
     fn splits(&self) -> Result<Vec<Split>> {
         let (mut splits, mut groups) = (Vec::<Split>::new(), Vec::<Vec<Split>>::new());
         for (input, root) in self.paths.iter().enumerate() {
-            let found = self.list(root)?;
+            let (found, sizes) = self.list(root)?;
             if found.is_empty() {
                 self.opener.reading.note(Note::Ignored, root.display(), self.opener.selection.mismatch());
             }
             for path in found {
-                let size = if self.opener.names_only { 0 } else { path.metadata().map_or(0, |file| file.len()) };
+                let size = || sizes.get(&path).copied().unwrap_or_else(|| path.metadata().map_or(0, |file| file.len()));
+                let size = if self.opener.names_only { 0 } else { size() };
                 let name = format!("{input}/{}", path.strip_prefix(root).unwrap_or(&path).display());
                 let file = Split { path, name, part: Part::Whole, input: groups.len(), weight: size + 1 };
                 match (splits.last_mut(), groups.last_mut()) {
@@ -146,7 +158,7 @@ impl Source for Folder {
     }
 
     fn describe(&self) -> Result<String> {
-        let count = self.paths.iter().map(|root| Ok(self.list(root)?.len())).sum::<Result<usize>>()?;
+        let count = self.paths.iter().map(|root| Ok(self.list(root)?.0.len())).sum::<Result<usize>>()?;
         let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
         Ok(format!("{} in {}", counted(count, "file"), paths.join(", ")))
     }

@@ -1,6 +1,7 @@
 //! Datasets in, exports and the work folder out.
 
 pub mod arrow;
+mod blob;
 mod compression;
 mod dataset;
 mod export;
@@ -9,6 +10,8 @@ mod format;
 mod jsonl;
 mod listing;
 mod loaders;
+pub mod location;
+mod objects;
 mod parquet;
 mod read;
 mod staged;
@@ -16,6 +19,7 @@ mod table;
 mod work_dir;
 pub mod yaml;
 
+pub use blob::Blob;
 pub use compression::Compression;
 pub use dataset::{Dataset, records};
 pub use export::Export;
@@ -24,10 +28,10 @@ pub use format::Format;
 pub use jsonl::step::JsonlStep;
 pub use listing::Outputs;
 pub use loaders::register;
-pub use parquet::expected::Expected;
+pub use parquet::expected::{Expected, InputColumns};
 pub use parquet::piece::Piece;
 pub use parquet::write::{Codec, ParquetSink};
 pub use read::{Encoding, ReadOptions};
 pub use staged::StagedFile;
-pub use table::{ArrowInput, Table};
+pub use table::{ArrowInput, Table, batch_chunks};
 pub use work_dir::WorkDir;

@@ -1,13 +1,17 @@
 //! Finds the files that a `dataset_path` names.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use tamis_core::storage;
 use tamis_core::{Error, Result, did_you_mean};
 use walkdir::WalkDir;
 
 use crate::format::suffix;
+use crate::objects::{self, Found};
+use crate::read::Reading;
 use crate::read::selection::{FORMATS, is_refused};
-use crate::{Compression, Format};
+use crate::{Compression, Format, location};
 
 #[derive(Debug)]
 pub struct InputFile {
@@ -15,6 +19,8 @@ pub struct InputFile {
     /// The path below the folder that was searched.
     pub name: String,
     pub format: Format,
+    /// Of an object, if its listing told.
+    pub size: Option<u64>,
 }
 
 #[derive(Default)]
@@ -58,13 +64,6 @@ fn is_by_product(path: &Path) -> bool {
     }
 }
 
-pub fn local_only(path: &Path) -> Result<()> {
-    let refuse = |(scheme, _)| {
-        Err(Error::usage(format!("`{scheme}://` paths are not supported")).hint("use a local or mounted path"))
-    };
-    path.to_string_lossy().split_once("://").map_or(Ok(()), refuse)
-}
-
 fn expand(pattern: &Path, root: &Path, skip: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let below = pattern.strip_prefix(root).unwrap_or(pattern).to_string_lossy();
     let pattern = format!("{}/{below}", glob::Pattern::escape(&root.to_string_lossy()));
@@ -95,11 +94,16 @@ pub fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) -> Result
 }
 
 /// Lists a file, a folder or a glob, in sorted order.
-pub fn list(given: &Path, outputs: &Outputs) -> Result<Listing> {
-    local_only(given)?;
-    let path = std::path::absolute(given).map_err(|cause| Error::usage(format!("`{}`: {cause}", given.display())))?;
+pub fn list(given: &Path, outputs: &Outputs, reading: &Reading) -> Result<Listing> {
+    let path = storage::absolute(given);
+    location::supported(&path)?;
+    let objects = reading.store_of(&path).map(|store| objects::find(&path, true, &**store)).transpose()?;
     let is_glob = !path.exists() && given.to_string_lossy().contains(['*', '?', '[']);
-    let root = if is_glob { path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path) } else { &path };
+    let root = match &objects {
+        Some(Found::Many(root, _)) => root,
+        None if is_glob => path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path),
+        _ => &path,
+    };
     let (real_root, real_outputs) = (real(root), outputs.paths.iter().map(|it| real(it)).collect::<Vec<_>>());
     let is_output = |found: &Path| real_outputs.contains(&real_root.join(found.strip_prefix(root).unwrap_or(found)));
     let clash = |path: &Path| {
@@ -109,13 +113,20 @@ pub fn list(given: &Path, outputs: &Outputs) -> Result<Listing> {
     if is_output(root) {
         return Err(clash(given));
     }
-    if !is_glob && !path.is_dir() {
-        return single_file(path);
-    }
 
     let in_place = |error: Error| error.at(format!("`{}`", given.display()));
     let skip = |found: &Path| is_hidden(found) || is_by_product(found) || is_output(found) && found.is_dir();
-    let mut found = if is_glob { expand(&path, root, skip) } else { walk(root, usize::MAX, skip) }.map_err(in_place)?;
+    let (mut found, sizes) = match &objects {
+        Some(Found::One(size)) => return single_file(path, Some(*size)),
+        Some(Found::Many(_, objects)) => {
+            let is_input = |path: &&PathBuf| !path.ancestors().skip(1).take_while(|it| *it != root).any(is_output);
+            let paths = objects.iter().map(|(path, _)| path).filter(is_input);
+            (paths.cloned().collect(), objects.iter().cloned().collect())
+        }
+        None if is_glob => (expand(&path, root, skip).map_err(in_place)?, HashMap::new()),
+        None if path.is_dir() => (walk(root, usize::MAX, skip).map_err(in_place)?, HashMap::new()),
+        None => return must_exist(&path).and_then(|()| single_file(path, None)),
+    };
     found.sort();
     let (own, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_output(path));
     // Other runs' exports are the dataset only where there is no other.
@@ -123,7 +134,7 @@ pub fn list(given: &Path, outputs: &Outputs) -> Result<Listing> {
     let has_other = others.iter().any(|path| is_prime(path) || table_rank(path).is_some_and(|rank| rank < 2));
     let (candidates, left) = if has_other || exports.is_empty() { (others, exports) } else { (exports, others) };
 
-    let listing = choose(candidates, root);
+    let listing = choose(candidates, root, &sizes);
     let reads_videos = listing.as_ref().is_ok_and(|listing| listing.files[0].format == Format::Video);
     match own.iter().find(|path| is_prime(path)) {
         Some(table) if !reads_videos && !outputs.export_is_ours => Err(clash(table)),
@@ -133,7 +144,6 @@ pub fn list(given: &Path, outputs: &Outputs) -> Result<Listing> {
 
 /// Reports a path at which nothing is.
 pub fn must_exist(path: &Path) -> Result<()> {
-    local_only(path)?;
     match path.try_exists() {
         Ok(true) => return Ok(()),
         Ok(false) => {}
@@ -149,15 +159,14 @@ pub fn must_exist(path: &Path) -> Result<()> {
         .hint(hint.as_deref().unwrap_or("a relative path starts at the current folder")))
 }
 
-fn single_file(path: PathBuf) -> Result<Listing> {
-    must_exist(&path)?;
+fn single_file(path: PathBuf, size: Option<u64>) -> Result<Listing> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let format = match Format::inside(&path).filter(|format| *format != Format::Raw) {
         Some(format) => format,
         None if Compression::of(&path).is_none() && !is_refused(&suffix(&path)) => Format::Video,
         None => return Err(Error::usage(format!("cannot tell how to read `{}`", path.display())).hint(FORMATS)),
     };
-    Ok(Listing { files: vec![InputFile { path, name, format }], ignored: Vec::new() })
+    Ok(Listing { files: vec![InputFile { path, name, format, size }], ignored: Vec::new() })
 }
 
 /// Whether `path` makes a dataset even where there are others: a video, or a JSONL or Parquet file.
@@ -173,7 +182,7 @@ pub fn table_rank(path: &Path) -> Option<u8> {
 
 /// A folder holds videos, or JSONL and Parquet files, whichever stand nearer its top. Other tables often only
 /// accompany a dataset, so they are read where there is nothing surer.
-fn choose(found: Vec<PathBuf>, root: &Path) -> Result<Listing> {
+fn choose(found: Vec<PathBuf>, root: &Path, sizes: &HashMap<PathBuf, u64>) -> Result<Listing> {
     let is_video = |path: &Path| Format::of(path) == Some(Format::Video);
     let top = |videos: bool| {
         let kind = found.iter().filter(|path| is_prime(path) && is_video(path) == videos);
@@ -197,7 +206,7 @@ fn choose(found: Vec<PathBuf>, root: &Path) -> Result<Listing> {
         match Format::inside(&path) {
             Some(format) if if videos { is_video(&path) } else { table_rank(&path) == rank } => {
                 let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
-                listing.files.push(InputFile { path, name, format });
+                listing.files.push(InputFile { size: sizes.get(&path).copied(), path, name, format });
             }
             // The tables name these.
             Some(Format::Video) => {}

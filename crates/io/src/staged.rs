@@ -5,8 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use tamis_core::storage::{self, Store, Upload};
 use tamis_core::{Error, Result};
 
 /// Writes of this size or more are not copied first.
@@ -18,7 +20,7 @@ const MAX_LINKS: usize = 40;
 const MAX_NAME_BYTES: usize = 255;
 
 /// Written under a hidden name beside its target, and removed unless it is published. A target that is no regular
-/// file, such as a pipe, is written directly.
+/// file, such as a pipe, is written directly, and an object is made in a local file.
 pub struct StagedFile {
     target: PathBuf,
     /// The hidden name and the one that it gets, while the file is unpublished.
@@ -27,6 +29,10 @@ pub struct StagedFile {
     /// Bytes written since `syncing` began.
     unsynced: usize,
     syncing: Option<JoinHandle<io::Result<()>>>,
+    /// Where an object goes.
+    store: Option<Arc<dyn Store>>,
+    /// What has gone there, and its length.
+    upload: Option<(Box<dyn Upload>, u64)>,
 }
 
 /// `path` made absolute, with the links among its folders followed as far as they exist.
@@ -107,12 +113,30 @@ fn inherit_permissions(file: &File, earlier: &Path, added: u32) {
 impl StagedFile {
     /// The one name of the regular file that writing to `target` makes or replaces. `None` for anything else.
     pub fn destination(target: &Path) -> Option<PathBuf> {
+        if storage::is_remote(target) {
+            return Some(target.to_owned());
+        }
         let path = follow(target);
         (descriptor(&path).is_none() && path.symlink_metadata().ok().is_none_or(|found| found.is_file()))
             .then_some(path)
     }
 
-    /// The hidden name is always the same, so the next run takes over what a killed one left. While another live
+    /// A file or an object.
+    pub fn at(target: &Path, store: &Arc<dyn Store>) -> Result<Self> {
+        if !storage::is_remote(target) {
+            return Self::create(target);
+        }
+        let mut staged = Self::of(target, None, store.draft(target)?);
+        staged.store = Some(store.clone());
+        Ok(staged)
+    }
+
+    fn of(target: &Path, rename: Option<(PathBuf, PathBuf)>, file: File) -> Self {
+        let file = BufWriter::with_capacity(BUFFER_BYTES, file);
+        Self { target: target.to_owned(), rename, file, unsynced: 0, syncing: None, store: None, upload: None }
+    }
+
+    /// A file on this machine. The hidden name is always the same, so the next run takes over what a killed one left. While another live
     /// process writes the same file, this waits for it.
     pub fn create(target: &Path) -> Result<Self> {
         let rename = Self::destination(target).map(|destination| (hidden_name(&destination), destination));
@@ -120,8 +144,7 @@ impl StagedFile {
             Some((staging, destination)) => claim(staging, destination),
             None => open_directly(target),
         };
-        let file = BufWriter::with_capacity(BUFFER_BYTES, file.map_err(Error::writing(target))?);
-        Ok(Self { target: target.to_owned(), rename, file, unsynced: 0, syncing: None })
+        Ok(Self::of(target, rename, file.map_err(Error::writing(target))?))
     }
 
     pub fn target(&self) -> &Path {
@@ -133,11 +156,18 @@ impl StagedFile {
         self.file.get_ref().try_clone().map_err(Error::writing(&self.target))
     }
 
-    /// Puts all of it on disk, so that `publish` has only the rename left to fail.
+    /// Puts all of it on disk or in the store, so that `publish` has only the rename left to fail.
     pub fn sync(&mut self) -> Result<()> {
         let synced = self.file.flush().and(self.end_syncing());
         let sync = |()| if self.rename.is_some() { self.file.get_ref().sync_data() } else { Ok(()) };
-        synced.and_then(sync).map_err(Error::writing(&self.target))
+        synced.and_then(sync).map_err(Error::writing(&self.target))?;
+        if let Some(store) = &self.store {
+            let length = self.file.get_ref().metadata().map_err(Error::writing(&self.target))?.len();
+            if self.upload.as_ref().is_none_or(|(_, sent)| *sent != length) {
+                self.upload = Some((store.upload(&self.target, self.file.get_ref())?, length));
+            }
+        }
+        Ok(())
     }
 
     pub fn publish(mut self) -> Result<()> {
@@ -147,7 +177,7 @@ impl StagedFile {
             fs::rename(staging, destination).map_err(Error::writing(&self.target))?;
         }
         self.rename = None;
-        Ok(())
+        self.upload.take().map_or(Ok(()), |(upload, _)| upload.publish())
     }
 
     /// The system reports a failure to only one sync, so each one's result counts.

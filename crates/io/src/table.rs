@@ -55,7 +55,7 @@ fn compact(batch: RecordBatch) -> Result<RecordBatch, ArrowError> {
 }
 
 /// The rows of `batch`, the first of which is row `first` of the stream.
-fn chunks(batch: &RecordBatch, split: Arc<Split>, first: u64) -> Chunks {
+pub fn batch_chunks(batch: &RecordBatch, split: Arc<Split>, first: u64) -> Chunks {
     let bytes = batch.columns().iter().filter_map(|column| column.to_data().get_slice_memory_size().ok());
     let (count, bytes) = (batch.num_rows(), bytes.sum::<usize>());
     let row_bytes = (bytes / count.max(1)).max(1);
@@ -81,7 +81,7 @@ impl Source for ArrowInput {
             let batch =
                 batch.and_then(compact).map_err(|cause| Error::run(format!("cannot read the Arrow data: {cause}")))?;
             first += batch.num_rows() as u64;
-            Ok(chunks(&batch, split.clone(), first - batch.num_rows() as u64))
+            Ok(batch_chunks(&batch, split.clone(), first - batch.num_rows() as u64))
         })))
     }
 

@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use ffmpeg_next::{self as av, format::context::Input, format::context::StreamIo, media::Type};
+use tamis_core::storage::{self, Ranged};
 use tamis_core::{Error, Result};
 
 use crate::container;
@@ -16,10 +18,14 @@ use crate::ffmpeg::{self, Raw};
 const FORMATS: &str = "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,gif,apng,mxf,rm,nut,ivf,yuv4mpegpipe,h264,hevc,\
     m4v,mpegvideo,obu,av1,dv,wtv,mjpeg,jpeg_pipe,png_pipe,bmp_pipe,webp_pipe,tiff_pipe,mp3,wav,flac,aac";
 
+const BLOCK_BYTES: usize = 128 << 10;
+
 #[derive(Clone, Debug)]
 pub enum Source {
     File(PathBuf),
     Bytes(Bytes),
+    /// An object, or a part of a file.
+    Ranged(Arc<dyn Ranged>),
 }
 
 /// How far FFmpeg reads to learn what the streams hold. A stream that starts late needs the long one.
@@ -33,6 +39,10 @@ trait Stream: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Stream for T {}
 
 fn unreadable(cause: io::Error) -> Error {
+    let cause = match cause.downcast() {
+        Ok(error) => return error,
+        Err(cause) => cause,
+    };
     let error = ffmpeg::failed("cannot read the file")(av::Error::Other { errno: cause.raw_os_error().unwrap_or(0) });
     let error = Error { message: format!("cannot read the file: {cause}"), ..error };
     match cause.kind() {
@@ -51,6 +61,7 @@ impl Source {
             }
             Source::File(_) => Err(Error::row("it is a folder or a device, not a file")),
             Source::Bytes(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
+            Source::Ranged(ranged) => Ok(Box::new(storage::Cursor::new(ranged.clone(), 0, BLOCK_BYTES)?)),
         }
     }
 

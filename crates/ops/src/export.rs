@@ -5,8 +5,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Context, Map, Operator, Outcome, Rejects, Result, Row, STATS, Settings, Sheet, Traits, Type, Value};
+use tamis_core::{
+    Context, Exporting, Form, Map, Operator, Outcome, Rejects, Result, Row, STATS, Settings, Sheet, Traits, Type,
+    Value, storage,
+};
+use tamis_io::Piece;
 
+use crate::video::clip::Clip;
 use crate::video::column;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -21,7 +26,7 @@ pub enum MediaForm {
 pub struct ExportRows {
     /// Each output column and the field or statistic that fills it.
     pub columns: Option<Vec<(String, String)>>,
-    pub media: MediaForm,
+    pub media: Form,
     pub media_keys: Vec<String>,
     /// Where clips go.
     pub folder: PathBuf,
@@ -29,18 +34,18 @@ pub struct ExportRows {
     pub flat_stats: bool,
     /// Whether the plan makes sure that a row has one video.
     pub one_video: bool,
-    /// Whether any step makes media that must be written.
+    /// Whether rows hold media that must be written or copied.
     pub writes_media: bool,
+    /// Whether each row gets the path of its file, as the column [`SOURCE_PATH`].
+    pub names_source: bool,
+    /// Whether the rows go to a table, where a row's one video is not a list of one.
+    pub for_table: bool,
     pub settings: Settings,
 }
 
-fn holds_media(value: &Value) -> bool {
-    match value {
-        Value::List(items) | Value::Tuple(items) => items.iter().any(holds_media),
-        Value::Map(fields) => fields.values().any(holds_media),
-        other => matches!(other, Value::Media(_)),
-    }
-}
+pub const SOURCE_PATH: &str = "video_path";
+/// In `export_columns`, this is the video column under whatever name it has.
+pub const VIDEOS: &str = "videos";
 
 fn keep_exported(fields: &mut Map) {
     fields.retain(|_, value| value.first_media().is_none_or(|media| media.exported_by_default()));
@@ -49,8 +54,11 @@ fn keep_exported(fields: &mut Map) {
 impl ExportRows {
     fn materialise(&self, value: &mut Value, cx: &Context) -> Result<()> {
         match value {
-            Value::Media(media) => *value = media.export(&self.folder, self.media == MediaForm::Bytes, cx)?,
-            _ if !holds_media(value) => {}
+            Value::Media(media) => {
+                let to = Exporting { form: self.media, folder: &self.folder, store: &self.settings.store };
+                *value = media.export(&to, cx)?;
+            }
+            _ if !value.holds_media() => {}
             Value::List(items) | Value::Tuple(items) => {
                 Arc::make_mut(items).iter_mut().try_for_each(|item| self.materialise_within(item, cx))?;
             }
@@ -64,7 +72,7 @@ impl ExportRows {
 
     /// A record within another, such as a member of a group, leaves out what a row would.
     fn materialise_within(&self, value: &mut Value, cx: &Context) -> Result<()> {
-        if holds_media(value) {
+        if value.holds_media() {
             value.as_map_mut().into_iter().for_each(keep_exported);
         }
         self.materialise(value, cx)
@@ -78,6 +86,10 @@ impl ExportRows {
             [] if one_video => Value::Null,
             _ => values.clone(),
         };
+        if one_video && self.for_table {
+            let is_video = |value: &&mut Value| matches!(value.items(), [only] if only.as_media::<Clip>().is_some());
+            fields.values_mut().filter(is_video).for_each(|videos| *videos = scalar(videos));
+        }
         let Some(columns) = &self.columns else {
             keep_exported(&mut fields);
             if self.flat_stats {
@@ -86,7 +98,9 @@ impl ExportRows {
             }
             return fields;
         };
-        let cell = |from: &str| stats.get(from).map(scalar).or_else(|| fields.get(from).cloned());
+        let field =
+            |from: &str| fields.get(from).or_else(|| fields.get(&*self.settings.video_key).filter(|_| from == VIDEOS));
+        let cell = |from: &str| stats.get(from).map(scalar).or_else(|| field(from).cloned());
         let cells = columns.iter().map(|(name, from)| {
             let value = cell(from);
             cx.count("cells_of_export_columns_missing", usize::from(value.is_none()));
@@ -102,21 +116,27 @@ impl ExportRows {
 
 impl Operator for ExportRows {
     fn traits(&self) -> Traits {
-        Traits { heavy: self.writes_media || self.media == MediaForm::Bytes, ..Traits::default() }
+        Traits { heavy: self.writes_media, ..Traits::default() }
     }
 
-    /// A sheet without media columns or statistics has nothing to export.
+    /// A sheet or a batch without media columns or statistics has nothing to export.
     fn process_all(&self, rows: &mut Vec<Row>, _: &mut dyn Rejects) -> bool {
         let mut keys = self.media_keys.iter().map(String::as_str).chain([STATS]);
         self.columns.is_none()
-            && Sheet::of(rows).is_some_and(|(sheet, _)| !keys.any(|key| sheet.template().contains_key(key)))
+            && match Sheet::of(rows) {
+                Some((sheet, _)) => !keys.any(|key| sheet.template().contains_key(key)),
+                None => Piece::is_batch(rows) && !keys.any(|key| rows[0].value.field(key).is_some()),
+            }
     }
 
     fn process(&self, row: &mut Row, cx: &Context) -> Result<Outcome> {
+        if self.names_source {
+            row.set(SOURCE_PATH, row.id.split.clone().path.as_path())?;
+        }
         // Paths are exported in full, since the export seldom lies where they started from.
         for key in &self.media_keys {
-            if self.media == MediaForm::Bytes && column::names_files(row, key, |_| true)
-                || column::names_files(row, key, |path| path.is_relative())
+            if (self.media != Form::Path || self.for_table) && column::names_files(row, key, |_| true)
+                || column::names_files(row, key, |path| path.is_relative() && !storage::is_remote(path))
             {
                 column::clips_in(row, key, &self.settings)?;
             }
@@ -125,7 +145,7 @@ impl Operator for ExportRows {
         let is_object = row.value.type_of() == Type::Map;
         if self.columns.is_some()
             || self.flat_stats && row.value.field(STATS).is_some()
-            || is_object && holds_media(&row.value)
+            || is_object && row.value.holds_media()
         {
             let mut fields = self.arrange(row.fields()?.clone(), cx).into();
             self.materialise(&mut fields, cx)?;

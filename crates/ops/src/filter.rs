@@ -88,12 +88,15 @@ struct Filter<M> {
     /// Statistics that came with the input are reused. One from an earlier step had other parameters, and is not.
     reuses: bool,
     video_key: String,
+    keeps_all: bool,
 }
 
 pub fn filter(measure: impl Measure, stats: Vec<Stat>, rule: KeepRule, build: &mut Build) -> Box<dyn Operator> {
     let layout = Layout::of(build.shared);
     let new = stats.iter().filter(|stat| layout.lock().stats.insert(stat.name.clone())).count();
-    Box::new(Filter { measure, reuses: new == stats.len(), stats, rule, video_key: build.settings.video_key.clone() })
+    layout.lock().row_stats.extend(stats.iter().map(|stat| (stat.name.clone(), stat.whole)));
+    let (video_key, keeps_all) = (build.settings.video_key.clone(), build.settings.keep_all);
+    Box::new(Filter { measure, reuses: new == stats.len(), stats, rule, video_key, keeps_all })
 }
 
 impl<M: Measure> Filter<M> {
@@ -137,6 +140,6 @@ impl<M: Measure> Operator for Filter<M> {
             |values: &Vec<f64>| self.stats.iter().zip(values).find_map(|(stat, &value)| stat.fault(value, &self.rule));
         let faults: Vec<_> = videos.iter().filter_map(fault).collect();
         let passes = faults.is_empty() || self.rule.any_or_all == AnyOrAll::Any && faults.len() < videos.len();
-        Ok(if passes { Outcome::Keep } else { Outcome::Drop(faults.join("; ").into()) })
+        Ok(if passes || self.keeps_all { Outcome::Keep } else { Outcome::Drop(faults.join("; ").into()) })
     }
 }

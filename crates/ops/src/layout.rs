@@ -1,11 +1,11 @@
 //! What the steps of a plan, as far as it has been built, do to its rows.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tamis_core::Shared;
+use tamis_core::{Shared, storage};
 
 #[derive(Default)]
 pub struct Layout {
@@ -13,6 +13,8 @@ pub struct Layout {
     pub columns: BTreeSet<String>,
     /// The statistics that steps compute.
     pub stats: BTreeSet<String>,
+    /// Those that the rows have by now, and whether each is a whole number.
+    pub row_stats: BTreeMap<String, bool>,
     /// Folders that steps write media to.
     pub folders: Vec<PathBuf>,
     /// Whether the last splitter gives a row per clip; `None` without a splitter.
@@ -32,7 +34,7 @@ impl Layout {
 
     /// Records a folder that a step writes to, and returns it in full.
     pub fn writes_to(&mut self, folder: Option<PathBuf>) -> Option<PathBuf> {
-        let folder = std::path::absolute(folder?).ok()?;
+        let folder = storage::absolute(&folder?);
         self.folders.push(folder.clone());
         Some(folder)
     }

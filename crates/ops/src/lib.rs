@@ -8,7 +8,7 @@ mod model;
 mod text;
 mod video;
 
-pub use export::{ExportRows, MediaForm};
+pub use export::{ExportRows, MediaForm, SOURCE_PATH, VIDEOS};
 pub use layout::Layout;
 use tamis_core::Registry;
 pub use video::lend::{Lender, Lent};

@@ -3,9 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use tamis_core::{Context, Error, Media, Result, Value};
-use tamis_io::StagedFile;
+use tamis_core::storage::{self, Store};
+use tamis_core::{Context, Error, Exporting, Form, Media, Result, Value};
+use tamis_io::{Blob, StagedFile};
 use tamis_media::Source;
 use tempfile::TempDir;
 use xxhash_rust::xxh3::Xxh3;
@@ -25,15 +27,24 @@ impl Temporary {
     }
 
     /// Puts a lasting copy, of the same name, in `folder`.
-    pub fn publish(&self, folder: &Path) -> Result<PathBuf> {
+    pub fn publish(&self, folder: &Path, store: &Arc<dyn Store>) -> Result<PathBuf> {
         let target = folder.join(self.path.file_name().unwrap_or_default());
         each_file(&self.path, &target, &mut |from, to| {
-            let mut file = StagedFile::create(to)?;
+            let mut file = StagedFile::at(to, store)?;
             io::copy(&mut File::open(from).map_err(unreadable(from))?, &mut file).map_err(Error::writing(to))?;
             file.publish()
         })?;
         Ok(target)
     }
+
+    pub fn blob(&self) -> Result<Blob> {
+        Blob::of_temporary(File::open(&self.path).map_err(unreadable(&self.path))?)
+    }
+}
+
+/// What the lasting file at `path` is exported as.
+pub fn export_file(path: &Path, to: &Exporting, cx: &Context) -> Result<Value> {
+    if to.form == Form::Path { Ok(path.into()) } else { Blob::at(path, &**to.store)?.export(to, cx) }
 }
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
@@ -45,7 +56,9 @@ fn each_file(from: &Path, to: &Path, copy: &mut impl FnMut(&Path, &Path) -> Resu
     if !from.is_dir() {
         return if from.is_file() { copy(from, to) } else { Ok(()) };
     }
-    fs::create_dir_all(to).map_err(Error::writing(to))?;
+    if !storage::is_remote(to) {
+        fs::create_dir_all(to).map_err(Error::writing(to))?;
+    }
     let names = fs::read_dir(from).and_then(|entries| entries.map(|it| Ok(it?.file_name())).collect());
     let mut names: Vec<_> = names.map_err(unreadable(from))?;
     names.sort();
@@ -92,10 +105,11 @@ impl Media for Made {
         true
     }
 
-    fn export(&self, folder: &Path, as_bytes: bool, _: &Context) -> Result<Value> {
-        if as_bytes && self.0.path.is_file() {
-            return self.source().contents().map(Value::from);
+    fn export(&self, to: &Exporting, cx: &Context) -> Result<Value> {
+        match to.form {
+            _ if !self.0.path.is_file() => Ok(self.0.publish(to.folder, to.store)?.as_path().into()),
+            Form::Bytes | Form::Blob => self.0.blob()?.export(to, cx),
+            Form::Path | Form::Descriptor => export_file(&self.0.publish(to.folder, to.store)?, to, cx),
         }
-        Ok(self.0.publish(folder)?.as_path().into())
     }
 }

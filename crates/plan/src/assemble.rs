@@ -10,12 +10,12 @@ use tamis_core::{
     Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, Map, NodeRef,
     Nodes, Result, Settings, Shared, Source, Value,
 };
-use tamis_ops::{ExportRows, Layout};
+use tamis_lake::Catalog;
+use tamis_ops::Layout;
 
 use crate::names::Names;
 use crate::node::{self, Broken, Kind, Named, Node, Place};
-use crate::options::RunOptions;
-use crate::plan::EXPORT_STEP;
+use crate::options::{Checked, RunOptions};
 use crate::{REGISTRY, foreign};
 
 /// A flow may stand for this many steps, and nest this deep.
@@ -32,7 +32,8 @@ pub struct Override {
 
 pub struct Assembler<'a> {
     pub names: Names,
-    options: &'a RunOptions,
+    pub options: &'a RunOptions,
+    catalog: Option<Catalog>,
     pub overrides: Vec<Override>,
     /// `custom_operator_paths`.
     operator_paths: RefCell<Vec<String>>,
@@ -41,7 +42,9 @@ pub struct Assembler<'a> {
     /// The addresses of all nodes that were used in any way.
     used: RefCell<HashSet<*const Node>>,
     depth: Cell<usize>,
-    has_media: Cell<bool>,
+    pub has_media: Cell<bool>,
+    /// The columns that video steps read.
+    pub video_columns: RefCell<Vec<String>>,
     /// Whether a filter with state serves as a function, and is used elsewhere too.
     pub shares_state: Cell<bool>,
     stateful_functions: RefCell<HashSet<*const Node>>,
@@ -75,16 +78,18 @@ fn entry(kind: &Kind, family: Family) -> Result<&'static Entry> {
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(options: &'a RunOptions, settings: &Settings, host: &Host) -> Self {
+    pub fn new(options: &'a RunOptions, checked: &Checked, host: &Host) -> Self {
         Self {
-            names: Names::new(settings, host.python.clone()),
+            names: Names::new(&checked.settings, host.python.clone()),
             options,
+            catalog: checked.catalog.clone(),
             overrides: Vec::new(),
             operator_paths: RefCell::default(),
             built: RefCell::default(),
             used: RefCell::default(),
             depth: Cell::new(0),
             has_media: Cell::new(false),
+            video_columns: RefCell::default(),
             shares_state: Cell::new(false),
             stateful_functions: RefCell::default(),
             mistakes: RefCell::default(),
@@ -93,6 +98,7 @@ impl<'a> Assembler<'a> {
 
     pub fn build<'b>(&'b self, settings: &Settings, host: &'b Host, shared: &'b mut Shared) -> Build<'b> {
         shared.get_or(|| self.options.workers());
+        shared.get_or(|| self.catalog.clone());
         let (settings, name) = (settings.clone(), String::new());
         Build { settings, host, nodes: self, shared, mistakes: Vec::new(), steps: Vec::new(), name }
     }
@@ -193,6 +199,8 @@ impl<'a> Assembler<'a> {
         // Once each row is a clip, steps are about that clip, whichever column it was put in.
         let video_key = Layout::of(build.shared).lock().clip_column.clone();
         let outer = video_key.map(|key| std::mem::replace(&mut build.settings.video_key, key));
+        let own = params.get("video_key").and_then(|key| key.as_str());
+        self.video_columns.borrow_mut().push(own.unwrap_or(&build.settings.video_key).to_owned());
         let flow = entry.configure(params, build);
         build.settings.video_key = outer.unwrap_or_else(|| build.settings.video_key.clone());
         flow
@@ -230,40 +238,15 @@ impl<'a> Assembler<'a> {
         self.built.borrow_mut().insert(node, (value.clone(), flow.clone()));
         Ok(flow)
     }
-
-    /// The step that turns media references into files in a folder beside `output`.
-    pub fn exporter(&self, output: &std::path::Path, build: &mut Build) -> ExportRows {
-        let (settings, options, layout) = (&build.settings, self.options, Layout::of(build.shared));
-        let layout = layout.lock();
-        ExportRows {
-            columns: None,
-            media: Default::default(),
-            media_keys: vec![settings.video_key.clone(), options.image_key.clone(), options.audio_key.clone()],
-            folder: std::path::absolute(output).unwrap_or_default().with_added_extension("clips"),
-            flat_stats: output.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet")),
-            one_video: layout.row_per_clip.unwrap_or(false),
-            writes_media: !layout.columns.is_empty(),
-            settings: settings.clone(),
-        }
-    }
 }
 
 impl Nodes for Assembler<'_> {
     fn flow(&self, NodeRef(value): &NodeRef, build: &mut Build) -> Result<Flow> {
         let flow = self.attempt(&self.names.place(), || self.steps(&self.node(value, Family::Operator)?, build));
-        let Some(Flow::Step(step)) = flow else { return Ok(flow.unwrap_or(Flow::Chain(Vec::new()))) };
-        let output = build.steps[step].operator.traits().output;
-        let Some(output) = output.filter(|_| self.has_media.get() || foreign::is_in_plan(build.shared)) else {
-            return Ok(Flow::Step(step));
-        };
-        let mut exporter = self.exporter(&output, build);
-        if !self.has_media.get() {
-            // Users' code may have made clips. Whatever else the records hold is written as it is.
-            (exporter.media_keys, exporter.flat_stats) = (Vec::new(), false);
-        }
-        let export = build.add(Box::new(exporter));
-        build.steps[export].name = EXPORT_STEP.to_owned();
-        Ok(Flow::Chain(vec![Flow::Step(export), Flow::Step(step)]))
+        Ok(match flow {
+            Some(Flow::Step(step)) => self.after_export(step, build),
+            other => other.unwrap_or(Flow::Chain(Vec::new())),
+        })
     }
 
     fn source(&self, NodeRef(value): &NodeRef, build: &mut Build) -> Result<Arc<dyn Source>> {

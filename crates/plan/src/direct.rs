@@ -8,8 +8,8 @@ use std::sync::atomic::AtomicBool;
 use parking_lot::{Mutex, RwLock};
 use tamis_core::params;
 use tamis_core::{
-    Batch, Chunks, Context, Error, ErrorKind, Family, Flow, Host, Map, Operator, Outcome, Part, Reject, RejectSink,
-    Result, Row, RowId, STATS, Settings, Shared, Source, Split, Step, Traits, Value,
+    Batch, Chunks, Context, Error, ErrorKind, Exporting, Family, Flow, Form, Host, Map, Operator, Outcome, Part,
+    Reject, RejectSink, Result, Row, RowId, STATS, Settings, Shared, Source, Split, Step, Traits, Value,
 };
 use tamis_engine::Job;
 use tamis_ops::Layout;
@@ -47,8 +47,9 @@ impl Direct {
     pub fn new(name: &str, parameters: &Map, options: &Map, folder: PathBuf, host: &Host) -> Result<Self> {
         let (mut mistakes, mut shared) = (Vec::new(), Shared::default());
         let options: RunOptions = params::read(&plain(options), &mut mistakes);
-        let mut settings = options.check(&folder, &mut mistakes).settings;
-        let (assembler, layout) = (Assembler::new(&options, &settings, host), Layout::of(&mut shared));
+        let checked = options.check(&folder, &mut mistakes);
+        let (assembler, layout) = (Assembler::new(&options, &checked, host), Layout::of(&mut shared));
+        let mut settings = checked.settings;
         layout.lock().row_per_clip = Some(false);
         let mut build = assembler.build(&settings, host, &mut shared);
         REGISTRY.find(Family::Operator, name)?.configure(&plain(parameters), &mut build);
@@ -82,7 +83,7 @@ impl Direct {
             stop,
             on_progress: &|_| (),
         };
-        job.run().1.map(|()| std::mem::take(&mut *results.lock()))
+        job.run().1.and(self.settings.store.outage()).map(|()| std::mem::take(&mut *results.lock()))
     }
 
     /// Whether a filter keeps a row that has these statistics. Nothing is measured, and no model is loaded.
@@ -110,7 +111,10 @@ impl Direct {
 
     fn export(&self, value: &mut Value, cx: &Context) -> Result<()> {
         match value {
-            Value::Media(media) => *value = media.export(&self.folder, false, cx)?,
+            Value::Media(media) => {
+                let to = Exporting { form: Form::Path, folder: &self.folder, store: &self.settings.store };
+                *value = media.export(&to, cx)?;
+            }
             Value::List(items) => Arc::make_mut(items).iter_mut().try_for_each(|item| self.export(item, cx))?,
             Value::Map(fields) => Arc::make_mut(fields).values_mut().try_for_each(|field| self.export(field, cx))?,
             _ => {}

@@ -4,10 +4,12 @@ mod assemble;
 pub mod direct;
 mod flow;
 mod foreign;
+mod identity;
 pub mod manual;
 mod names;
 mod node;
 mod options;
+mod outputs;
 pub mod pipeline;
 mod plan;
 mod recipe;
@@ -29,6 +31,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     for register in [tamis_io::register, tamis_records::register, tamis_spill::register, tamis_writers::register] {
         register(&mut registry);
     }
+    tamis_lake::register(&mut registry);
     foreign::register(&mut registry);
     registry
 });

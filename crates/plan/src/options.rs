@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::params::{Mistake, OneOrMany};
-use tamis_core::{Error, Memory, Result, Settings};
+use tamis_core::params::{Mistake, OneOrMany, Params};
+use tamis_core::{Error, Host, Memory, Result, Settings, storage};
+use tamis_lake::Catalog;
+use tamis_store::{Keys, Stores, text_options};
 
 use crate::run::Allowance;
 
@@ -18,8 +20,8 @@ const LEAST_PLAIN_BYTES: u64 = 1 << 16;
 pub struct RunOptions {
     /// Threads; by default, and at most, the cores that the process may use.
     np: Option<usize>,
-    /// The folder for the summary, the rejects and spilled rows; by default `<export>.run` for a recipe, and
-    /// `<name>-<hash of the arguments>.run` for a flow.
+    /// The folder for the summary, the rejects and spilled rows; by default `<export>.run` for a recipe that writes a file here, and otherwise
+    /// `<name>-<hash of the arguments>.run`.
     work_dir: Option<PathBuf>,
     /// How many rows may fail with the run still ending in status 0: a number, or a share such as `2%`.
     allow_failed: Option<String>,
@@ -44,6 +46,10 @@ pub struct RunOptions {
     video_special_token: String,
     /// Ends a chunk of text.
     eoc_special_token: String,
+    /// The endpoints and keys of `s3://` and `oss://`, such as `s3.endpoint` or `fs.oss.accessKeyId`. `${NAME}` in a value is a variable of the environment.
+    storage_options: Option<Params>,
+    /// The catalog of `paimon://` tables, in pypaimon's options: `warehouse`, `metastore`, `uri`, `dlf.*` and those of the stores. By default the folder `warehouse`.
+    paimon_catalog: Option<Params>,
 }
 
 impl Default for RunOptions {
@@ -62,6 +68,8 @@ impl Default for RunOptions {
             audio_key: "audios".to_owned(),
             video_special_token: "<__dj__video>".to_owned(),
             eoc_special_token: "<|__dj__eoc|>".to_owned(),
+            storage_options: None,
+            paimon_catalog: None,
         }
     }
 }
@@ -71,6 +79,24 @@ pub struct Checked {
     pub settings: Settings,
     pub work_dir: PathBuf,
     pub allow_failed: Allowance,
+    /// `None` if its options or those of the stores have a mistake.
+    pub catalog: Option<Catalog>,
+}
+
+impl Checked {
+    /// Python code is given files on this machine, so `clips` is their folder only if it is here.
+    pub fn lend_media_in(&self, clips: &Path, host: &Host) {
+        let folder = if storage::is_remote(clips) { &self.work_dir.join("clips") } else { clips };
+        host.python.iter().for_each(|python| python.set_media_folder(folder, &self.settings.store));
+    }
+}
+
+/// A work folder in the current one. Runs with the same `identity` have the same.
+pub fn named_work_dir(name: &str, identity: &str) -> PathBuf {
+    let name: String =
+        name.chars().take(40).map(|it| if it.is_alphanumeric() || it == '_' { it } else { '-' }).collect();
+    let hash = xxhash_rust::xxh3::xxh3_64(identity.as_bytes()) as u32;
+    std::path::absolute(format!("{}-{hash:08x}.run", name.trim_start_matches('-'))).unwrap_or_default()
 }
 
 fn bytes(text: &str) -> Result<u64> {
@@ -80,8 +106,21 @@ fn bytes(text: &str) -> Result<u64> {
 }
 
 impl RunOptions {
-    pub fn work_dir(&self) -> Option<PathBuf> {
-        self.work_dir.as_ref().and_then(|folder| std::path::absolute(folder).ok())
+    fn stores(&self, threads: usize, scratch: &Path, mistakes: &mut Vec<Mistake>) -> (Arc<Stores>, Option<Catalog>) {
+        let (mut keys, known) = (Keys::default(), mistakes.len());
+        let mut read = |name, given: &Option<Params>| {
+            let options = text_options(&given.clone().unwrap_or_default()).and_then(|options| {
+                (name == "storage_options").then(|| Keys::refuse_unknown(options.keys())).transpose()?;
+                keys.add(&options).map(|()| options)
+            });
+            options.map_err(|error| mistakes.push(Mistake::new(name, error))).unwrap_or_default()
+        };
+        let options = read("paimon_catalog", &self.paimon_catalog);
+        read("storage_options", &self.storage_options);
+        let stores = Arc::new(Stores::new(keys, threads, scratch.to_owned()));
+        let catalog = Catalog::new(options, stores.clone());
+        mistakes.extend(catalog.as_ref().err().map(|error| Mistake::new("paimon_catalog", error.clone())));
+        (stores, catalog.ok().filter(|_| mistakes.len() == known))
     }
 
     pub fn workers(&self) -> tamis_workers::Options {
@@ -91,11 +130,17 @@ impl RunOptions {
 
     /// A wrong value is added to `mistakes`, and its default is used.
     pub fn check(&self, default_work_dir: &Path, mistakes: &mut Vec<Mistake>) -> Checked {
-        let media_root = self.media_root.as_ref().and_then(|root| std::path::absolute(root).ok());
+        let media_root = self.media_root.as_ref().map(|root| storage::absolute(root));
+        let work_dir = self.work_dir.as_ref().map_or_else(|| default_work_dir.to_owned(), |it| storage::absolute(it));
         for (key, holds, rule) in [
             ("np", self.np != Some(0), "at least 1"),
             ("python_timeout", self.python_timeout >= 0.0, "a number of seconds, or 0 for no limit"),
-            ("media_root", media_root.as_ref().is_none_or(|root| root.is_dir()), "a folder that exists"),
+            (
+                "media_root",
+                media_root.as_ref().is_none_or(|root| root.is_dir() || storage::is_remote(root)),
+                "a folder that exists",
+            ),
+            ("work_dir", !storage::is_remote(&work_dir), "a folder on this machine"),
             ("video_special_token", !self.video_special_token.is_empty(), "some text"),
             ("eoc_special_token", !self.eoc_special_token.is_empty(), "some text"),
         ] {
@@ -105,10 +150,11 @@ impl RunOptions {
         let limit = self.memory_limit.as_deref().and_then(|it| bytes(it).map_err(|it| refuse("memory_limit", it)).ok());
         let allow_failed = Allowance::parse(self.allow_failed.as_deref()).map_err(|it| refuse("allow_failed", it));
 
-        let work_dir = self.work_dir().unwrap_or_else(|| default_work_dir.to_owned());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = self.np.unwrap_or(cores).clamp(1, cores);
+        let (store, catalog) = self.stores(threads, &work_dir, mistakes);
         let settings = Settings {
-            threads: self.np.unwrap_or(cores).clamp(1, cores),
+            threads,
             text_key: self.text_keys.clone().into_vec().into_iter().next().unwrap_or_else(|| "text".to_owned()),
             video_key: self.video_key.clone(),
             skip_op_error: self.skip_op_error,
@@ -117,7 +163,9 @@ impl RunOptions {
             chunk_end_token: self.eoc_special_token.clone(),
             memory: Arc::new(Memory::new(limit, work_dir.clone())),
             endless: false,
+            keep_all: false,
+            store,
         };
-        Checked { settings, work_dir, allow_failed: allow_failed.unwrap_or(Allowance::Rows(0)) }
+        Checked { settings, work_dir, catalog, allow_failed: allow_failed.unwrap_or(Allowance::Rows(0)) }
     }
 }

@@ -6,18 +6,24 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arrow_schema::SchemaRef;
 use tamis_core::params::{self, Params};
-use tamis_core::{Arguments, Build, Error, Flow, Host, NodeRef, Object, Result, Shared, Source, Str, Value};
-use tamis_io::{Compression, Expected, Export, FlowOutputs, Format, JsonlStep, Table, WorkDir};
-use tamis_ops::ExportRows;
+use tamis_core::{
+    Arguments, Build, Error, Flow, Form, Host, NodeRef, Object, Result, Shared, Source, Str, Value, storage,
+};
+use tamis_io::{Compression, Expected, Export, FlowOutputs, Format, InputColumns, JsonlStep, Table, WorkDir};
+use tamis_lake::{Identity, Name};
+use tamis_ops::{ExportRows, Layout};
 
 use crate::assemble::Assembler;
+use crate::outputs::{clips_folder, export_step};
+use crate::plan::WRITE_STEP;
+use crate::recipe::ends::Read;
 use crate::recipe::keys::Recipe;
-use crate::{Plan, foreign, recipe};
+use crate::{Plan, foreign, identity, recipe};
 
 /// Asks a Python object for its steps.
 const OWN_STEPS: &str = "tamis._api.functions.steps";
-const WRITE_STEP: &str = "write";
 
 /// The name of an operator, a loader or a function, with its arguments if it is called.
 #[derive(Debug)]
@@ -62,8 +68,8 @@ pub struct Pipeline {
     pub output: Output,
     pub options: Params,
     /// The columns of an input of Arrow data.
-    pub expected: Expected,
-    /// The work folder, unless there is a file to put it beside or the options name one.
+    pub columns: Option<SchemaRef>,
+    /// The work folder, unless there is a file here to put it beside or the options name one.
     pub scratch: PathBuf,
 }
 
@@ -124,6 +130,7 @@ fn target(path: &Path, recipe: &Recipe) -> Result<Export> {
     if recipe.export_type.is_some() || matches!(Format::of(path), Some(Format::Jsonl | Format::Parquet)) {
         return recipe.export(path);
     }
+    recipe.refuse_table_keys()?;
     let Some(format @ (Format::Jsonl | Format::Csv | Format::Tsv | Format::Text)) = Format::inside(path) else {
         return Err(Error::usage(format!("cannot tell how to write `{}`", path.display()))
             .hint("name a file that ends in `.jsonl`, `.parquet`, `.csv`, `.tsv` or `.txt`"));
@@ -142,74 +149,120 @@ fn writer(export: Export, expected: Expected, build: &mut Build) -> Result<Flow>
         }
         _ => {
             export.files().iter().try_for_each(|file| tamis_writers::claim(file, None, build))?;
-            build.step(JsonlStep::from(export))
+            build.step(JsonlStep::new(export, build.settings.store.clone()))
         }
     }
 }
 
 impl Pipeline {
+    fn identity(&self, host: &Host) -> Result<Identity> {
+        let input = match &self.input {
+            Input::Files(paths) => identity::of_input(paths, &self.options),
+            Input::Loader(loader) => identity::of_loader(loader, host)?,
+            // Nothing tells whether rows in memory are those of an earlier run.
+            Input::None | Input::Rows(_) => fastrand::u64(..),
+        };
+        Ok(Identity { recipe: identity::of_pipeline(&self.stages, &self.options, host)?, input })
+    }
+
     /// No data is read, and every mistake is reported at once.
-    pub fn compile(self, host: &Host) -> Result<Plan, Vec<Error>> {
+    pub fn compile(mut self, host: &Host) -> Result<Plan, Vec<Error>> {
         let mut mistakes = Vec::new();
         let recipe: Recipe = params::read(&self.options, &mut mistakes);
         let path = if let Output::File(path) = &self.output { Some(path) } else { None };
-        let target = path.map(|path| target(path, &recipe)).transpose().map_err(|error| vec![error])?;
+        let table = path.and_then(|path| Name::of(path)).transpose().map_err(|error| vec![error])?;
+        let target = path.filter(|_| table.is_none()).map(|path| target(path, &recipe));
+        let target = target.transpose().map_err(|error| vec![error])?;
         let export = target.as_ref();
-        let options = recipe.run.check(&export.map_or(self.scratch, |it| it.beside("run")), &mut mistakes);
-        let clips = export.map_or_else(|| options.work_dir.join("clips"), |export| export.beside("clips"));
-        host.python.iter().for_each(|python| python.set_media_folder(&clips));
+        let beside = export.filter(|export| !storage::is_remote(&export.path)).map(|export| export.beside("run"));
+        let options = recipe.run.check(beside.as_ref().unwrap_or(&self.scratch), &mut mistakes);
+        let clips = path.map_or_else(|| options.work_dir.join("clips"), |path| clips_folder(path));
+        options.lend_media_in(&clips, host);
 
-        let (assembler, mut shared) = (Assembler::new(&recipe.run, &options.settings, host), Shared::default());
+        let (assembler, mut shared) = (Assembler::new(&recipe.run, &options, host), Shared::default());
         let (mut build, here) = (assembler.build(&options.settings, host, &mut shared), "".into());
         let operator_paths = recipe.custom_operator_paths.clone().into_vec();
         assembler.attempt(&here, || assembler.load_operators(&operator_paths, &mut build));
-        let mut source = match &self.input {
-            Input::Loader(loader) => assembler.attempt(&here, || build.source(&Calls::node(loader, &assembler)?)),
-            Input::Rows(source) => Some(source.clone()),
-            Input::None | Input::Files(_) => None,
-        };
-        build.settings.endless = source.as_ref().is_some_and(|source| source.is_endless());
+        let paths = if let Input::Files(paths) = &self.input { &paths[..] } else { &[] };
+        let source = assembler.attempt(&here, || recipe.table_source(paths, &mut build));
+        let reads_files = matches!(source, Some(None)) && !paths.is_empty();
+        let mut read = source.flatten().map(Read::from).unwrap_or_default();
+        match &self.input {
+            Input::Loader(loader) => {
+                read.source = assembler.attempt(&here, || build.source(&Calls::node(loader, &assembler)?));
+            }
+            Input::Rows(source) => read.source = Some(source.clone()),
+            Input::None | Input::Files(_) => {}
+        }
+        build.settings.endless = read.source.as_ref().is_some_and(|source| source.is_endless());
+        self.columns.iter().for_each(|schema| _ = build.shared.get_or(InputColumns::default).0.set(schema.clone()));
         let mut flows = steps(&self.stages, &assembler, &mut build);
 
-        let (mut ignored, mut only_videos) = (Vec::new(), false);
-        if let Input::Files(paths) = &self.input
-            && let Some(dataset) = assembler.attempt(&here, || recipe.dataset(paths, export, &mut build))
-        {
-            (ignored, only_videos) = (dataset.ignored.clone(), dataset.only_videos());
-            source = Some(Arc::new(dataset));
+        if reads_files {
+            read = assembler
+                .attempt(&here, || recipe.dataset(paths, export, &mut build))
+                .map(Read::from)
+                .unwrap_or_default();
         }
-        if only_videos && assembler.mistakes.borrow().is_empty() {
-            recipe.unknown_export_columns(&mut build).into_iter().for_each(|error| assembler.refuse(&here, error));
+        if assembler.mistakes.borrow().is_empty() {
+            recipe.unknown_export_columns(&read, &mut build).into_iter().for_each(|it| assembler.refuse(&here, it));
         }
         let outputs = build.shared.get_or(FlowOutputs::default);
         let written = build.steps.iter().filter_map(|step| step.operator.traits().output);
         outputs.paths.get_or_init(|| written.chain(export.into_iter().flat_map(Export::files)).collect());
         outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
-        source.iter().for_each(|source| _ = assembler.attempt(&here, || source.describe()));
+        read.source.iter().for_each(|source| _ = assembler.attempt(&here, || source.describe()));
 
-        let in_columns = |export: &Export| matches!(export.format, Format::Parquet | Format::Csv | Format::Tsv);
-        let flat_stats = export.map_or(matches!(self.output, Output::Table(_)), in_columns);
-        if !matches!(self.output, Output::None) {
-            let exporter = ExportRows { folder: clips.clone(), flat_stats, ..assembler.exporter(&clips, &mut build) };
-            flows.extend(assembler.attempt(&here, || recipe.export_step(exporter, only_videos, &mut build)));
-        }
-        let mut expected = self.expected;
-        expected.names = recipe.column_names().unwrap_or(expected.names);
-        WRITE_STEP.clone_into(&mut build.name);
-        flows.extend(assembler.attempt(&here, || match (self.output, target) {
-            (Output::Table(table), _) => {
-                table.expect(expected);
-                tamis_writers::table_in_memory(table, &mut build)
-            }
-            (_, Some(export)) => writer(export, expected, &mut build),
-            _ => Ok(Flow::Chain(Vec::new())),
+        let exporter = ExportRows { folder: clips.clone(), ..assembler.exporter(&clips, &mut build) };
+        let output = std::mem::replace(&mut self.output, Output::None);
+        flows.extend(assembler.attempt(&here, || match table {
+            Some(name) => recipe.table_steps(name, exporter, &read, &mut build),
+            None => result_steps(output, target, exporter, &recipe, &read, &mut build),
         }));
+        let (mut flow, mut sources) = (Flow::Chain(flows), None);
+        if assembler.mistakes.borrow().is_empty() && read.source.is_some() {
+            let settle = || assembler.settle_tables(&mut flow, read.only_videos, || self.identity(host), &mut build);
+            sources = assembler.attempt(&here, settle).flatten();
+        }
 
         let placed = assembler.mistakes.take().into_iter();
         let placed = placed.map(|(place, error)| if place.is_empty() { error } else { error.at(place) });
         let errors: Vec<_> = mistakes.into_iter().map(|mistake| mistake.error).chain(placed).collect();
-        let (steps, flow, serial) = (build.steps, Flow::Chain(flows), assembler.shares_state.get());
-        let plan = Plan { source, ignored, steps, flow, serial, export: None, options };
+        let (Read { source, ignored, .. }, steps, serial) = (read, build.steps, assembler.shares_state.get());
+        let plan = Plan { source, ignored, steps, flow, serial, export: None, table: None, sources, options };
         errors.is_empty().then_some(plan).ok_or(errors)
     }
+}
+
+/// The steps that export the rows, and put them in a file or in memory.
+fn result_steps(
+    output: Output,
+    file: Option<Export>,
+    mut exporter: ExportRows,
+    recipe: &Recipe,
+    read: &Read,
+    build: &mut Build,
+) -> Result<Flow> {
+    if matches!(output, Output::None) {
+        return Ok(Flow::Chain(Vec::new()));
+    }
+    let in_columns = |export: &Export| matches!(export.format, Format::Parquet | Format::Csv | Format::Tsv);
+    exporter.flat_stats = file.as_ref().map_or(matches!(output, Output::Table(_)), in_columns);
+    // A table's BLOBs come into memory as their contents.
+    if file.is_none() && exporter.writes_media && Layout::of(build.shared).lock().columns.is_empty() {
+        exporter.media = Form::Bytes;
+    }
+    let export = export_step(recipe.exporter(exporter, read, build)?, build);
+    let of_input = build.shared.get_or(InputColumns::default).0.get().map(|schema| Expected::of(schema).names);
+    let expected = Expected::named(recipe.column_names().or(of_input).unwrap_or_default()).in_plan(build);
+    WRITE_STEP.clone_into(&mut build.name);
+    let writer = match (output, file) {
+        (Output::Table(table), _) => {
+            table.expect(expected);
+            tamis_writers::table_in_memory(table, build)?
+        }
+        (_, Some(file)) => writer(file, expected, build)?,
+        _ => return Ok(export),
+    };
+    Ok(Flow::Chain(vec![export, writer]))
 }

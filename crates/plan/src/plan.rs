@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tamis_core::{Flow, Result, Source, Step};
 use tamis_io::Export;
+use tamis_lake::Sources;
 
 use crate::options::Checked;
 
@@ -19,11 +20,16 @@ pub struct Plan {
     pub(crate) serial: bool,
     /// A recipe's result. A flow has writers among its steps.
     pub(crate) export: Option<Export>,
+    /// A recipe's result, if that is a table, which its last step writes.
+    pub(crate) table: Option<PathBuf>,
+    /// Is told of each row that fails.
+    pub(crate) sources: Option<Arc<Sources>>,
     pub(crate) options: Checked,
 }
 
 /// The name of the step that turns media references into files.
 pub const EXPORT_STEP: &str = "export";
+pub const WRITE_STEP: &str = "write";
 const NATIVE: &str = "native";
 
 impl Plan {

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use serde::Serialize;
+use tamis_core::storage::Store;
 use tamis_core::{Chunks, Context, Error, ErrorKind, Reject, RejectSink, Result, Sink, Source, Split, Status};
 use tamis_engine::{Job, Progress, Summary};
-use tamis_io::WorkDir;
+use tamis_io::{WorkDir, location};
+use tamis_lake::Sources;
 
 use crate::Plan;
 use crate::options::Checked;
@@ -110,11 +112,17 @@ impl Source for Whole {
 struct Listing<'a> {
     work: &'a mut WorkDir,
     patience: u64,
+    store: &'a dyn Store,
+    sources: Option<&'a Sources>,
 }
 
 impl RejectSink for Listing<'_> {
     fn write(&mut self, reject: Reject) -> Result<()> {
         let failed = u64::from(reject.status == Status::Failed);
+        if failed > 0 {
+            self.store.outage()?;
+            self.sources.inspect(|sources| sources.note_failure(&reject.id));
+        }
         self.work.write(reject)?;
         self.patience = self.patience.checked_sub(failed).ok_or_else(Error::interrupted)?;
         Ok(())
@@ -141,28 +149,30 @@ impl Plan {
     }
 
     pub fn run_for(self, caller: Caller, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
-        let Plan { source, mut steps, flow, serial, export, options, .. } = self;
-        let Checked { settings, work_dir, allow_failed } = options;
+        let Plan { source, mut steps, flow, serial, export, table, sources, options, .. } = self;
+        let Checked { settings, work_dir, allow_failed, .. } = options;
         let source = source.ok_or_else(|| {
             Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
         })?;
         let source = if caller.stops_at_once { Arc::new(Whole(source)) } else { source };
         let (began, threads) = (Instant::now(), settings.threads);
         let mut work = WorkDir::open(&work_dir)?;
-        let mut sink = export.as_ref().map(|export| export.sink(&work)).transpose()?.or(caller.sink);
+        let (file, store) = (export.as_ref().map(|export| export.path.clone()), &settings.store);
+        let result_path = file.clone().or(table);
+        let mut sink = export.map(|export| export.sink(&work, store)).transpose()?.or(caller.sink);
         let patience = match allow_failed {
             Allowance::Rows(rows) if caller.takes_sample => rows,
             _ => u64::MAX,
         };
         let measures = || steps.iter().map(|it| it.operator.traits()).any(|it| it.heavy || it.filter_rank.is_some());
-        let lists_every_drop = if caller.is_pipeline { measures() } else { export.is_some() };
+        let lists_every_drop = if caller.is_pipeline { measures() } else { result_path.is_some() };
         let job = Job {
             source: &*source,
             steps: &mut steps,
             flow: &flow,
             serial,
             sink: sink.as_mut().map(|sink| &mut **sink as _),
-            rejects: &mut Listing { work: &mut work, patience },
+            rejects: &mut Listing { work: &mut work, patience, store: &**store, sources: sources.as_deref() },
             drops_to_list: if lists_every_drop { u64::MAX } else { DROPS_THAT_A_FLOW_LISTS },
             threads,
             memory_limit: settings.memory.limit,
@@ -172,13 +182,13 @@ impl Plan {
         };
         let (mut summary, result) = job.run();
 
-        let (allowed, export) = (allow_failed.covers(&summary), export.map(|export| export.path));
+        let (allowed, export) = (allow_failed.covers(&summary), result_path);
         let stopped = source.is_open_ended() && stop.load(Relaxed);
         let mut kept_earlier = false;
-        let published = result.and(work.flush()).and_then(|()| {
+        let published = result.and(store.outage()).and(work.flush()).and_then(|()| {
             let replacing = steps.iter().filter(|step| step.operator.replaces_result());
             let mut replaced = replacing.filter_map(|step| step.operator.traits().output);
-            match export.clone().filter(|path| path.exists()).or_else(|| replaced.next()) {
+            match file.filter(|path| location::exists(path, &**store)).or_else(|| replaced.next()) {
                 Some(path) if stopped => {
                     return Err(Error::interrupted().hint(format!("the earlier result in {} was kept", path.display())));
                 }

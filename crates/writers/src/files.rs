@@ -5,15 +5,17 @@ use std::fs::{self, Metadata, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tamis_core::storage::{self, Store};
 use tamis_core::{
-    Build, Context, Effects, Error, ErrorKind, Flow, Operator, Outcome, Processor, Result, Row, Str, Traits, Type,
-    Value, parameters,
+    Build, Context, Effects, Error, ErrorKind, Exporting, Flow, Form, Operator, Outcome, Processor, Result, Row, Str,
+    Traits, Type, Value, parameters,
 };
+use tamis_io::{StagedFile, location};
 
 use crate::record::Record;
-use crate::target::local_only;
 
 const MAX_NAME_BYTES: usize = 255;
 
@@ -38,13 +40,14 @@ parameters! {
 
 impl Processor for WriteFiles {
     fn build(mut self, build: &mut Build) -> Result<Flow> {
-        local_only(&self.output_dir)?;
+        location::supported(&self.output_dir)?;
         if !["auto", "json", "str"].contains(&self.output_format.as_str()) {
             let given = &self.output_format;
             return Err(Error::usage(format!("`output_format` takes 'auto', 'json' or 'str', not '{given}'")));
         }
         self.content_key.take_if(|key| key.is_empty());
-        build.step(Files { options: self, root: PathBuf::new(), written: Mutex::default() })
+        let (root, store) = (self.output_dir.clone(), build.settings.store.clone());
+        build.step(Files { options: self, root, store, written: Mutex::default() })
     }
 }
 
@@ -52,6 +55,7 @@ struct Files {
     options: WriteFiles,
     /// The folder, with no link in its path.
     root: PathBuf,
+    store: Arc<dyn Store>,
     /// Hashes of the paths that this run has written.
     written: Mutex<HashSet<u64>>,
 }
@@ -111,12 +115,34 @@ impl Files {
 
     fn write(&self, content: &Value, out: &mut impl Write, cx: &Context) -> Result<()> {
         match (content, content.type_of(), self.options.output_format.as_str()) {
-            (Value::Media(media), ..) => self.write(&media.export(&self.root, true, cx)?, out, cx),
+            (Value::Media(media), ..) => {
+                let to = Exporting { form: Form::Bytes, folder: &self.root, store: &self.store };
+                self.write(&media.export(&to, cx)?, out, cx)
+            }
             (Value::Bytes(bytes), ..) => out.write_all(bytes).map_err(Error::run),
             (_, Type::Bytes, _) => self.write(&content.parsed(), out, cx),
             (_, _, "json") | (_, Type::Map, "auto") => Record::new(content).write_json(out),
             _ => Record::new(content).write_text(out),
         }
+    }
+
+    fn replace(&self, path: &Path, earlier: Option<Metadata>, content: &Value, cx: &Context) -> Result<()> {
+        let folder = path.with_file_name("");
+        if earlier.is_none() && !folder.is_dir() {
+            fs::create_dir_all(&folder).map_err(blame(path))?;
+        }
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".").suffix(".partial").permissions(Permissions::from_mode(0o666));
+        let file = builder.tempfile_in(&folder).map_err(blame(path))?;
+        if let Some(earlier) = &earlier {
+            // Some file systems have none to set.
+            let _ = file.as_file().set_permissions(Permissions::from_mode(earlier.permissions().mode() & 0o777));
+        }
+        let mut out = BufWriter::new(file.as_file());
+        let written = self.write(content, &mut out, cx).and_then(|()| out.flush().map_err(Error::run));
+        written.map_err(|error| if error.kind == ErrorKind::Run { Error::writing(path)(error) } else { error })?;
+        drop(out);
+        file.persist(path).map(drop).map_err(|failure| blame(path)(failure.error))
     }
 }
 
@@ -127,6 +153,9 @@ impl Operator for Files {
 
     fn open(&mut self, _: &Context) -> Result<()> {
         let folder = &self.options.output_dir;
+        if storage::is_remote(folder) {
+            return self.store.draft(&folder.join("file")).map(drop);
+        }
         self.root = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).map_err(Error::writing(folder))?;
         Ok(())
     }
@@ -146,22 +175,12 @@ impl Operator for Files {
             return Ok(Outcome::Keep);
         };
         let (path, earlier) = self.locate(&name)?;
-        let folder = path.with_file_name("");
-        if earlier.is_none() && !folder.is_dir() {
-            fs::create_dir_all(&folder).map_err(blame(&path))?;
+        if storage::is_remote(&path) {
+            let mut object = StagedFile::at(&path, &self.store)?;
+            self.write(&content, &mut object, cx).and_then(|()| object.publish())?;
+        } else {
+            self.replace(&path, earlier, &content, cx)?;
         }
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".").suffix(".partial").permissions(Permissions::from_mode(0o666));
-        let file = builder.tempfile_in(&folder).map_err(blame(&path))?;
-        if let Some(earlier) = &earlier {
-            // Some file systems have none to set.
-            let _ = file.as_file().set_permissions(Permissions::from_mode(earlier.permissions().mode() & 0o777));
-        }
-        let mut out = BufWriter::new(file.as_file());
-        let written = self.write(&content, &mut out, cx).and_then(|()| out.flush().map_err(Error::run));
-        written.map_err(|error| if error.kind == ErrorKind::Run { Error::writing(&path)(error) } else { error })?;
-        drop(out);
-        file.persist(&path).map_err(|failure| blame(&path)(failure.error))?;
         let is_new = self.written.lock().insert(xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_encoded_bytes()));
         cx.count(if is_new { "files_written" } else { "files_overwritten_by_a_later_record" }, 1);
         Ok(Outcome::Keep)

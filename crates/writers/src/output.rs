@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, storage};
 use tamis_io::StagedFile;
 
 use crate::append::Appender;
@@ -49,7 +49,7 @@ impl Output {
                 let file = tempfile::tempfile_in(folder).map_err(Error::writing(&target.path))?;
                 Way::Added(BufWriter::new(file), appender)
             }
-            Some(_) => Way::Staged(StagedFile::create(&target.path)?),
+            Some(_) => Way::Staged(StagedFile::at(&target.path, &target.store)?),
         };
         let mut output = Self { target: target.clone(), way, gathered: Vec::new(), is_empty: true };
         if let Way::Staged(_) | Way::Direct(_) = output.way {
@@ -96,7 +96,9 @@ impl Output {
             Way::Live(_) | Way::Direct(_) => return Ok(None),
         };
         let take = |mut file: File| {
-            let mut copy = tempfile::tempfile_in(StagedFile::destination(path).unwrap_or_default().with_file_name(""))?;
+            let beside = StagedFile::destination(path).filter(|path| !storage::is_remote(path));
+            let folder = beside.map_or(self.target.spill_folder.clone(), |path| path.with_file_name(""));
+            let mut copy = tempfile::tempfile_in(folder)?;
             file.rewind()?;
             io::copy(&mut file, &mut copy)?;
             file.set_len(0).and(file.rewind()).and(copy.rewind())?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tamis_core::storage::Store;
 use tamis_core::{
     Build, Context, Error, Flow, Map, Operator, Ordered, Processor, Rejects, Rest, Result, Row, Traits, Turn, Value,
     parameters,
@@ -70,7 +71,8 @@ fn step(path: PathBuf, keys: Vec<Value>, codec: Codec, expected: Expected, build
     }
     claim(&path, None, build)?;
     let scratch = build.settings.memory.spill_folder.clone();
-    build.step(OnDisk { path, scratch, keys, codec, expected, sink: None.into(), file: None })
+    let (expected, store) = (expected.in_plan(build), build.settings.store.clone());
+    build.step(OnDisk { path, scratch, store, keys, codec, expected, sink: None.into(), file: None })
 }
 
 /// The row as it is written, and the bytes of its lists on disk.
@@ -96,10 +98,13 @@ fn shown(row: &Row, keys: &[Value]) -> Result<(Row, usize)> {
 fn in_pieces<'a>(
     rows: Vec<Row>,
     keys: &[Value],
+    shares: bool,
     rejects: &mut dyn Rejects,
     add: impl Fn(Piece) -> Result<()> + Send + 'a,
 ) -> Result<Turn<'a>> {
-    if let Some(piece) = Piece::of_sheet(&rows, keys).or_else(|| keys.is_empty().then(|| Piece::of_batch(&rows))?) {
+    if let Some(piece) =
+        Piece::of_sheet(&rows, keys).or_else(|| keys.is_empty().then(|| Piece::of_batch(&rows, shares))?)
+    {
         return Ok(Box::new(move |_| add(piece).map(|()| rows)));
     }
     let (mut kept, mut written, mut loaded) = (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()), 0);
@@ -124,6 +129,7 @@ fn in_pieces<'a>(
 struct OnDisk {
     path: PathBuf,
     scratch: PathBuf,
+    store: Arc<dyn Store>,
     keys: Vec<Value>,
     codec: Codec,
     expected: Expected,
@@ -138,7 +144,7 @@ impl Operator for OnDisk {
 
     fn open(&mut self, _: &Context) -> Result<()> {
         let expected = std::mem::take(&mut self.expected);
-        *self.sink.get_mut() = Some(ParquetSink::create(&self.path, &self.scratch, self.codec, expected)?);
+        *self.sink.get_mut() = Some(ParquetSink::create(&self.path, &self.scratch, self.codec, expected, &self.store)?);
         Ok(())
     }
 
@@ -152,7 +158,7 @@ impl Operator for OnDisk {
     }
 
     fn replaces_result(&self) -> bool {
-        holds_result(&self.path)
+        holds_result(&self.path, &*self.store)
     }
 
     fn publish(&mut self) -> Result<()> {
@@ -163,7 +169,7 @@ impl Operator for OnDisk {
 impl Ordered for OnDisk {
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
         let add = |piece| self.sink.lock().as_mut().expect("opened before any row").add(piece);
-        in_pieces(rows, &self.keys, rejects, add)
+        in_pieces(rows, &self.keys, false, rejects, add)
     }
 }
 
@@ -177,6 +183,6 @@ impl Operator for InMemory {
 
 impl Ordered for InMemory {
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
-        in_pieces(rows, &[], rejects, |piece| self.0.add(piece))
+        in_pieces(rows, &[], true, rejects, |piece| self.0.add(piece))
     }
 }

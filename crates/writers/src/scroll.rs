@@ -7,13 +7,13 @@ use std::time::UNIX_EPOCH;
 use parking_lot::Mutex;
 use tamis_core::{
     Build, Callable, Context, Error, Flow, Function, Operator, Ordered, Outcome, Processor, Rejects, Result, Row,
-    Traits, Turn, Type, parameters,
+    Traits, Turn, Type, parameters, storage,
 };
-use tamis_io::Compression;
+use tamis_io::{Compression, location};
 
 use crate::output::Output;
 use crate::packet::Packet;
-use crate::target::{Target, is_gzip, local_only};
+use crate::target::{Target, is_gzip};
 use crate::text::json_line;
 
 parameters! {
@@ -45,12 +45,14 @@ parameters! {
 
 impl Processor for WriteJsonScroll {
     fn build(self, build: &mut Build) -> Result<Flow> {
-        local_only(&self.output_dir)?;
+        location::supported(&self.output_dir)?;
         if self.scroll == 0 {
             return Err(Error::usage("`scroll` must be at least 1"));
         }
         let compression = is_gzip(self.mode.as_deref())?.then_some(Compression::Gzip);
-        let target = Target { compression, ..Target::new(self.output_dir, None, build)? };
+        // An object can only appear whole.
+        let endless = build.settings.endless && !storage::is_remote(&self.output_dir);
+        let target = Target { compression, endless, ..Target::new(self.output_dir, None, build)? };
         build.step(Scroll { target, records_each: self.scroll, state: Mutex::default() })
     }
 }
@@ -135,6 +137,9 @@ impl Operator for Scroll {
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
+        if storage::is_remote(&self.target.path) {
+            return self.next_file(0).map(drop);
+        }
         fs::create_dir_all(&self.target.path).map_err(Error::writing(&self.target.path))
     }
 

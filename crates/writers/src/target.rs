@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tamis_core::storage::{self, Store};
 use tamis_core::{Build, Error, Result};
-use tamis_io::{Compression, StagedFile};
+use tamis_io::{Compression, StagedFile, location};
 
 use crate::charset::Charset;
 
@@ -23,6 +25,7 @@ pub struct Target {
     pub endless: bool,
     /// Where a record that is too large for memory is put together.
     pub spill_folder: PathBuf,
+    pub store: Arc<dyn Store>,
 }
 
 pub fn is_gzip(mode: Option<&str>) -> Result<bool> {
@@ -50,6 +53,7 @@ impl Target {
             header: Vec::new(),
             endless: build.settings.endless,
             spill_folder: build.settings.memory.spill_folder.clone(),
+            store: build.settings.store.clone(),
         })
     }
 
@@ -68,6 +72,10 @@ impl Target {
     }
 
     pub fn claim(self, build: &mut Build) -> Result<Self> {
+        if storage::is_remote(&self.path) && (self.append || self.endless) {
+            return Err(Error::usage(format!("records cannot be added to the object `{}`", self.path.display()))
+                .hint("`WriteJsonScroll` writes a row of objects"));
+        }
         claim(&self.path, self.append.then(|| self.beginning()), build).map(|()| self)
     }
 }
@@ -77,21 +85,12 @@ pub fn is_regular(path: &Path) -> bool {
     StagedFile::destination(path).is_some()
 }
 
-pub fn holds_result(path: &Path) -> bool {
-    StagedFile::destination(path).is_some_and(|destination| destination.exists())
+pub fn holds_result(path: &Path, store: &dyn Store) -> bool {
+    StagedFile::destination(path).is_some_and(|destination| location::exists(&destination, store))
 }
 
 fn names_folder(path: &Path) -> bool {
     path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
-}
-
-pub fn local_only(path: &Path) -> Result<()> {
-    match path.to_string_lossy().split_once("://") {
-        Some((scheme, _)) if !scheme.contains('/') => {
-            Err(Error::usage(format!("cannot write to `{scheme}://`")).hint("name a path on this machine"))
-        }
-        _ => Ok(()),
-    }
 }
 
 /// The files of a plan's writers. Those that are appended to have the beginning that their writers expect.
@@ -100,7 +99,7 @@ struct Claims(Mutex<HashMap<PathBuf, Option<Vec<u8>>>>);
 
 /// Checks that `path` can be a file, and that no other writer would undo this one's work there.
 pub fn claim(path: &Path, appending: Option<Vec<u8>>, build: &mut Build) -> Result<()> {
-    local_only(path)?;
+    location::supported(path)?;
     let shown = path.display();
     if names_folder(path) {
         return Err(Error::usage(format!("`{shown}` is a folder")).hint("name a file in it"));

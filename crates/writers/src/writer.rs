@@ -93,7 +93,7 @@ impl<F: Format> Operator for Writer<F> {
 
     fn replaces_result(&self) -> bool {
         let target = &self.file.target;
-        !target.append && !target.endless && holds_result(&target.path)
+        !target.append && !target.endless && holds_result(&target.path, &*target.store)
     }
 
     fn publish(&mut self) -> Result<()> {

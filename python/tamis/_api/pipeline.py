@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _Path = str | os.PathLike[str]
+_SECRET = ("paimon_catalog", "storage_options")
 
 
 class _Calling(TypedDict, total=False):
@@ -156,7 +157,10 @@ class Pipeline:
         return changed
 
     def write(self, path: _Path, /, **options: Unpack[_Options]) -> Summary:
-        """Writes a `.jsonl`, `.parquet`, `.csv`, `.tsv` or `.txt` file, which appears when the run has finished."""
+        """Writes a `.jsonl`, `.parquet`, `.csv`, `.tsv` or `.txt` file, or the table `paimon://DATABASE.TABLE`.
+
+        The result appears when the run has finished. A file may be on `s3://` or `oss://`.
+        """
         return self._start(options, path=os.path.expanduser(path)).finish(lambda summary: summary)
 
     def run(self, **options: Unpack[_Options]) -> Summary:
@@ -197,7 +201,8 @@ class Pipeline:
 
     def __repr__(self) -> str:
         steps = (repr(step) if isinstance(step, Function) else f"apply({step!r})" for step in self.steps)
-        options = [spelt("options", [], self._options)] if self._options else []
+        shown = {key: ... if key in _SECRET else value for key, value in self._options.items()}
+        options = [spelt("options", [], shown).replace("=Ellipsis", "=...")] if shown else []
         return "\n  .".join([f"tamis.{self._source.label}", *steps, *options])
 
     def _then(self, step: object) -> Pipeline:
@@ -223,6 +228,8 @@ class Pipeline:
 
 def read(source: _Path | Sequence[_Path] | Operator, /, **options: Unpack[_ReadOptions]) -> Pipeline:
     """Starts a pipeline with a table or a video, a folder or a glob of either, a list of these, or a loader.
+
+    A path may be on `s3://` or `oss://`, or be `paimon://DATABASE.TABLE`.
 
     A video gives the record `{"videos": [path], "text": ""}`. Text tables take `encoding`, `sep` and `skip_rows`, and
     workbooks `sheets`. Any option of `Pipeline.options` may be given too.

@@ -71,7 +71,7 @@ class Running:
     @classmethod
     def of(cls, job: Job) -> Running:
         job = replace(job, steps=afresh(job.steps))
-        is_homeless = job.path is None and job.options.get("work_dir") is None
+        is_homeless = (job.path is None or "://" in job.path) and job.options.get("work_dir") is None
         scratch = tempfile.mkdtemp(prefix="tamis-") if is_homeless else None
         try:
             return cls(_native.Run.of_pipeline(job, scratch or ".", _openvino.libs()), scratch, job.limit)

@@ -20,7 +20,7 @@ pub use glance::{Glance, Records, Verdicts};
 pub use lazy::{Lazy, LazyStore};
 pub use map::{Key, Map};
 pub use num_bigint::BigInt;
-pub use object::{Effects, Function, Keywords, Media, Object};
+pub use object::{Effects, Exporting, Form, Function, Keywords, Media, Object};
 pub use sheet::{ABSENT, Cells, Column, Sheet};
 pub use text::push_float;
 
@@ -275,6 +275,15 @@ impl Value {
             Value::Media(media) => Some(&**media),
             Value::List(items) => items.iter().find_map(Value::first_media),
             _ => None,
+        }
+    }
+
+    /// Whether there is a media reference anywhere in it.
+    pub fn holds_media(&self) -> bool {
+        match self {
+            Value::List(items) | Value::Tuple(items) => items.iter().any(Value::holds_media),
+            Value::Map(fields) => fields.values().any(Value::holds_media),
+            other => matches!(other, Value::Media(_)),
         }
     }
 

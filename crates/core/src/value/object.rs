@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Records, Str, Value, Values, Verdicts};
+use crate::storage::Store;
 use crate::{Context, Error, Result};
 
 /// A reference to a video, a clip or a frame. No file is made for it until it is exported.
@@ -19,8 +20,35 @@ pub trait Media: Any + Debug + Send + Sync {
     /// Whether it is exported even when `export_columns` does not name it.
     fn exported_by_default(&self) -> bool;
 
-    /// Returns its contents or its path. A new file goes in `folder`, unless its operator named another.
-    fn export(&self, folder: &Path, as_bytes: bool, cx: &Context) -> Result<Value>;
+    fn export(&self, to: &Exporting, cx: &Context) -> Result<Value>;
+}
+
+/// What media become when they are exported.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Form {
+    #[default]
+    Path,
+    Bytes,
+    /// A reference to bytes that a table copies.
+    Blob,
+    /// A reference to a file that outlasts the run, which a table only names.
+    Descriptor,
+}
+
+#[derive(Clone, Copy)]
+pub struct Exporting<'a> {
+    pub form: Form,
+    /// Where a new file goes, unless its operator named another place.
+    pub folder: &'a Path,
+    pub store: &'a Arc<dyn Store>,
+}
+
+impl Exporting<'_> {
+    /// With contents in place of a path, if the operator that made the media `asks` for them.
+    #[must_use]
+    pub fn or_bytes(self, asks: bool) -> Self {
+        Self { form: if asks && self.form == Form::Path { Form::Bytes } else { self.form }, ..self }
+    }
 }
 
 /// What a function or a step touches besides its record. It decides what may run at the same time.

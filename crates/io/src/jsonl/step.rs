@@ -1,22 +1,25 @@
 //! A JSONL export as a step, which can make its lines on any thread.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tamis_core::storage::Store;
 use tamis_core::{Context, Operator, Ordered, Rejects, Result, Row, Sink, Traits, Turn};
 
 use super::write::{JsonlSink, plain_lines};
-use crate::Export;
+use crate::{Export, location};
 
 pub struct JsonlStep {
     path: PathBuf,
     keep_stats: bool,
+    store: Arc<dyn Store>,
     sink: Mutex<Option<JsonlSink>>,
 }
 
-impl From<Export> for JsonlStep {
-    fn from(Export { path, keep_stats, .. }: Export) -> Self {
-        Self { path, keep_stats, sink: Mutex::default() }
+impl JsonlStep {
+    pub fn new(Export { path, keep_stats, .. }: Export, store: Arc<dyn Store>) -> Self {
+        Self { path, keep_stats, store, sink: Mutex::default() }
     }
 }
 
@@ -26,7 +29,7 @@ impl Operator for JsonlStep {
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
-        *self.sink.get_mut() = Some(JsonlSink::create(&self.path, self.keep_stats)?);
+        *self.sink.get_mut() = Some(JsonlSink::create(&self.path, self.keep_stats, &self.store)?);
         Ok(())
     }
 
@@ -39,7 +42,7 @@ impl Operator for JsonlStep {
     }
 
     fn replaces_result(&self) -> bool {
-        self.path.exists()
+        location::exists(&self.path, &*self.store)
     }
 
     fn publish(&mut self) -> Result<()> {

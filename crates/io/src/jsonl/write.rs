@@ -1,10 +1,12 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use tamis_core::storage::Store;
 use tamis_core::{Error, META, Map, Result, Row, STATS, Sheet, Sink, Value};
 use tamis_json::{SheetWriter, Style};
 
-use crate::StagedFile;
+use crate::{StagedFile, location};
 
 /// Longer lines are not gathered in memory.
 const MOST_GATHERED_BYTES: usize = 8 << 20;
@@ -58,15 +60,16 @@ pub struct JsonlSink {
     pub(super) rows: StagedFile,
     stats: StagedFile,
     keep_stats: bool,
+    /// Whether the file of statistics is needed. An earlier run's must not stay beside the new rows.
     any_stats: bool,
     /// The last rows that had no statistics, whose lines are written only if the file is needed.
     blank: usize,
 }
 
 impl JsonlSink {
-    pub fn create(path: &Path, keep_stats: bool) -> Result<Self> {
-        let (rows, stats) = (StagedFile::create(path)?, StagedFile::create(&stats_path(path))?);
-        Ok(Self { rows, stats, keep_stats, any_stats: false, blank: 0 })
+    pub fn create(path: &Path, keep_stats: bool, store: &Arc<dyn Store>) -> Result<Self> {
+        let (rows, stats) = (StagedFile::at(path, store)?, StagedFile::at(&stats_path(path), store)?);
+        Ok(Self { any_stats: location::exists(stats.target(), &**store), rows, stats, keep_stats, blank: 0 })
     }
 
     fn write_blank(&mut self) -> Result<()> {
@@ -112,8 +115,7 @@ impl Sink for JsonlSink {
 
     fn publish(mut self: Box<Self>) -> Result<()> {
         self.rows.sync()?;
-        // An earlier run's statistics must not stay beside the new rows.
-        if self.any_stats || self.stats.target().exists() {
+        if self.any_stats {
             self.write_blank()?;
             self.stats.publish()?;
         }

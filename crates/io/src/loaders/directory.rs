@@ -44,7 +44,7 @@ macro_rules! any_format {
                     skip_rows: self.skip_rows,
                     sheets: self.sheets.clone().unwrap_or_default(),
                     password: self.password.clone(),
-                    notify: build.host.notify.clone(),
+                    ..ReadOptions::default().in_plan(build)
                 })
             }
         }

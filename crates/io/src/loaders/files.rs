@@ -9,7 +9,7 @@ use crate::read::Reading;
 use crate::{Dataset, Format, ReadOptions};
 
 fn file(path: PathBuf, format: Format, options: ReadOptions, build: &Build) -> Result<Arc<dyn Source>> {
-    let reading = Reading::new(ReadOptions { notify: build.host.notify.clone(), ..options })?;
+    let reading = Reading::new(options.in_plan(build))?;
     Ok(Arc::new(Dataset::of(vec![path], format, reading)))
 }
 

@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::{ArrayRef, new_empty_array};
-use arrow_schema::{DataType, Schema};
+use arrow_schema::{DataType, Schema, SchemaRef};
+use tamis_core::Build;
+use tamis_core::storage::Store;
 
 use super::piece::Piece;
 use crate::arrow::build::Built;
@@ -18,7 +21,12 @@ pub struct Expected {
     types: HashMap<String, DataType>,
     /// The Parquet file that the last rows came from.
     last_input: PathBuf,
+    store: Option<Arc<dyn Store>>,
 }
+
+/// The columns of a plan's input, if that is a table which declares them.
+#[derive(Default)]
+pub struct InputColumns(pub OnceLock<SchemaRef>);
 
 /// Integers and nulls are never lazy, so they get their input's type back by the column's name, if they fit it.
 fn restore(column: &ArrayRef, input: &DataType) -> Option<Built> {
@@ -41,11 +49,20 @@ impl Expected {
         Self { types, ..Self::named(input.fields().iter().map(|field| field.name().clone()).collect()) }
     }
 
+    /// With what the plan knows of its input.
+    #[must_use]
+    pub fn in_plan(mut self, build: &mut Build) -> Self {
+        if let Some(input) = build.shared.get_or(InputColumns::default).0.get() {
+            self.types.extend(Self::of(input).types);
+        }
+        Self { store: Some(build.settings.store.clone()), ..self }
+    }
+
     /// The columns of `piece`, in their input's types.
-    pub(crate) fn columns(&mut self, piece: Piece) -> impl Iterator<Item = (String, Built)> {
+    pub fn columns(&mut self, piece: Piece) -> impl Iterator<Item = (String, Built)> {
         if let Some(split) = piece.input.filter(|split| split.path != self.last_input) {
             self.last_input = split.path.clone();
-            self.types.extend(super::read::column_types(&split.path));
+            self.types.extend(super::read::column_types(&split.path, self.store.as_deref()));
         }
         piece.columns.into_iter().map(|(name, built)| {
             let built = self.types.get(&name).and_then(|input| restore(&built.array, input)).unwrap_or(built);
@@ -53,7 +70,7 @@ impl Expected {
         })
     }
 
-    pub(crate) fn without_rows(&self) -> impl Iterator<Item = (String, Shape)> {
+    pub fn without_rows(&self) -> impl Iterator<Item = (String, Shape)> {
         let shape = |name| Shape::of(&new_empty_array(self.types.get(name)?)).ok();
         self.names.iter().map(move |name| (name.clone(), shape(name).unwrap_or_default()))
     }

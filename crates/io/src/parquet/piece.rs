@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, UInt64Array};
+use arrow_schema::DataType;
 use indexmap::IndexSet;
 use tamis_core::{ABSENT, Error, Lazy, LazyStore, Part, Result, Row, Sheet, Split, Type, Value};
 
@@ -19,13 +20,17 @@ const PIECE_BYTES: usize = 8 << 20;
 const MAX_SPARSENESS: usize = 16;
 
 pub struct Piece {
-    pub(crate) rows: usize,
+    pub rows: usize,
     pub(super) columns: Vec<(String, Built)>,
     /// The Parquet file that its first row came from.
     pub(super) input: Option<Arc<Split>>,
 }
 
 impl Piece {
+    pub fn arrays(&self) -> impl Iterator<Item = (&String, &ArrayRef)> {
+        self.columns.iter().map(|(name, built)| (name, &built.array))
+    }
+
     /// Whether `record` can be a row of a table.
     pub fn check(record: &Value) -> Result<()> {
         if record.type_of() != Type::Map {
@@ -71,19 +76,26 @@ impl Piece {
         Ok(pieces)
     }
 
-    /// One piece of rows that are still as one batch of an Arrow input has them.
-    pub fn of_batch(rows: &[Row]) -> Option<Self> {
-        let batch = |store: &Arc<dyn LazyStore>| (store.clone() as Arc<dyn Any + Send + Sync>).downcast::<Rows>().ok();
-        let (batch, places) = Lazy::of_all(rows, batch)?;
-        let places = Some(UInt64Array::from(places)).filter(|_| rows[0].value.size() * rows.len() <= PIECE_BYTES)?;
+    /// Whether the rows are still as one batch of an Arrow input has them, and so all have the same keys.
+    pub fn is_batch(rows: &[Row]) -> bool {
+        in_batch(rows).is_some()
+    }
+
+    /// One piece of such rows. If it `shares`, plain columns refer to the batch's own memory where they can.
+    pub fn of_batch(rows: &[Row], shares: bool) -> Option<Self> {
+        let (batch, places) = in_batch(rows).filter(|_| rows[0].value.size() * rows.len() <= PIECE_BYTES)?;
+        let is_run = shares && places.windows(2).all(|pair| pair[0] + 1 == pair[1]);
+        let (first, places) = (places[0] as usize, UInt64Array::from(places));
         let column = |(name, array): (&Value, &ArrayRef)| {
-            Some((name.to_string(), Built::of_input(arrow_select::take::take(array, &places, None).ok()?)?))
+            let is_plain = array.data_type().is_primitive() || *array.data_type() == DataType::Utf8;
+            let cells = match is_run && is_plain {
+                true => array.slice(first, rows.len()),
+                false => arrow_select::take::take(array, &places, None).ok()?,
+            };
+            Some((name.to_string(), Built::of_input(cells)?))
         };
-        Some(Self {
-            rows: rows.len(),
-            columns: batch.arrays().map(column).collect::<Option<_>>()?,
-            input: input(&rows[0]),
-        })
+        let columns = batch.arrays().map(column).collect::<Option<_>>()?;
+        Some(Self { rows: rows.len(), columns, input: input(&rows[0]) })
     }
 
     /// One piece with the fields `keys` of rows that are a sheet's, or all fields if there are no keys. `None` if the
@@ -114,6 +126,10 @@ impl Piece {
         }
         Some(Self { rows: rows.len(), columns, input: input(&rows[0]) })
     }
+}
+
+fn in_batch(rows: &[Row]) -> Option<(Arc<Rows>, Vec<u64>)> {
+    Lazy::of_all(rows, |store: &Arc<dyn LazyStore>| (store.clone() as Arc<dyn Any + Send + Sync>).downcast().ok())
 }
 
 fn input(row: &Row) -> Option<Arc<Split>> {

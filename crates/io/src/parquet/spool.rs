@@ -21,6 +21,7 @@ use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::writer::SerializedFileWriter;
 use tamis_core::Error;
+use tamis_core::storage::Store;
 
 use super::group::Cells;
 use crate::StagedFile;
@@ -127,7 +128,12 @@ impl Spool {
     }
 
     /// The whole table for `target`, with the schema of the last group, whose columns have `shapes`.
-    pub fn finish(mut self, target: &Path, shapes: &[&Shape]) -> tamis_core::Result<StagedFile> {
+    pub fn finish(
+        mut self,
+        target: &Path,
+        shapes: &[&Shape],
+        store: &Arc<dyn Store>,
+    ) -> tamis_core::Result<StagedFile> {
         self.close().map_err(Error::writing(target))?;
         let mut file = Arc::into_inner(self.file.0).expect("no stretch is open").into_inner();
         if self.closed.len() == 1 && file.target() == target {
@@ -137,7 +143,7 @@ impl Spool {
         // It gives up its name, and can still be read.
         let spooled = file.handle()?;
         drop(file);
-        let mut file = StagedFile::create(target)?;
+        let mut file = StagedFile::at(target, store)?;
         Self::merge(self.closed, spooled, shapes, &self.properties, &mut file).map_err(Error::writing(target))?;
         Ok(file)
     }

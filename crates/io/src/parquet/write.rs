@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
+use tamis_core::storage::Store;
 use tamis_core::{Error, Result, Row, Sink};
 
 use super::expected::Expected;
@@ -59,11 +60,18 @@ pub struct ParquetSink {
     bytes: usize,
     encoding: VecDeque<Arc<Encoding>>,
     expected: Expected,
+    store: Arc<dyn Store>,
 }
 
 impl ParquetSink {
     /// `scratch` is a folder that holds the table for a time, if `path` is a pipe.
-    pub fn create(path: &Path, scratch: &Path, codec: Codec, expected: Expected) -> Result<Self> {
+    pub fn create(
+        path: &Path,
+        scratch: &Path,
+        codec: Codec,
+        expected: Expected,
+        store: &Arc<dyn Store>,
+    ) -> Result<Self> {
         let compression = match codec {
             Codec::Snappy => Compression::SNAPPY,
             Codec::Zstd => Compression::ZSTD(Default::default()),
@@ -76,7 +84,7 @@ impl ParquetSink {
         let properties = properties.set_data_page_size_limit(PAGE_BYTES).set_write_batch_size(PAGE_STEP);
         let properties = Arc::new(properties.set_offset_index_disabled(true).set_compression(compression).build());
         let aside = || scratch.join(format!("{:016x}.parquet", fastrand::u64(..)));
-        let file = StagedFile::create(&StagedFile::destination(path).map_or_else(aside, |_| path.to_owned()))?;
+        let file = StagedFile::at(&StagedFile::destination(path).map_or_else(aside, |_| path.to_owned()), store)?;
         Ok(Self {
             path: path.to_owned(),
             spool: Spool::new(file, properties.clone()),
@@ -86,6 +94,7 @@ impl ParquetSink {
             bytes: 0,
             encoding: VecDeque::new(),
             expected,
+            store: store.clone(),
         })
     }
 
@@ -156,7 +165,7 @@ impl ParquetSink {
         LazyLock::force(&self.end_group());
         self.spool_all_but(0)?;
         let shapes: Vec<_> = self.columns.values().map(|(shape, _)| shape).collect();
-        let mut file = self.spool.finish(&self.path, &shapes)?;
+        let mut file = self.spool.finish(&self.path, &shapes, &self.store)?;
         file.sync().map(|()| file)
     }
 }

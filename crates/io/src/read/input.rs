@@ -1,15 +1,17 @@
-//! The bytes of a file, a pipe or a member of an archive.
+//! The bytes of a file, an object, a pipe or a member of an archive.
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use tamis_core::storage::{Ranged, Store};
 use tamis_core::{Error, Part, Result, Split};
 
-use super::BLOCK_BYTES;
 use super::expansion::{Allowance, Metered};
 use super::feed::{self, Piped, Stop};
+use super::{BLOCK_BYTES, Reading};
 use crate::Compression;
 
 /// The most bytes of a file that is read at once.
@@ -31,6 +33,8 @@ pub struct Input {
     pub size: Option<u64>,
     /// The regular file below `reader`.
     file: Option<Arc<File>>,
+    /// The store of an object, and how many of its bytes are read.
+    remote: Option<(Arc<dyn Store>, Arc<AtomicU64>)>,
     /// Whether `reader` is that file itself, and it has several blocks.
     is_direct: bool,
     /// Set inside an archive.
@@ -51,16 +55,18 @@ pub fn read_error(cause: io::Error) -> Error {
 }
 
 impl Input {
-    pub fn open(path: PathBuf, name: String, stop: &Stop) -> Result<Self> {
-        let metadata = path.metadata().map_err(Error::row)?;
-        let (reader, file): (Reader, _) = if metadata.is_file() {
+    pub fn open(path: PathBuf, name: String, reading: &Reading, stop: &Stop) -> Result<Self> {
+        let remote = reading.store_of(&path).map(|store| (store.clone(), Arc::<AtomicU64>::default()));
+        let (reader, file, size): (Reader, _, _) = if let Some((store, count)) = &remote {
+            let (size, reader) = store.stream(&path)?;
+            (Box::new(Counted(reader, count.clone())), None, Some(size))
+        } else if let Some(metadata) = Some(path.metadata().map_err(Error::row)?).filter(|it| it.is_file()) {
             let file = Arc::new(File::open(&path).map_err(Error::row)?);
-            (Box::new(file.clone()), Some(file))
+            (Box::new(file.clone()), Some(file), Some(metadata.len()))
         } else {
-            (Box::new(pipe(path.clone(), stop)?), None)
+            (Box::new(pipe(path.clone(), stop)?), None, None)
         };
-        let (compression, size) = (Compression::of(&path), metadata.is_file().then_some(metadata.len()));
-        let is_direct = size > Some(BLOCK_BYTES as u64);
+        let (compression, is_direct) = (Compression::of(&path), size > Some(BLOCK_BYTES as u64));
         Ok(Self {
             path,
             name,
@@ -68,6 +74,7 @@ impl Input {
             compression,
             size,
             file,
+            remote,
             is_direct,
             allowance: None,
             depth: 0,
@@ -86,6 +93,7 @@ impl Input {
             reader,
             size: Some(size),
             file: None,
+            remote: None,
             is_direct: false,
             allowance: Some(self.allowance()),
             depth: self.depth + 1,
@@ -107,7 +115,10 @@ impl Input {
         let file = self.file.clone().zip(self.size.filter(|&size| size > BLOCK_BYTES as u64));
         // A file of one block is read at once.
         let otherwise = if self.size.is_some_and(|size| size <= BLOCK_BYTES as u64) { 1.0 } else { 0.0 };
+        let counted = self.remote.as_ref().map(|(_, count)| count.clone()).zip(self.size.filter(|&size| size > 0));
         move || {
+            let otherwise =
+                counted.as_ref().map_or(otherwise, |(count, size)| count.load(Relaxed) as f64 / *size as f64);
             let share = |(file, size): &(Arc<File>, u64)| Some((&**file).stream_position().ok()? as f64 / *size as f64);
             file.as_ref().and_then(share).unwrap_or(otherwise).min(1.0)
         }
@@ -188,6 +199,11 @@ impl Input {
         Ok(bytes)
     }
 
+    /// The object that it is, if that can be read by range.
+    pub fn object(&self) -> Result<Option<Arc<dyn Ranged>>> {
+        self.remote.as_ref().filter(|_| self.compression.is_none()).map(|(store, _)| store.open(&self.path)).transpose()
+    }
+
     /// The decompressed bytes as a file. Unless they are one already, it is a temporary file without a name.
     pub fn seekable(&mut self) -> Result<File> {
         if let (Some(file), None) = (&self.file, self.compression) {
@@ -225,6 +241,14 @@ fn pipe(path: PathBuf, stop: &Stop) -> Result<Piped> {
         }
     });
     feed.map(Piped::new)
+}
+
+struct Counted(Reader, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.0.read(out).inspect(|&length| _ = self.1.fetch_add(length as u64, Relaxed))
+    }
 }
 
 struct Failing(Error);

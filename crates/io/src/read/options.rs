@@ -1,10 +1,12 @@
 //! The choices in reading a file.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use tamis_core::{Error, Host, Result, Str, Value};
+use tamis_core::storage::{self, Store};
+use tamis_core::{Build, Error, Host, Result, Str, Value};
 use tamis_json::Wanted;
 
 use super::encoding::Encoding;
@@ -28,12 +30,30 @@ pub struct ReadOptions {
     pub password: Option<String>,
     /// Tells the user how a file was understood, where that is not plain.
     pub notify: Arc<dyn Fn(&str) + Send + Sync>,
+    /// Without it, only files on this machine can be read.
+    pub store: Option<Arc<dyn Store>>,
+}
+
+impl ReadOptions {
+    #[must_use]
+    pub fn in_plan(self, build: &Build) -> Self {
+        Self { notify: build.host.notify.clone(), store: Some(build.settings.store.clone()), ..self }
+    }
 }
 
 impl Default for ReadOptions {
     fn default() -> Self {
         let notify = Host::default().notify;
-        Self { encoding: None, sep: None, header: true, skip_rows: None, sheets: Vec::new(), password: None, notify }
+        Self {
+            encoding: None,
+            sep: None,
+            header: true,
+            skip_rows: None,
+            sheets: Vec::new(),
+            password: None,
+            notify,
+            store: None,
+        }
     }
 }
 
@@ -67,6 +87,11 @@ impl Reading {
         let encoding = options.encoding.as_deref().map_or(Ok(Encoding::UTF_8), Encoding::named)?;
         let (wanted, notes) = Default::default();
         Ok(Self { options, encoding, text_key: None, members: Selection::all(), wanted, notes })
+    }
+
+    /// The store that holds `path`, unless that is on this machine.
+    pub fn store_of(&self, path: &Path) -> Option<&Arc<dyn Store>> {
+        self.options.store.as_ref().filter(|_| storage::is_remote(path))
     }
 
     pub fn note(&self, kind: Note, place: impl Display, message: impl Display) {

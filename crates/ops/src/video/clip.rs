@@ -1,5 +1,6 @@
 //! A reference to a video or to a span of its frames, with the frames that steps have asked for.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
@@ -7,12 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use tamis_core::{Context, Media, Result, Value};
+use tamis_core::{Context, Exporting, Form, Media, Result, Value};
+use tamis_io::Blob;
 use tamis_media::{Decoded, Picture, Source, Video};
 
 use super::clip_file::ClipOutput;
 use super::sampling::Wishes;
-use crate::made::{Made, Temporary};
+use crate::made::{Made, Temporary, export_file};
 
 /// Decoded frames that one row's clips keep for later steps, in pixels.
 const KEPT_PIXELS: usize = 40_000_000;
@@ -77,8 +79,13 @@ impl Clip {
         Ok((video, self.span.as_ref().map_or(0..video.timeline().frames(), |span| span.frames.clone())))
     }
 
+    pub fn blob(&self) -> Option<&Blob> {
+        if let Source::Ranged(ranged) = &self.source { (&**ranged as &dyn Any).downcast_ref() } else { None }
+    }
+
+    /// The file or object that is its whole source.
     pub fn path(&self) -> Option<&Path> {
-        if let Source::File(path) = &self.source { Some(path) } else { None }
+        if let Source::File(path) = &self.source { Some(path) } else { self.blob()?.whole_file() }
     }
 
     /// The start of the name of any file made from it.
@@ -137,9 +144,10 @@ impl Clip {
 
 impl fmt::Debug for Clip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.path() {
-            Some(path) => write!(f, "{}", path.display())?,
-            None => f.write_str("video bytes")?,
+        match &self.source {
+            Source::File(path) => write!(f, "{}", path.display())?,
+            Source::Ranged(blob) => blob.fmt(f)?,
+            Source::Bytes(_) => f.write_str("video bytes")?,
         }
         self.span.iter().try_for_each(|span| write!(f, ", frames {}..{}", span.frames.start, span.frames.end))
     }
@@ -154,25 +162,25 @@ impl Media for Clip {
         true
     }
 
-    fn export(&self, folder: &Path, as_bytes: bool, cx: &Context) -> Result<Value> {
+    fn export(&self, to: &Exporting, cx: &Context) -> Result<Value> {
         let Some(span) = &self.span else {
-            return match (&self.made, self.path()) {
-                (Some(made), _) => made.export(folder, as_bytes, cx),
-                (_, Some(path)) if !as_bytes => Ok(path.into()),
-                _ => self.source.contents().map(Value::from),
+            return match (&self.made, &self.source) {
+                (Some(made), _) => made.export(to, cx),
+                _ if let Some(blob) = self.blob() => blob.export(to, cx),
+                (_, Source::File(path)) if to.form != Form::Bytes => export_file(path, to, cx),
+                _ => Blob::of_bytes(self.source.contents()?).export(&to.or_bytes(true), cx),
             };
         };
-        let cut = self.cut.lock();
+        let (cut, to) = (self.cut.lock(), &to.or_bytes(span.output.as_bytes));
         let cut = cut.as_ref().filter(|file| file.path.is_file());
-        if as_bytes || span.output.as_bytes {
-            let read = |file: &Temporary| Source::File(file.path.clone()).contents().map(Value::from);
-            return cut.map_or_else(|| span.output.contents(self, cx), read);
+        if matches!(to.form, Form::Bytes | Form::Blob) {
+            return cut.map_or_else(|| span.output.blob(self, cx), Temporary::blob)?.export(to, cx);
         }
-        let folder = span.output.save_dir.as_deref().unwrap_or(folder);
-        let write = || cut.map_or_else(|| span.output.write(self, folder, cx), |file| file.publish(folder));
-        // Several rows may hold one clip, as with a row for each caption.
+        let folder = span.output.save_dir.as_deref().unwrap_or(to.folder);
+        let write = || cut.map_or_else(|| span.output.write(self, folder, cx), |file| file.publish(folder, to.store));
+        // Several rows may hold one clip, as with a row for each caption. Python code may have had a file elsewhere.
         let mut written = self.written.lock();
-        let path = written.take().map_or_else(write, Ok)?;
-        Ok(written.insert(path).as_path().into())
+        let path = written.take().filter(|path| path.starts_with(folder)).map_or_else(write, Ok)?;
+        export_file(written.insert(path), to, cx)
     }
 }

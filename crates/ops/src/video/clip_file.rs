@@ -1,11 +1,12 @@
 //! How a splitter's clips are written, once they reach the export.
 
 use std::hash::{Hash, Hasher};
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use tamis_core::{Context, Error, Result, Value};
-use tamis_io::StagedFile;
+use tamis_core::storage::Store;
+use tamis_core::{Context, Error, Result};
+use tamis_io::{Blob, StagedFile};
 use tamis_media::{Cut, CutOptions, Quality};
 
 use super::clip::Clip;
@@ -17,6 +18,7 @@ pub struct ClipOutput {
     pub save_dir: Option<PathBuf>,
     pub as_bytes: bool,
     pub options: CutOptions,
+    pub store: Arc<dyn Store>,
 }
 
 impl ClipOutput {
@@ -38,18 +40,16 @@ impl ClipOutput {
             name += &format!("_{:04x}", hash.finish() as u16);
         }
         let path = folder.join(format!("{name}.{}", cut.suffix()));
-        let file = StagedFile::create(&path)?;
+        let file = StagedFile::at(&path, &self.store)?;
         cut.write(file.handle()?, cx)?;
         file.publish().map(|()| path)
     }
 
-    pub fn contents(&self, clip: &Clip, cx: &Context) -> Result<Value> {
+    pub fn blob(&self, clip: &Clip, cx: &Context) -> Result<Blob> {
         let folder = std::env::temp_dir();
-        let mut file = tempfile::tempfile().map_err(Error::writing(&folder))?;
+        let file = tempfile::tempfile().map_err(Error::writing(&folder))?;
         self.plan(clip, cx)?.write(file.try_clone().map_err(Error::writing(&folder))?, cx)?;
-        let mut contents = Vec::new();
-        file.rewind().and_then(|()| file.read_to_end(&mut contents)).map_err(Error::writing(&folder))?;
-        Ok(Value::Bytes(std::sync::Arc::new(contents.into())))
+        Blob::of_temporary(file)
     }
 }
 

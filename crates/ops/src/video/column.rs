@@ -1,9 +1,10 @@
-//! Turns the paths and bytes in a row's video column into references.
+//! Turns the paths, URLs, BLOBs and bytes in a row's video column into references.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use tamis_core::{Context, Error, Result, Row, Settings, Value};
+use tamis_core::{Context, Error, Result, Row, Settings, Value, storage};
+use tamis_io::{Blob, location};
 use tamis_media::Source;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -12,11 +13,10 @@ use crate::made::Made;
 
 const MAX_PATH_BYTES: usize = 4096;
 
-/// The local path that `text` names.
-fn local(text: &str) -> Option<&Path> {
-    let text = text.strip_prefix("file://").unwrap_or(text);
-    let is_url = text.split_once("://").is_some_and(|(scheme, _)| scheme.chars().all(char::is_alphanumeric));
-    (!is_url && text.len() <= MAX_PATH_BYTES).then_some(Path::new(text))
+/// The file or object that `text` names.
+fn named(text: &str) -> Option<&Path> {
+    let path = Path::new(text.strip_prefix("file://").unwrap_or(text));
+    (text.len() <= MAX_PATH_BYTES && location::supported(path).is_ok()).then_some(path)
 }
 
 /// The items of a media column. An empty string, as a spreadsheet leaves it, is no item.
@@ -24,10 +24,10 @@ pub fn items(column: &Value) -> &[Value] {
     if column.as_str() == Some("") { &[] } else { column.items() }
 }
 
-/// Whether column `key` holds local paths only, of which one `matches`.
+/// Whether column `key` holds only paths of files or objects, of which one `matches`.
 pub fn names_files(row: &Row, key: &str, matches: impl Fn(&Path) -> bool) -> bool {
     let Some(column) = row.get(key) else { return false };
-    let paths: Option<Vec<_>> = items(&column).iter().map(|item| local(item.as_str()?)).collect();
+    let paths: Option<Vec<_>> = items(&column).iter().map(|item| named(item.as_str()?)).collect();
     paths.is_some_and(|paths| paths.into_iter().any(matches))
 }
 
@@ -41,12 +41,20 @@ pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result
         Value::Str(text) => {
             // A URL may hold a secret, so it is not repeated.
             let path =
-                local(text).ok_or_else(|| Error::row(format!("`{key}` holds a URL")).hint("download it first"))?;
+                named(text).ok_or_else(|| Error::row(format!("`{key}` holds a URL")).hint("download it first"))?;
             // A row that names its own file, as a listing's does, gives the path by which that was found.
-            let root = settings.media_root.as_deref().or(row.id.split.path.parent());
-            let path = root.filter(|_| path != row.id.split.path).unwrap_or(Path::new("")).join(path);
-            Ok(Source::File(std::path::absolute(&path).unwrap_or(path).components().collect()))
+            let beside = location::supported(&row.id.split.path).ok().and(row.id.split.path.parent());
+            let root = settings.media_root.as_deref().or(beside).filter(|_| path != row.id.split.path);
+            let path = match root.filter(|_| !storage::is_remote(path)) {
+                Some(root) => root.join(path.strip_prefix(".").unwrap_or(path)),
+                None => path.to_owned(),
+            };
+            if storage::is_remote(&path) {
+                return Ok(Source::Ranged(Arc::new(Blob::at(&path, &*settings.store)?)));
+            }
+            Ok(Source::File(storage::absolute(&path).components().collect()))
         }
+        _ if let Some(blob) = item.as_media::<Blob>() => Ok(Source::Ranged(blob)),
         _ if let Some(made) = item.as_media::<Made>() => Ok(made.source()),
         other => Err(Error::row(format!("`{key}` holds {}, not a path or bytes", other.kind()))),
     }

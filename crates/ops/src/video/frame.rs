@@ -1,14 +1,15 @@
 //! A reference to one frame of a clip.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use tamis_core::{Context, Error, Media, Result, Value};
-use tamis_io::StagedFile;
+use tamis_core::{Context, Error, Exporting, Form, Media, Result, Value};
+use tamis_io::{Blob, StagedFile};
 
 use super::clip::Clip;
 use super::sampling::Wishes;
+use crate::made::export_file;
 
 const JPEG_QUALITY: u8 = 75;
 
@@ -46,17 +47,17 @@ impl Media for Frame {
         self.output.frame_dir.is_some()
     }
 
-    fn export(&self, folder: &Path, as_bytes: bool, cx: &Context) -> Result<Value> {
-        let jpeg = self.jpeg(cx)?;
-        if as_bytes || self.output.as_bytes {
-            return Ok(Value::Bytes(std::sync::Arc::new(jpeg.into())));
+    fn export(&self, to: &Exporting, cx: &Context) -> Result<Value> {
+        let (jpeg, to) = (self.jpeg(cx)?, &to.or_bytes(self.output.as_bytes));
+        if matches!(to.form, Form::Bytes | Form::Blob) {
+            return Blob::of_bytes(jpeg.into()).export(to, cx);
         }
         // The name follows from the video's contents and the frame, so it never stands for another picture.
-        let folder = self.output.frame_dir.as_deref().unwrap_or(folder);
+        let folder = self.output.frame_dir.as_deref().unwrap_or(to.folder);
         let contents = self.clip.open(cx)?.0.fingerprint() as u16;
         let path = folder.join(format!("{}_{contents:04x}/frame_{:06}.jpg", self.clip.file_stem(), self.number));
-        let mut file = StagedFile::create(&path)?;
+        let mut file = StagedFile::at(&path, to.store)?;
         file.write_all(&jpeg).map_err(Error::writing(&path))?;
-        file.publish().map(|()| path.as_path().into())
+        file.publish().and_then(|()| export_file(&path, to, cx))
     }
 }

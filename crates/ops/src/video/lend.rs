@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tamis_core::{Build, Context, Error, Map, Media, Result, Row, STATS, Settings, Value};
+use tamis_core::{Build, Context, Error, Map, Media, Result, Row, STATS, Settings, Value, storage};
+use tamis_io::Blob;
 use tamis_media::Source;
 use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
@@ -34,6 +35,7 @@ pub struct Lent {
 impl Lent {
     pub fn new(value: Value) -> Self {
         let source = value.as_media::<Made>().map(|made| made.source());
+        let source = source.or_else(|| Some(Source::Ranged(value.as_media::<Blob>()?)));
         Self { value, source, opened: Mutex::default(), file: Mutex::default() }
     }
 
@@ -42,7 +44,12 @@ impl Lent {
         match (&self.source, self.value.as_str()) {
             (Some(Source::File(path)), Some(text)) if !path.exists() => Some(text.into()),
             (Some(Source::File(path)), _) => Some(path.clone()),
-            _ => self.value.as_media::<Clip>().filter(|clip| clip.span.is_none())?.path().map(Path::to_owned),
+            _ if self.value.as_media::<Frame>().is_some() => None,
+            _ => {
+                let clip = Some(self.clip()).filter(|clip| clip.span.is_none())?;
+                let is_remote = clip.blob().and_then(|blob| blob.path.as_deref()).is_some_and(storage::is_remote);
+                (!is_remote).then(|| clip.path().map(Path::to_owned))?
+            }
         }
     }
 
@@ -117,7 +124,7 @@ impl Lender {
         Ok(())
     }
 
-    /// `item` of column `key`, if it is a local path or a video's bytes.
+    /// `item` of column `key`, if it is a path, an object's URL or a video's bytes.
     pub fn named(&self, item: &Value, key: &str, is_video: bool, row: &Row) -> Option<Lent> {
         let is_name = item.as_str().is_some_and(|text| !text.is_empty()) || is_video && matches!(item, Value::Bytes(_));
         let source = is_name.then(|| column::source(item, key, row, &self.settings).ok())??;
@@ -134,6 +141,12 @@ impl Lender {
             return clip.cut_for_code(span, self.scratch.path(), cx);
         }
         let write = |folder: &Path| {
+            if let Some(blob) = clip.blob().filter(|_| frame.is_none()) {
+                let name = blob.whole_file().and_then(Path::file_name).map(PathBuf::from);
+                let path = folder.join(name.unwrap_or(format!("media.{}", blob.suffix()?).into()));
+                let mut file = std::fs::File::create(&path).map_err(Error::writing(&path))?;
+                return blob.copy_to(&mut file, &path).map(|()| path);
+            }
             let (path, contents) = match &frame {
                 Some(frame) => (folder.join(format!("frame_{:06}.jpg", frame.number)), frame.jpeg(cx)?.into()),
                 None => (folder.join("video.mp4"), clip.source.contents()?),
@@ -210,6 +223,7 @@ impl Lender {
     fn videos(&self, row: &Row, key: &str) -> Vec<String> {
         let name = |item: &Value| match (item, column::source(item, key, row, &self.settings)) {
             (_, Ok(Source::File(path))) => path.display().to_string(),
+            (_, Ok(Source::Ranged(blob))) => format!("{blob:?}"),
             (Value::Bytes(bytes), _) => xxh3_64(bytes).to_string(),
             _ => item.to_string(),
         };
@@ -237,7 +251,8 @@ impl Lender {
             true
         });
         let id = xxh3_64(format!("{} {}", child.id.stable(), parent_id.unwrap_or_default()).as_bytes());
-        let file = parents.first().filter(|name| name.starts_with('/') && !name.starts_with(&self.prefix));
+        let file = parents.first().filter(|name| name.starts_with('/') || storage::is_remote(name.as_ref()));
+        let file = file.filter(|name| !name.starts_with(&self.prefix));
         let source = parent.get("clip_source").map(|it| it.into_owned()).or(file.map(Value::from));
         for (key, value) in [
             ("clip_id", format!("{id:016x}").into()),

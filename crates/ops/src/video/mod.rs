@@ -2,7 +2,7 @@
 
 pub mod aesthetics;
 pub mod caption;
-mod clip;
+pub mod clip;
 mod clip_file;
 pub mod column;
 pub mod duration;

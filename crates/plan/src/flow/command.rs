@@ -83,6 +83,10 @@ impl Command {
             let (key, path) = (option[2..].replace('-', "_"), option[2..].split('.').collect::<Vec<_>>());
             match (&path[..], option[2..].rsplit_once('.')) {
                 (["input"], _) => input = Some(text),
+                ([map @ ("paimon_catalog" | "storage_options"), name @ ..], Some(_)) => {
+                    file.set(&[map, &name.join(".")], text.into(), option);
+                }
+                (["paimon_catalog" | "storage_options"], _) => file.set(&path, as_yaml(text), option),
                 (["consts", _, ..] | ["nodes", _], _) => errors.extend(replace(file, &path, text, option).err()),
                 (_, Some((node, parameter))) => command.overrides.push(Override {
                     node: node.to_owned(),

@@ -18,10 +18,10 @@ use tamis_core::{Arguments, Build, Error, Family, Host, Maker, NodeRef, Result, 
 use tamis_io::{FlowOutputs, WorkDir, yaml};
 use window::Window;
 
-use crate::assemble::Assembler;
+use crate::assemble::{Assembler, plain};
 use crate::node::Node;
-use crate::options::RunOptions;
-use crate::{Plan, REGISTRY};
+use crate::options::{RunOptions, named_work_dir};
+use crate::{Plan, REGISTRY, identity};
 
 /// The keys at the top of a flow, besides `consts`, `nodes` and `from`. `--KEY VALUE` on the command line overrides
 /// one, and any other key is ignored.
@@ -64,11 +64,7 @@ fn read_keys(file: &FlowFile, mistakes: &mut Vec<params::Mistake>) -> FlowKeys {
 fn default_work_dir(file: &FlowFile, keys: &FlowKeys, arguments: &[String]) -> PathBuf {
     let path = std::path::absolute(&*file.name).unwrap_or_default();
     let name = keys.name.clone().unwrap_or_else(|| path.file_stem().unwrap_or_default().to_string_lossy().into());
-    let name: String =
-        name.chars().take(40).map(|it| if it.is_alphanumeric() || it == '_' { it } else { '-' }).collect();
-    let identity = format!("{:?}", (path, arguments, &keys.loader, &keys.processor, keys.skip, keys.limit));
-    let hash = xxhash_rust::xxh3::xxh3_64(identity.as_bytes()) as u32;
-    std::path::absolute(format!("{}-{hash:08x}.run", name.trim_start_matches('-'))).unwrap_or_default()
+    named_work_dir(&name, &format!("{:?}", (path, arguments, &keys.loader, &keys.processor, keys.skip, keys.limit)))
 }
 
 /// The value of the expression under `key`.
@@ -121,9 +117,9 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
         errors.push(error.at(file.place(&["arguments"])).hint("give them after the file's name"));
         return Err(errors);
     }
-    host.python.iter().for_each(|python| python.set_media_folder(&options.work_dir.join("clips")));
+    options.lend_media_in(&options.work_dir.join("clips"), host);
 
-    let (mut assembler, mut shared) = (Assembler::new(&keys.run, &options.settings, host), Shared::default());
+    let (mut assembler, mut shared) = (Assembler::new(&keys.run, &options, host), Shared::default());
     assembler.overrides = overrides;
     let mut build = assembler.build(&options.settings, host, &mut shared);
     if let Err(error) = assembler.load_operators(&keys.custom_operator_paths.clone().into_vec(), &mut build) {
@@ -131,11 +127,14 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
         return Err(errors);
     }
     let nodes = variables::bind(&file, &arguments, &assembler);
+    let given = input.as_ref().map(Value::to_string);
     let source = assembler.attempt(&file.place(&["loader"]), || source(&keys, input, &assembler, &mut build));
     build.settings.endless = source.as_ref().is_some_and(|source| source.is_endless());
     let flow = assembler.attempt(&file.place(&["processor"]), || {
-        let flow = build.flow(&node("processor", keys.processor.as_deref(), Family::Operator, &assembler)?)?;
-        assembler.finish(&flow, &mut build).map(|()| flow)
+        let mut flow = build.flow(&node("processor", keys.processor.as_deref(), Family::Operator, &assembler)?)?;
+        assembler.finish(&flow, &mut build)?;
+        let identity = || Ok(identity::of_flow(&plain(&file.keys), &arguments, given, &assembler.overrides));
+        assembler.settle_tables(&mut flow, false, identity, &mut build).map(|sources| (flow, sources))
     });
     let outputs = build.shared.get_or(FlowOutputs::default);
     outputs.paths.get_or_init(|| build.steps.iter().filter_map(|step| step.operator.traits().output).collect());
@@ -157,9 +156,17 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
     }
     let steps = build.steps;
     match source.zip(flow).filter(|_| errors.is_empty()) {
-        Some((source, flow)) => {
-            Ok(Plan { source: Some(source), ignored: Vec::new(), steps, flow, serial, export: None, options })
-        }
+        Some((source, (flow, sources))) => Ok(Plan {
+            source: Some(source),
+            ignored: Vec::new(),
+            steps,
+            flow,
+            serial,
+            export: None,
+            table: None,
+            sources,
+            options,
+        }),
         None => Err(errors),
     }
 }

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use tamis_core::params::{NoEffect, OneOrMany, Params, Schema};
-use tamis_core::{Error, Host, Result, Value};
+use tamis_core::{Build, Error, Result, Value};
 use tamis_io::ReadOptions;
-use tamis_ops::MediaForm;
+use tamis_lake::{Choice, Creation, Mode, TableMedia};
 
 use crate::options::RunOptions;
 
@@ -52,7 +52,7 @@ enum Local {
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Recipe {
-    /// A video or a table (JSONL, JSON, CSV, Parquet, Excel, YAML, text; compressed or in an archive), or a folder or glob of either kind; or a list of these.
+    /// A video or a table (JSONL, JSON, CSV, Parquet, Excel, YAML, text; compressed or in an archive), or a folder or glob of either kind; or a list of these. Each may be on `s3://` or `oss://`. Or `paimon://DATABASE.TABLE`.
     pub dataset_path: OneOrMany<String>,
     /// In place of `dataset_path`: `{configs: [{type: local, path: …}]}`.
     dataset: Option<DatasetConfigs>,
@@ -64,7 +64,7 @@ pub struct Recipe {
     skip_rows: Option<usize>,
     /// The names of the sheets to read; by default all.
     sheets: OneOrMany<String>,
-    /// The result: a `.jsonl` or `.parquet` file.
+    /// The result: a `.jsonl` or `.parquet` file, here or on `s3://` or `oss://`; or `paimon://DATABASE.TABLE`.
     pub export_path: PathBuf,
     /// The steps, each as `- operator: {parameters}`, `- Operator: [arguments]` or a flow's expression.
     pub process: Vec<Json>,
@@ -74,8 +74,18 @@ pub struct Recipe {
     pub export_type: Option<ExportType>,
     /// The columns to export, as a list or as `{new_name: column}`. A statistic can be named like a column.
     pub export_columns: Option<Columns>,
-    /// Whether media are exported as paths or as contents, which JSONL holds as base64.
-    pub export_media: MediaForm,
+    /// Whether media are exported as paths or as contents, which JSONL holds as base64 and a table as BLOBs. A table may also hold descriptors of their files. By default a file gets paths, and a table contents.
+    pub export_media: Option<TableMedia>,
+    /// What becomes of the rows that a table holds; `update` gives them new columns. By default they are overwritten if this recipe wrote them from this input, and otherwise the table is refused.
+    pub export_mode: Option<Mode>,
+    /// Process only the sources that earlier runs into the table have not, and append.
+    pub incremental: bool,
+    /// With `incremental`: process every source again, and overwrite.
+    pub rebuild: bool,
+    /// What is read of a table: `columns`, `partitions` (a value or a list for each key) and `snapshot` (a number or a tag).
+    pub paimon_read: Option<Choice>,
+    /// For a new table: `partition_keys`, `primary_keys`, `options` and `comment`. With `add_columns: true`, one that exists is given the columns that it lacks.
+    pub paimon_table: Option<Creation>,
     /// Keep `__dj__stats__` and `__dj__meta__` in JSONL rows. They are in `<export>_stats.jsonl` either way.
     pub keep_stats_in_res_ds: bool,
     #[serde(flatten)]
@@ -144,7 +154,12 @@ impl Default for Recipe {
             custom_operator_paths: OneOrMany::default(),
             export_type: None,
             export_columns: None,
-            export_media: MediaForm::Path,
+            export_media: None,
+            export_mode: None,
+            incremental: false,
+            rebuild: false,
+            paimon_read: None,
+            paimon_table: None,
             keep_stats_in_res_ds: false,
             run: RunOptions::default(),
             executor_type: "default".to_owned(),
@@ -164,14 +179,13 @@ pub fn step_name(step: &Json) -> &str {
 }
 
 impl Recipe {
-    pub fn read_options(&self, host: &Host) -> ReadOptions {
+    pub fn read_options(&self, build: &Build) -> ReadOptions {
         ReadOptions {
             encoding: self.encoding.clone(),
             sep: self.sep.clone(),
             skip_rows: self.skip_rows,
             sheets: self.sheets.clone().into_vec().into_iter().map(Value::from).collect(),
-            notify: host.notify.clone(),
-            ..ReadOptions::default()
+            ..ReadOptions::default().in_plan(build)
         }
     }
 

@@ -1,25 +1,29 @@
 //! Checks a recipe, Data-Juicer's YAML, and makes its plan.
 
 mod document;
-mod ends;
+pub(crate) mod ends;
 pub(crate) mod keys;
 mod overrides;
-
-use std::sync::Arc;
+mod table;
 
 use document::{Document, KeyPath};
+use ends::Read;
 use keys::Recipe;
 use serde_json::Value as Json;
 use tamis_core::params::{self, Mistake, Params};
 use tamis_core::{
     Arguments, Build, Entry, Error, Family, Flow, Host, Maker, NodeRef, Result, Shared, Step, Value, did_you_mean,
+    storage,
 };
-use tamis_io::{Dataset, Export, Format, yaml};
+use tamis_io::{Expected, Export, Format, yaml};
+use tamis_lake::{Identity, Name};
 use tamis_ops::ExportRows;
 
-use crate::Plan;
 use crate::assemble::Assembler;
 use crate::node::{Kind, Node};
+use crate::options::named_work_dir;
+use crate::outputs::{clips_folder, export_step};
+use crate::{Plan, identity};
 
 #[derive(Default)]
 struct Mistakes(Vec<(KeyPath, Error)>);
@@ -144,54 +148,79 @@ fn build_steps(process: &[Json], assembler: &Assembler, build: &mut Build, mista
     flows
 }
 
-fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
-    let recipe = read_recipe(root, mistakes)?;
-    let export = mistakes.ok("export_path", recipe.export(&recipe.export_path));
-    let beside = |suffix| export.as_ref().map(|export| export.beside(suffix)).unwrap_or_default();
-    let mut found = Vec::new();
-    let options = recipe.run.check(&beside("run"), &mut found);
-    mistakes.add_under(&[], found);
-    host.python.iter().for_each(|python| python.set_media_folder(&beside("clips")));
+fn check_columns(recipe: &Recipe, read: &Read, build: &mut Build, mistakes: &mut Mistakes) {
+    for error in recipe.unknown_export_columns(read, build) {
+        mistakes.add("export_columns", error);
+    }
+    for (place, entry) in recipe.process.iter().enumerate() {
+        let name = keys::step_name(entry);
+        // The usual name is left in many recipes that do not extract frames, and then the clip is sampled.
+        let field = entry[name]["frame_field"].as_str().filter(|field| *field != "video_frames").map(str::to_owned);
+        let errors = ends::unknown_columns("frame_field", field.iter(), read, build);
+        let found = errors.into_iter().map(|error| Mistake::new("frame_field", error)).collect();
+        mistakes.add_under(&["process".to_owned(), place.to_string(), name.to_owned()], found);
+    }
+}
 
-    let (settings, mut shared) = (options.settings.clone(), Shared::default());
-    let assembler = Assembler::new(&recipe.run, &settings, host);
-    let mut build = assembler.build(&settings, host, &mut shared);
+fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
+    let (recipe, top) = (read_recipe(root, mistakes)?, root.as_object()?);
+    let (inputs, output) = (recipe.inputs(), storage::absolute(&recipe.export_path));
+    let (table, mut export) = match Name::of(&output) {
+        Some(name) => (mistakes.ok("export_path", name), None),
+        None => (None, mistakes.ok("export_path", recipe.export(&recipe.export_path))),
+    };
+    let input = identity::of_input(&inputs, top);
+    let work_dir = match output.file_name().filter(|_| storage::is_remote(&output)) {
+        Some(name) => named_work_dir(&name.to_string_lossy(), &format!("{output:?} {input}")),
+        None => output.with_added_extension("run"),
+    };
+    let mut found = Vec::new();
+    let options = recipe.run.check(&work_dir, &mut found);
+    mistakes.add_under(&[], found);
+    options.lend_media_in(&clips_folder(&output), host);
+
+    let (assembler, mut shared) = (Assembler::new(&recipe.run, &options, host), Shared::default());
+    let mut build = assembler.build(&options.settings, host, &mut shared);
     for file in export.iter().flat_map(Export::files) {
         mistakes.ok("export_path", tamis_writers::claim(&file, None, &mut build));
     }
     let paths = recipe.custom_operator_paths.clone().into_vec();
     mistakes.ok("custom_operator_paths", assembler.load_operators(&paths, &mut build))?;
+    let source = mistakes.ok("dataset_path", recipe.table_source(&inputs, &mut build));
     let mut flows = build_steps(&recipe.process, &assembler, &mut build, mistakes);
-    let inputs = recipe.inputs();
-    let dataset = (!inputs.is_empty()).then(|| recipe.dataset(&inputs, export.as_ref(), &mut build));
-    let dataset = dataset.and_then(|found| mistakes.ok("dataset_path", found));
-    let only_videos = dataset.as_ref().is_some_and(Dataset::only_videos);
-    if only_videos && flows.len() == recipe.process.len() {
-        for error in recipe.unknown_export_columns(&mut build) {
-            mistakes.add("export_columns", error);
+    let read = match source {
+        Some(Some(table)) => Some(table.into()),
+        Some(None) if !inputs.is_empty() => {
+            mistakes.ok("dataset_path", recipe.dataset(&inputs, export.as_ref(), &mut build)).map(Read::from)
         }
-        for (place, entry) in recipe.process.iter().enumerate() {
-            let name = keys::step_name(entry);
-            // The usual name is left in many recipes that do not extract frames, and then the clip is sampled.
-            let field = entry[name]["frame_field"].as_str().filter(|field| *field != "video_frames").map(str::to_owned);
-            let errors = ends::unknown_columns("frame_field", field.iter(), &mut build);
-            let found = errors.into_iter().map(|error| Mistake::new("frame_field", error)).collect();
-            mistakes.add_under(&["process".to_owned(), place.to_string(), name.to_owned()], found);
-        }
+        _ => None,
+    };
+    let read = read.unwrap_or_default();
+    if flows.len() == recipe.process.len() {
+        check_columns(&recipe, &read, &mut build, mistakes);
     }
 
-    let mut export = export?;
-    export.empty_columns = recipe.column_names().unwrap_or(vec![settings.video_key, settings.text_key]);
-    let flat_stats = export.format == Format::Parquet;
-    let exporter = ExportRows { flat_stats, ..assembler.exporter(&recipe.export_path, &mut build) };
-    flows.extend(mistakes.ok("export_columns", recipe.export_step(exporter, only_videos, &mut build)));
-    Some(Plan {
-        ignored: dataset.as_ref().map(|dataset| dataset.ignored.clone()).unwrap_or_default(),
-        source: dataset.map(|dataset| Arc::new(dataset) as _),
-        steps: build.steps,
-        flow: Flow::Chain(flows),
-        serial: assembler.shares_state.get(),
-        export: Some(export),
-        options,
-    })
+    let exporter = assembler.exporter(&output, &mut build);
+    if let Some(name) = table.clone() {
+        flows.extend(mistakes.ok("export_path", recipe.table_steps(name, exporter, &read, &mut build)));
+    } else {
+        let (export, settings) = (export.as_mut()?, &build.settings);
+        let usual = match &read.columns {
+            Some(schema) => schema.fields().iter().map(|field| field.name().clone()).collect(),
+            None => vec![settings.video_key.clone(), settings.text_key.clone()],
+        };
+        export.expected = Expected::named(recipe.column_names().unwrap_or(usual)).in_plan(&mut build);
+        let exporter = ExportRows { flat_stats: export.format == Format::Parquet, ..exporter };
+        let exporter = mistakes.ok("export_columns", recipe.exporter(exporter, &read, &mut build));
+        flows.extend(exporter.map(|exporter| export_step(exporter, &mut build)));
+    }
+    let (mut flow, mut sources) = (Flow::Chain(flows), None);
+    if mistakes.0.is_empty() && read.source.is_some() {
+        let identity = || Ok(Identity { recipe: identity::of_recipe(&recipe.process, top), input });
+        sources =
+            mistakes.ok("export_path", assembler.settle_tables(&mut flow, read.only_videos, identity, &mut build))?;
+    }
+    let (Read { source, ignored, .. }, table) = (read, table.map(|name| name.path()));
+    let (steps, serial) = (build.steps, assembler.shares_state.get());
+    Some(Plan { source, ignored, steps, flow, serial, export, table, sources, options })
 }

@@ -39,6 +39,14 @@ impl Document {
 
     fn apply(&mut self, option: &str, text: &str) -> Result<()> {
         let keys: KeyPath = option.split('.').map(|key| key.replace('-', "_")).collect();
+        // The names in these have dots and dashes of their own, and their values are text.
+        for map in ["paimon_catalog", "storage_options", "paimon_table.options"] {
+            if let Some((_, name)) =
+                option.split_at_checked(map.len() + 1).filter(|_| keys.join(".").starts_with(&format!("{map}.")))
+            {
+                return self.set(map.split('.').chain([name]).map(str::to_owned).collect(), option, text.into());
+            }
+        }
         let (steps, schema) = (self.root["process"].as_array(), keys::schema());
         let known = schema.parameter(&keys[0]);
         let is_flag = known.as_ref().and_then(|key| key.default()).is_some_and(Json::is_boolean);

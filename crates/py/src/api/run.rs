@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList};
 use serde_json::json;
 use tamis_core::{Error, Host, Value, params};
-use tamis_io::{Expected, Table};
+use tamis_io::Table;
 use tamis_plan::pipeline::{Input, Output, Pipeline};
 use tamis_plan::{Caller, Ending, Plan, Report};
 
@@ -146,14 +146,14 @@ impl Run {
     /// Runs a pipeline. Without a `scratch` folder it is only checked.
     #[staticmethod]
     fn of_pipeline(py: Python, job: Job, scratch: Option<PathBuf>, openvino_libs: Option<PathBuf>) -> PyResult<Self> {
-        let ((run, events), mut expected) = (Self::new(), Expected::default());
+        let ((run, events), mut columns) = (Self::new(), None);
         let mut describer = Describer::new(Crossing::new(&run.bridge, py));
         let input = match job.source_kind.as_str() {
             "files" => Input::Files(job.source.extract()?),
             "loader" => Input::Loader(describer.value(&job.source, 0)?),
             "arrow" => {
                 let input = arrow::input(&job.source)?;
-                expected = Expected::of(&input.schema);
+                columns = Some(input.schema.clone());
                 Input::Rows(Arc::new(input))
             }
             "items" => {
@@ -180,7 +180,7 @@ impl Run {
         };
         let shows_progress = job.shows_progress;
         let purpose = if scratch.is_some() { Purpose::Run { caller, shows_progress } } else { Purpose::Check };
-        let pipeline = Pipeline { input, stages, output, options, expected, scratch: scratch.unwrap_or_default() };
+        let pipeline = Pipeline { input, stages, output, options, columns, scratch: scratch.unwrap_or_default() };
         run.start(events, openvino_libs, purpose, |host| pipeline.compile(host))
     }
 

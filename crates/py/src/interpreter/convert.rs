@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PySet, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
-use tamis_core::{BigInt, Context, Error, Function, Map, Media, Str, Type, Value};
+use tamis_core::{BigInt, Context, Error, Exporting, Form, Function, Map, Media, Str, Type, Value};
 use tamis_workers::{Pickled, Reference};
 
 use super::handle::{Generator, Handle};
@@ -119,7 +119,10 @@ impl<'a, 'py> Crossing<'a, 'py> {
     fn export(&mut self, media: &dyn Media, value: &Value) -> PyResult<Any<'py>> {
         let folder = self.bridge.0.media_folder.lock().unwrap().clone();
         let folder = folder.ok_or_else(|| Error::run("there is no folder in which to write a clip for Python code"));
-        let path = folder.and_then(|folder| self.py.detach(|| media.export(&folder, false, &Context::default())));
+        let path = folder.and_then(|(folder, store)| {
+            let to = Exporting { form: Form::Path, folder: &folder, store: &store };
+            self.py.detach(|| media.export(&to, &Context::default()))
+        });
         let path = self.send(&path.map_err(|error| errors::to_python(self.py, error))?)?;
         self.exported.push((path.clone(), value.clone()));
         Ok(path)

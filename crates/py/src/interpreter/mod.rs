@@ -15,6 +15,7 @@ use object::PythonObject;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::{ffi, intern};
+use tamis_core::storage::Store;
 use tamis_core::{Error, ErrorKind, Interpreter, Result, Str, Type, Value, did_you_mean};
 
 #[derive(Clone)]
@@ -22,7 +23,7 @@ pub struct Bridge(Arc<State>);
 
 #[derive(Default)]
 struct State {
-    media_folder: Mutex<Option<PathBuf>>,
+    media_folder: Mutex<Option<(PathBuf, Arc<dyn Store>)>>,
     /// The look-up tables that Python has been given, each with its copy there.
     tables: Mutex<Vec<(Value, Py<PyAny>)>>,
 }
@@ -120,7 +121,7 @@ impl Interpreter for Bridge {
         self.attach(|crossing| Ok(PythonObject::value(self, &crossing.send(value)?)))
     }
 
-    fn set_media_folder(&self, folder: &Path) {
-        *self.0.media_folder.lock().unwrap() = Some(folder.into());
+    fn set_media_folder(&self, folder: &Path, store: &Arc<dyn Store>) {
+        *self.0.media_folder.lock().unwrap() = Some((folder.into(), store.clone()));
     }
 }

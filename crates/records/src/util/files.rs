@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use tamis_core::arguments::Param;
+use tamis_core::storage::{self, Ranged, Store};
 use tamis_core::{Effects, Error, Registry, Result, Settings, Str, Utility, Value, parameters};
-use tamis_io::Encoding;
+use tamis_io::{Blob, Encoding};
 
 use super::text_of;
 
@@ -87,7 +88,10 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::row(format!("cannot read {}: {cause}", path.display()))
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+fn read(path: &Path, store: &dyn Store) -> Result<Bytes> {
+    if storage::is_remote(path) {
+        return Blob::at(path, store)?.contents();
+    }
     let read = || {
         let too_large = || io::Error::other("it is larger than 1 GiB, the most that one value may hold");
         let file = File::open(path)?;
@@ -97,15 +101,15 @@ fn read(path: &Path) -> Result<Vec<u8>> {
         if file.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
             Err(too_large())
         } else {
-            Ok(bytes)
+            Ok(bytes.into())
         }
     };
     read().map_err(unreadable(path))
 }
 
 /// A byte-order mark wins over `encoding`, as in the loaders.
-fn read_text(path: &Path, encoding: &str) -> Result<String> {
-    let (given, bytes) = (Encoding::named(encoding)?, read(path)?);
+fn read_text(path: &Path, encoding: &str, store: &dyn Store) -> Result<String> {
+    let (given, bytes) = (Encoding::named(encoding)?, read(path, store)?);
     let marked = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, mark)| (Encoding::Standard(encoding), mark));
     let (encoding, mark) = marked.unwrap_or((given, 0));
     encoding.decode(&bytes[mark..]).ok_or_else(|| encoding.misfit().at(path.display()))
@@ -114,16 +118,16 @@ fn read_text(path: &Path, encoding: &str) -> Result<String> {
 impl Utility for Content {
     const EFFECTS: Effects = Effects::READS_FILES;
 
-    fn call(self, _: &Settings) -> Result<Value> {
-        Ok(Bytes::from(read(&path_of(&self.filename)?)?).into())
+    fn call(self, settings: &Settings) -> Result<Value> {
+        Ok(read(&path_of(&self.filename)?, &*settings.store)?.into())
     }
 }
 
 impl Utility for Text {
     const EFFECTS: Effects = Effects::READS_FILES;
 
-    fn call(self, _: &Settings) -> Result<Value> {
-        let text = read_text(&path_of(&self.filename)?, &self.encoding)?;
+    fn call(self, settings: &Settings) -> Result<Value> {
+        let text = read_text(&path_of(&self.filename)?, &self.encoding, &*settings.store)?;
         Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }.into())
     }
 }
@@ -131,25 +135,30 @@ impl Utility for Text {
 impl Utility for Json {
     const EFFECTS: Effects = Effects::READS_FILES;
 
-    fn call(self, _: &Settings) -> Result<Value> {
+    fn call(self, settings: &Settings) -> Result<Value> {
         let path = path_of(&self.filename)?;
-        tamis_json::parse_owned(read_text(&path, &self.encoding)?.into()).map_err(|error| error.at(path.display()))
+        tamis_json::parse_owned(read_text(&path, &self.encoding, &*settings.store)?.into())
+            .map_err(|error| error.at(path.display()))
     }
 }
 
 impl Utility for Exists {
     const EFFECTS: Effects = Effects::READS_FILES;
 
-    fn call(self, _: &Settings) -> Result<Value> {
-        Ok(path_of(&self.filename)?.exists().into())
+    fn call(self, settings: &Settings) -> Result<Value> {
+        let path = path_of(&self.filename)?;
+        Ok(if storage::is_remote(&path) { settings.store.size(&path)?.is_some() } else { path.exists() }.into())
     }
 }
 
 impl Utility for Size {
     const EFFECTS: Effects = Effects::READS_FILES;
 
-    fn call(self, _: &Settings) -> Result<Value> {
+    fn call(self, settings: &Settings) -> Result<Value> {
         let path = path_of(&self.filename)?;
+        if storage::is_remote(&path) {
+            return Ok(Value::Int(Blob::at(&path, &*settings.store)?.size()? as i64));
+        }
         Ok(Value::Int(path.metadata().map_err(unreadable(&path))?.len() as i64))
     }
 }
@@ -174,7 +183,11 @@ impl Utility for MakeFolder {
 
     fn call(self, _: &Settings) -> Result<Value> {
         let path = path_of(&self.path)?;
-        fs::create_dir_all(&path).map_err(|cause| Error::row(format!("cannot make {}: {cause}", path.display())))?;
+        // A store has no folders.
+        if !storage::is_remote(&path) {
+            fs::create_dir_all(&path)
+                .map_err(|cause| Error::row(format!("cannot make {}: {cause}", path.display())))?;
+        }
         Ok(self.path)
     }
 }

@@ -1,7 +1,9 @@
 //! The keys and values in a look-up table's file.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use tamis_core::storage::Store;
 use tamis_core::{Error, Result, Str, Type, Value};
 use tamis_io::{Format, ReadOptions};
 
@@ -18,6 +20,7 @@ pub struct File {
     pub path: PathBuf,
     pub encoding: String,
     pub layout: Layout,
+    pub store: Arc<dyn Store>,
 }
 
 impl File {
@@ -49,7 +52,8 @@ impl File {
             Layout::Csv { sep, .. } => (Format::Csv, Some(sep.clone())),
             Layout::Json { .. } => (Format::Jsonl, None),
         };
-        let options = ReadOptions { encoding: Some(self.encoding.clone()), sep, header: false, ..Default::default() };
+        let (encoding, store) = (Some(self.encoding.clone()), Some(self.store.clone()));
+        let options = ReadOptions { encoding, store, sep, header: false, ..Default::default() };
         let (mut records, mut entries) = (0, 0);
         for record in tamis_io::records(&self.path, format, options)? {
             records += 1;

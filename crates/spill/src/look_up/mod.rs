@@ -90,9 +90,13 @@ parameters! {
 /// `missing_ok` is `None` for a dict, which has no such option.
 fn table(file: File, missing_ok: Option<bool>, settings: &Settings) -> Result<Value> {
     let path = file.path.display();
-    match std::fs::metadata(&file.path) {
-        Ok(found) if found.is_dir() => Err(Error::usage(format!("`{path}` is a folder, not a file"))),
-        Ok(_) => Ok(Value::object(LookUp::new(file, &settings.memory))),
+    let is_folder = match tamis_core::storage::is_remote(&file.path) {
+        true => file.store.size(&file.path)?.map(|_| false).ok_or(std::io::ErrorKind::NotFound.into()),
+        false => std::fs::metadata(&file.path).map(|found| found.is_dir()),
+    };
+    match is_folder {
+        Ok(true) => Err(Error::usage(format!("`{path}` is a folder, not a file"))),
+        Ok(false) => Ok(Value::object(LookUp::new(file, &settings.memory))),
         Err(cause) => match (cause.kind(), missing_ok) {
             (std::io::ErrorKind::NotFound, Some(true)) => Ok(Value::set([])),
             (std::io::ErrorKind::NotFound, Some(false)) => Err(Error::usage(format!("there is no file `{path}`"))
@@ -109,7 +113,8 @@ macro_rules! tables {
 
             fn call(self, settings: &Settings) -> Result<Value> {
                 let $this = self;
-                table(File { path: $this.file, encoding: $this.encoding, layout: $layout }, $missing_ok, settings)
+                let store = settings.store.clone();
+                table(File { path: $this.file, encoding: $this.encoding, layout: $layout, store }, $missing_ok, settings)
             }
         })*
 

@@ -1,8 +1,5 @@
 //! Opens columns of a row group.
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
@@ -12,6 +9,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
+use tamis_core::storage::{Cursor, Ranged};
 use tamis_core::{Error, Result};
 
 use crate::read::guarded;
@@ -19,45 +17,43 @@ use crate::read::guarded;
 const BATCH_BYTES: usize = 512 << 10;
 const BATCH_ROWS: usize = 1024;
 
-/// A place in a file. The library's own reader moves the file's one cursor, so threads could not share it.
-struct At {
-    file: Arc<File>,
-    offset: u64,
+/// A file or an object. The library's own reader moves a file's one cursor, so threads could not share it.
+#[derive(Clone)]
+pub struct Shared {
+    file: Arc<dyn Ranged>,
     length: u64,
 }
 
-impl Read for At {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        self.file.read_at(out, self.offset).inspect(|&length| self.offset += length as u64)
+impl Shared {
+    pub fn new(file: Arc<dyn Ranged>) -> Result<Self> {
+        Ok(Self { length: file.size()?, file })
     }
 }
 
-impl Length for At {
+impl Length for Shared {
     fn len(&self) -> u64 {
         self.length
     }
 }
 
-impl ChunkReader for At {
-    type T = BufReader<At>;
+impl ChunkReader for Shared {
+    type T = Cursor;
 
     /// Only the headers of pages are read through it.
     fn get_read(&self, offset: u64) -> Result<Self::T, ParquetError> {
-        Ok(BufReader::with_capacity(1 << 10, At { file: self.file.clone(), offset, ..*self }))
+        Cursor::new(self.file.clone(), offset, 1 << 10).map_err(|error| ParquetError::External(error.into()))
     }
 
     fn get_bytes(&self, offset: u64, length: usize) -> Result<Bytes, ParquetError> {
         if length as u64 > self.length.saturating_sub(offset) {
             return Err(ParquetError::EOF("a page lies beyond the end of the file".to_owned()));
         }
-        let mut bytes = vec![0; length];
-        self.file.read_exact_at(&mut bytes, offset)?;
-        Ok(bytes.into())
+        self.file.read(offset..offset + length as u64).map_err(|error| ParquetError::External(error.into()))
     }
 }
 
 pub struct Group {
-    pub file: Arc<File>,
+    pub file: Shared,
     pub footer: ArrowReaderMetadata,
     pub index: usize,
 }
@@ -83,8 +79,7 @@ impl Group {
     }
 
     pub fn open(&self, columns: ProjectionMask) -> Result<ParquetRecordBatchReader> {
-        let file = At { file: self.file.clone(), offset: 0, length: self.file.len() };
-        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, self.footer.clone());
+        let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.clone(), self.footer.clone());
         let reader = reader.with_row_groups(vec![self.index]).with_projection(columns);
         guarded(|| reader.with_batch_size(self.batch_rows()).build().map_err(Error::row))
     }

@@ -4,19 +4,20 @@ mod group;
 mod on_demand;
 mod rows;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::DataType;
-use group::{Group, decode};
+use group::{Group, Shared, decode};
 use on_demand::OnDemand;
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 pub(crate) use rows::{Heading, Rows};
+use tamis_core::storage::{self, Ranged, Store};
 use tamis_core::{Batch, Chunk, Chunks, Error, Lazy, LazyStore, Part, Result, Row, RowId, Split, Value};
 
+use crate::location::Opened;
 use crate::read::input::Input;
 use crate::read::{guarded, in_turn};
 
@@ -26,20 +27,28 @@ const MAX_FAILED_ROWS: usize = 1 << 20;
 /// Gives the next batch, which has so many rows.
 type NextBatch = Box<dyn FnMut(usize) -> Result<Arc<dyn LazyStore>> + Send>;
 
-fn footer(file: &File) -> Result<ArrowReaderMetadata> {
+fn open(path: &Path) -> Result<Shared> {
+    Shared::new(Arc::new(Opened::at(path)?))
+}
+
+fn footer(file: &Shared) -> Result<ArrowReaderMetadata> {
     guarded(|| ArrowReaderMetadata::load(file, Default::default()).map_err(Error::row))
         .map_err(|error| error.hint("check that it is a whole Parquet file"))
 }
 
 /// One part per row group.
 pub fn parts(path: &Path) -> Result<Vec<Part>> {
-    let groups = footer(&File::open(path).map_err(Error::row)?)?.metadata().num_row_groups();
+    let groups = footer(&open(path)?)?.metadata().num_row_groups();
     Ok((0..groups).map(Part::RowGroup).collect())
 }
 
 /// The names and types of a file's columns; none if it cannot be read.
-pub fn column_types(path: &Path) -> Vec<(String, DataType)> {
-    let footer = path.is_file().then(|| footer(&File::open(path).ok()?).ok()).flatten();
+pub fn column_types(path: &Path, store: Option<&dyn Store>) -> Vec<(String, DataType)> {
+    let file = match store.filter(|_| storage::is_remote(path)) {
+        Some(store) => store.open(path).and_then(Shared::new).ok(),
+        None => path.is_file().then(|| open(path).ok()).flatten(),
+    };
+    let footer = file.and_then(|file| footer(&file).ok());
     let fields = footer.iter().flat_map(|footer| footer.schema().fields());
     fields.map(|field| (field.name().clone(), field.data_type().clone())).collect()
 }
@@ -54,18 +63,22 @@ impl LastFooter {
     }
 
     pub fn row_group(&self, split: &Split, group: usize) -> Result<Chunks> {
-        let file = File::open(&split.path).map_err(Error::row)?;
+        let file = open(&split.path)?;
         let mut last = self.0.lock();
         let known = last.take().filter(|(known, _)| *known == split.path).map(|(_, footer)| footer);
         let footer = last.insert((split.path.clone(), known.map_or_else(|| footer(&file), Ok)?)).1.clone();
         drop(last);
-        row_group(Group { file: Arc::new(file), footer, index: group }, split.clone())
+        row_group(Group { file, footer, index: group }, split.clone())
     }
 }
 
 /// All row groups, one after another.
 pub fn chunks(mut input: Input) -> Result<Chunks> {
-    let file = Arc::new(input.seekable()?);
+    let file: Arc<dyn Ranged> = match input.object()? {
+        Some(object) => object,
+        None => Arc::new(Opened::new(input.seekable()?)?),
+    };
+    let file = Shared::new(file)?;
     let footer = footer(&file)?;
     Ok(in_turn((0..footer.metadata().num_row_groups()).map(move |index| {
         row_group(Group { file: file.clone(), footer: footer.clone(), index }, input.split(Part::RowGroup(index)))
@@ -80,7 +93,9 @@ fn row_group(group: Group, split: Split) -> Result<Chunks> {
     let (batch_rows, row_bytes, group) = (group.batch_rows(), group.row_bytes(), Arc::new(group));
 
     let heading = Heading::new(group.footer.schema(), row_bytes);
-    let mut next: NextBatch = match OnDemand::new(&group, &heading, split.path.clone()) {
+    // Whoever first reads a value would wait for the network, perhaps with Python's lock held.
+    let on_demand = OnDemand::new(&group, &heading, split.path.clone()).filter(|_| !storage::is_remote(&split.path));
+    let mut next: NextBatch = match on_demand {
         Some(rows) => Box::new(move |length| Ok(rows.next(length))),
         None => {
             let mut reader = group.open(ProjectionMask::all())?;

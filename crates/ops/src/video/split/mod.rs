@@ -87,12 +87,14 @@ impl SplitOptions {
         let mut layout = shared_layout.lock();
         let added = if self.explode { &CLIP_FIELDS[..] } else { &[SOURCE_FILES] };
         layout.columns.extend(added.iter().map(|name| name.to_string()).chain([field.clone()]));
+        layout.row_stats.clear();
         layout.row_per_clip = Some(self.explode);
         layout.clip_column = self.explode.then(|| field.clone());
         let output = ClipOutput {
             save_dir: layout.writes_to(self.save_dir),
             as_bytes: self.output_format == MediaForm::Bytes,
             options: options.unwrap_or_default(),
+            store: build.settings.store.clone(),
         };
         Box::new(Splitter {
             rule,

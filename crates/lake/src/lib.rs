@@ -1,0 +1,22 @@
+//! Apache Paimon tables.
+
+mod catalog;
+mod errors;
+mod files;
+mod fit;
+mod history;
+mod nodes;
+mod options;
+mod read;
+mod rest;
+mod sources;
+mod usage;
+mod write;
+
+pub use catalog::Catalog;
+pub use nodes::register;
+pub use options::{Choice, Creation, Mode, Name, TableMedia, Writing};
+pub use read::TableSource;
+pub use sources::Sources;
+pub use usage::{Identity, Usage};
+pub use write::table_step;

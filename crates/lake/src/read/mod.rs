@@ -1,0 +1,178 @@
+//! A table as a source of rows.
+
+pub(crate) mod blobs;
+mod partitions;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_schema::SchemaRef;
+use blobs::{References, holds_blobs};
+use futures::StreamExt;
+use paimon::DataSplit;
+use paimon::spec::{DataField, Predicate, ROW_ID_FIELD_NAME};
+use parking_lot::Mutex;
+use tamis_core::{Batch, Build, Chunk, Chunks, Context, Error, Part, Result, Source, Split, counted, did_you_mean};
+use tamis_io::{InputColumns, batch_chunks};
+
+use crate::catalog::Found;
+use crate::errors::explain;
+use crate::usage::Input;
+use crate::{Catalog, Choice, Name, Usage};
+
+const BATCH_BYTES: i64 = 1 << 20;
+const BATCH_ROWS: i64 = 8192;
+
+pub struct TableSource {
+    name: Name,
+    found: Found,
+    /// The columns that are read.
+    pub schema: SchemaRef,
+    filter: Option<Predicate>,
+    usage: Arc<Usage>,
+    /// As they were last listed, each with the number of rows before it.
+    splits: Mutex<Vec<(DataSplit, u64)>>,
+}
+
+pub(crate) fn no_column(name: &str, fields: &[DataField]) -> Error {
+    let known: Vec<_> = fields.iter().map(DataField::name).collect();
+    let hint = did_you_mean(name, known.iter().copied()).unwrap_or_else(|| format!("it has {}", known.join(", ")));
+    Error::usage(format!("it has no column `{name}`")).hint(hint)
+}
+
+fn at_snapshot(found: Found, snapshot: &serde_json::Value) -> Result<Found> {
+    let text = snapshot.as_str().map_or_else(|| snapshot.to_string(), str::to_owned);
+    let key = if snapshot.is_number() { "scan.snapshot-id" } else { "scan.version" };
+    let table = found.files.run(found.table.copy_with_time_travel_strict([(key.to_owned(), text)].into()));
+    let newest = found.latest()?.map_or("it has none".to_owned(), |latest| format!("the newest is {}", latest.id()));
+    Ok(Found { table: table.map_err(|error| Error::usage(error).hint(newest))?, ..found })
+}
+
+impl TableSource {
+    /// If it has one column of BLOBs and none by the name of the plan's video column, that becomes the video column.
+    pub fn open(name: Name, choice: &Choice, build: &mut Build) -> Result<Self> {
+        let catalog = Catalog::of(build)?;
+        let in_table = |error: Error| error.at(format!("the table `{name}`"));
+        let mut found = catalog.find(&name).map_err(in_table)?.ok_or_else(|| catalog.missing(&name))?;
+        if let Some(snapshot) = choice.snapshot.as_ref().filter(|snapshot| !snapshot.is_null()) {
+            found = at_snapshot(found, snapshot).map_err(in_table)?;
+        }
+        let (all, mut chosen) = (found.table.schema().fields(), choice.columns.clone().into_vec());
+        if chosen.is_empty() {
+            chosen.extend(all.iter().map(|field| field.name().to_owned()));
+        }
+        let field =
+            |name: &String| all.iter().find(|it| it.name() == name).cloned().ok_or_else(|| no_column(name, all));
+        let fields: Vec<_> = chosen.iter().map(field).collect::<Result<_>>().map_err(in_table)?;
+        let schema = paimon::arrow::build_target_arrow_schema(&fields).map_err(explain).map_err(in_table)?;
+        let filter = partitions::filter(&choice.partitions, found.table.schema()).map_err(in_table)?;
+
+        let (usage, video_key) = (Usage::of(build), &mut build.settings.video_key);
+        let blobs: Vec<_> = schema.fields().iter().filter(|field| holds_blobs(field.data_type())).collect();
+        usage.reads_blobs.fetch_or(!blobs.is_empty(), Relaxed);
+        if let ([only], "videos", false) = (&blobs[..], video_key.as_str(), chosen.contains(video_key)) {
+            video_key.clone_from(only.name());
+        }
+        let is_latest = !found.table.has_resolved_travel_snapshot();
+        usage.input.get_or_init(|| Input { name: name.clone(), columns: chosen, is_latest });
+        build.shared.get_or(InputColumns::default).0.get_or_init(|| schema.clone());
+        Ok(Self { name, found, schema, filter, usage, splits: Mutex::default() })
+    }
+
+    fn builder<'a>(&self, table: &'a paimon::Table) -> paimon::Result<paimon::ReadBuilder<'a>> {
+        let mut columns: Vec<_> = self.schema.fields().iter().map(|field| field.name().as_str()).collect();
+        columns.extend(self.usage.needs_row_ids.load(Relaxed).then_some(ROW_ID_FIELD_NAME));
+        let mut builder = table.new_read_builder();
+        builder.with_projection(&columns)?;
+        self.filter.iter().for_each(|filter| _ = builder.with_filter(filter.clone()));
+        Ok(builder)
+    }
+
+    fn unreadable(&self) -> impl Fn(Error) -> Error + Clone + use<> {
+        let name = self.name.clone();
+        move |error| error.at(format!("cannot read the table `{name}`"))
+    }
+}
+
+/// The rows of `batch`. With `_ROW_ID` among its columns, that numbers them.
+fn chunks(mut batch: RecordBatch, split: &Arc<Split>, first: u64, references: Option<&Arc<References>>) -> Chunks {
+    let ids = batch.schema().index_of(ROW_ID_FIELD_NAME).ok().map(|place| batch.remove_column(place));
+    let (chunks, references) = (batch_chunks(&batch, split.clone(), first), references.cloned());
+    if ids.is_none() && references.is_none() {
+        return chunks;
+    }
+    Box::new(chunks.map(move |chunk| {
+        let (Chunk { parse, bytes, done }, ids, references) = (chunk?, ids.clone(), references.clone());
+        let parse = move || {
+            let mut batch = Batch::default();
+            for mut row in parse()?.rows {
+                if let Some(ids) = &ids {
+                    row.id.ordinal = ids.as_primitive::<Int64Type>().value((row.id.ordinal - first) as usize) as u64;
+                }
+                match references.as_ref().map_or(Ok(()), |references| references.resolve(&mut row)) {
+                    Ok(()) => batch.rows.push(row),
+                    Err(error) => batch.unreadable.push((row.id, error)),
+                }
+            }
+            Ok(batch)
+        };
+        Ok(Chunk { parse: Box::new(parse), bytes, done })
+    }))
+}
+
+impl Source for TableSource {
+    fn splits(&self) -> Result<Vec<Split>> {
+        // Each file is a split of its own, unless it must be merged with others.
+        let table = self.found.with(&[("source.split.target-size", "1b")]);
+        let plan = self.found.files.run(async { self.builder(&table)?.new_scan().plan().await });
+        let (mut listed, mut before) = (Vec::new(), 0);
+        let split = |(input, split): (usize, DataSplit)| {
+            let weight = split.data_files().iter().map(|file| file.file_size as u64).sum::<u64>() + 1;
+            let rows = split.merged_row_count().unwrap_or(split.row_count()) as u64;
+            listed.push((split, before));
+            before += rows;
+            Split { path: self.name.path(), name: self.name.to_string(), part: Part::Records, input, weight }
+        };
+        let splits = plan.map_err(self.unreadable())?.into_splits().into_iter().enumerate().map(split).collect();
+        *self.splits.lock() = listed;
+        Ok(splits)
+    }
+
+    fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
+        let (data, start) = self.splits.lock()[split.input].clone();
+        let rows = data.merged_row_count().unwrap_or(data.row_count()).max(1);
+        let cells = data.data_files().iter().filter(|file| !file.file_name.ends_with(".blob"));
+        let row_bytes = cells.map(|file| file.file_size).sum::<i64>() / rows + 1;
+        let table = self.found.with(&[
+            ("blob-as-descriptor", "true"),
+            ("read.batch-size", &(BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS).to_string()),
+            ("read.parquet.row-group.max-inflight-bytes", "64mb"),
+        ]);
+        let (files, unreadable) = (self.found.files.clone(), self.unreadable());
+        let mut batches =
+            files.run(async { self.builder(&table)?.new_read()?.to_arrow(&[data]) }).map_err(&unreadable)?;
+        let videos = self.usage.video_columns.get().map(Vec::as_slice).unwrap_or_default();
+        let references = References::of(&self.schema, videos, &self.found).map(Arc::new);
+        let mut first = start;
+        let batches = std::iter::from_fn(move || files.run(async { batches.next().await.transpose() }).transpose());
+        Ok(Box::new(batches.flat_map(move |batch| match batch {
+            Ok(batch) => {
+                let count = batch.num_rows() as u64;
+                first += count;
+                let done = ((first - start) as f64 / rows as f64).min(1.0);
+                let chunks = chunks(batch, &split, first - count, references.as_ref());
+                Box::new(chunks.map(move |chunk| Ok(Chunk { done, ..chunk? }))) as Chunks
+            }
+            Err(error) => Box::new(std::iter::once(Err(unreadable(error)))),
+        })))
+    }
+
+    fn describe(&self) -> Result<String> {
+        let snapshot = self.found.table.travel_snapshot().map(|it| format!(" at snapshot {}", it.id()));
+        let columns = counted(self.schema.fields().len(), "column");
+        Ok(format!("{columns} of the table {}{}", self.name, snapshot.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,219 @@
+//! The step that writes rows to a table.
+
+mod commit;
+mod files;
+mod layout;
+mod packet;
+mod rewrite;
+mod stretches;
+mod target;
+mod update;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use commit::Refusal;
+use files::DataFiles;
+use packet::{Cells, Packet, sifted};
+use paimon::CommitMessage;
+use parking_lot::Mutex;
+use stretches::Fitted;
+use tamis_core::{Build, Context, Error, ErrorKind, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn};
+use tamis_io::{Expected, InputColumns};
+pub use target::Target;
+use target::surplus;
+
+use crate::files::Loans;
+use crate::history::Deed;
+use crate::{Catalog, Name, Usage, Writing};
+
+/// If this many rows come and none fits, the table is the wrong one.
+const FIRST_MISFITS: usize = 100;
+
+/// `statistics` are the columns that an update writes although the table has them.
+pub fn table_step(name: Name, writing: Writing, statistics: Vec<String>, build: &mut Build) -> Result<Flow> {
+    let (usage, place) = (Usage::of(build), format!("the table `{name}`"));
+    if build.settings.endless {
+        return Err(Error::usage("a table gets its rows when the run ends, and this input never does")
+            .hint("give the flow a `limit`"));
+    }
+    if usage.targets.lock().iter().any(|other| other.name == name) {
+        return Err(Error::usage(format!("two writers write {place}")).hint("name one under `nodes`, and use it twice"));
+    }
+    let of_input = build.shared.get_or(InputColumns::default).0.get().map(|schema| Expected::of(schema).names);
+    let expected = Expected::named(writing.columns.clone().or(of_input).unwrap_or_default()).in_plan(build);
+    let catalog = Catalog::of(build)?;
+    let target = Arc::new(Target::new(name, writing, catalog).map_err(|error| error.at(place))?);
+    usage.needs_row_ids.fetch_or(target.is_update(), Relaxed);
+    usage.targets.lock().push(target.clone());
+    let (threads, (loans, files, tally, messages)) = (build.settings.threads, Default::default());
+    build.step(TableWriter { target, statistics, expected, threads, loans, files, tally, messages })
+}
+
+struct TableWriter {
+    target: Arc<Target>,
+    statistics: Vec<String>,
+    expected: Expected,
+    threads: usize,
+    loans: Arc<Loans>,
+    /// From `open` until a snapshot may name them.
+    files: Mutex<Option<DataFiles>>,
+    tally: Mutex<Tally>,
+    messages: Vec<CommitMessage>,
+}
+
+#[derive(Default)]
+struct Tally {
+    has_fitted: bool,
+    misfits: usize,
+    first_misfit: Option<Error>,
+}
+
+impl Tally {
+    fn check(&self, enough: usize) -> Result<()> {
+        let first = self.first_misfit.clone().filter(|_| !self.has_fitted && self.misfits >= enough);
+        first.map_or(Ok(()), |error| Err(Error { kind: ErrorKind::Run, ..error }.at("no row fits")))
+    }
+}
+
+enum Made {
+    Fitted(Fitted),
+    Loose(Packet),
+}
+
+impl TableWriter {
+    fn in_table(&self, error: Error) -> Error {
+        error.at(format!("cannot write the table `{}`", self.target.name))
+    }
+
+    fn make(&self, rows: &[Row]) -> Result<Vec<Made>> {
+        let (target, schema) = (&self.target, self.target.fixed().map(|found| found.table.schema()));
+        let has = |name: &str| schema.is_some_and(|schema| schema.fields().iter().any(|field| field.name() == name));
+        let is_updated =
+            |name: &str| target.writing.columns.is_some() || !has(name) || self.statistics.iter().any(|it| it == name);
+        let updates: Option<Vec<_>> = target
+            .is_update()
+            .then(|| rows.iter().map(|row| update::shown(row, is_updated)).collect::<Result<_>>())
+            .transpose()?;
+        let make = |packet: Packet| {
+            let columns: Vec<_> = packet.piece.arrays().map(|(name, array)| (name.clone(), array.clone())).collect();
+            let is_null =
+                |key: &String| columns.iter().all(|(name, array)| name != key || array.logical_null_count() > 0);
+            let Some(schema) = schema else {
+                return match target.writing.creation.keys()[1].iter().find(|key| is_null(key)) {
+                    Some(key) => Err(Error::row(format!("the primary key `{key}` is missing"))),
+                    None => Ok(Made::Loose(packet)),
+                };
+            };
+            if target.adds_columns() {
+                // Only to fail the rows that do not fit the columns that are there.
+                let is_judged = |name: &str| !target.is_update() || columns.iter().any(|(known, _)| known == name);
+                let fields: Vec<_> = schema.fields().iter().filter(|field| is_judged(field.name())).cloned().collect();
+                Cells { rows: packet.piece.rows, columns: columns.clone(), held: Vec::new() }.fit(
+                    &fields,
+                    schema,
+                    &self.loans,
+                )?;
+                return Ok(Made::Loose(packet));
+            }
+            if let Some((name, _)) = columns.iter().find(|(name, _)| !has(name)) {
+                return Err(Error { kind: ErrorKind::Run, ..surplus(name, schema.fields()) });
+            }
+            Cells { rows: packet.piece.rows, columns, held: packet.held }
+                .fit(schema.fields(), schema, &self.loans)
+                .map(Made::Fitted)
+        };
+        Packet::of(updates.as_deref().unwrap_or(rows), &self.loans)?.into_iter().map(make).collect()
+    }
+
+    fn add(&self, rows: &[Row], made: Vec<Made>, misfits: Vec<Error>) -> Result<()> {
+        let mut tally = self.tally.lock();
+        (tally.has_fitted, tally.misfits) = (tally.has_fitted || !rows.is_empty(), tally.misfits + misfits.len());
+        tally.first_misfit = tally.first_misfit.take().or(misfits.into_iter().next());
+        tally.check(FIRST_MISFITS)?;
+        self.target.decided().sources.iter().for_each(|sources| sources.note_written(rows));
+        let mut files = self.files.lock();
+        let files = files.as_mut().expect("opened before any row");
+        made.into_iter().try_for_each(|made| match made {
+            Made::Fitted(fitted) => files.add_fitted(fitted),
+            Made::Loose(packet) => files.add(&self.target, packet),
+        })
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let Some(found) = self.files.get_mut().as_ref().and_then(|files| files.found.clone()) else { return Ok(()) };
+        let decision = self.target.decided();
+        let changes_rows =
+            !self.messages.is_empty() || decision.signature.deed == Deed::Overwrite && self.target.has_rows();
+        // Without rows, a new table's columns are only a guess, which a commit would make final.
+        if !changes_rows && (self.target.fixed().is_none() || decision.signature.deed == Deed::Replace) {
+            return Ok(());
+        }
+        let sources = decision.sources.as_ref().map(|sources| sources.save(&found, &decision.signature, changes_rows));
+        let sources = sources.transpose()?.flatten();
+        if !changes_rows && sources.is_none() {
+            return Ok(());
+        }
+        let outcome = commit::commit(&self.target, &found, &self.messages);
+        if let Err(Refusal::Certain(error)) = outcome {
+            found.files.discard(sources);
+            return Err(error);
+        }
+        self.files.get_mut().take();
+        outcome.map_err(|(Refusal::Certain(error) | Refusal::Uncertain(error))| {
+            error.hint(format!("look for a snapshot by `{}` before running again", decision.signature))
+        })
+    }
+}
+
+impl Operator for TableWriter {
+    fn traits(&self) -> Traits {
+        Traits { output: Some(self.target.name.path()), table_media: Some(self.target.form()), ..Traits::default() }
+    }
+
+    fn open(&mut self, _: &Context) -> Result<()> {
+        let target = &self.target;
+        target.catalog.try_writing(&target.name, target.found.as_ref()).map_err(|error| self.in_table(error))?;
+        target.found.iter().for_each(|found| _ = found.files.loans.get_or_init(|| self.loans.clone()));
+        let files = DataFiles::new(target, std::mem::take(&mut self.expected), self.threads, self.loans.clone());
+        *self.files.get_mut() = Some(files);
+        Ok(())
+    }
+
+    fn ordered(&self) -> Option<&dyn Ordered> {
+        Some(self)
+    }
+
+    fn close(&mut self, _: &Context) -> Result<()> {
+        let files = self.files.get_mut().as_mut().expect("opened before it is closed");
+        let messages = self.tally.get_mut().check(1).and_then(|()| files.finish(&self.target));
+        self.messages = messages.map_err(|error| self.in_table(error))?;
+        Ok(())
+    }
+
+    fn replaces_result(&self) -> bool {
+        self.target.has_rows() && matches!(self.target.decided().signature.deed, Deed::Overwrite | Deed::Replace)
+    }
+
+    fn publish(&mut self) -> Result<()> {
+        self.commit().map_err(|error| self.in_table(error))
+    }
+}
+
+impl Ordered for TableWriter {
+    fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
+        let mut misfits = Vec::new();
+        let mut fail = |row: &Row, error: Error| {
+            misfits.push(error.clone());
+            rejects.fail(row, error)
+        };
+        let (rows, made) = sifted(rows, &|rows| self.make(rows), &mut fail).map_err(|error| self.in_table(error))?;
+        Ok(Box::new(move |_| self.add(&rows, made, misfits).map(|()| rows).map_err(|error| self.in_table(error))))
+    }
+}
+
+impl Drop for TableWriter {
+    fn drop(&mut self) {
+        self.files.get_mut().take().into_iter().for_each(DataFiles::discard);
+    }
+}

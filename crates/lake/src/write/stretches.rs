@@ -1,0 +1,130 @@
+//! Batches on their way into data files. Each stretch of them has a thread and files of its own.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use arrow_array::RecordBatch;
+use paimon::CommitMessage;
+use tamis_core::{Error, Result};
+
+use super::packet::weight;
+use crate::catalog::Found;
+use crate::files::Loan;
+
+/// In memory. The first stretch ends here, and each later one is twice as long, so that a small table keeps every
+/// thread busy and a large one has large files.
+const FIRST_BYTES: u64 = 16 << 20;
+const MOST_BYTES: u64 = 64 << 20;
+/// An upload that stays open outlives the keys that a catalog lends.
+const LONGEST: Duration = Duration::from_secs(15 * 60);
+/// The batches that may wait for the one writer of a table with primary keys.
+const KEYED_QUEUE: usize = 16;
+
+pub struct Fitted {
+    pub batch: RecordBatch,
+    pub held: Vec<Loan>,
+}
+
+/// The files of a stretch, and the table as it was when they were written.
+pub type Finished = (Found, Vec<CommitMessage>);
+
+struct Open {
+    batches: SyncSender<Fitted>,
+    /// What is left of its bytes.
+    room: u64,
+    began: Instant,
+}
+
+pub struct Stretches {
+    threads: usize,
+    overwrites: bool,
+    open: Option<Open>,
+    running: VecDeque<JoinHandle<Result<Finished>>>,
+    finished: Vec<Finished>,
+    is_abandoned: Arc<AtomicBool>,
+}
+
+fn write(found: Found, overwrites: bool, batches: Receiver<Fitted>, is_abandoned: &AtomicBool) -> Result<Finished> {
+    let table = found.with(&[("blob.copy-buffer-size", "4mb")]);
+    let builder = if overwrites { table.new_write_builder().with_overwrite() } else { table.new_write_builder() };
+    let (mut writer, mut kept) = (found.files.run(async { builder.new_write() })?, Vec::new());
+    for Fitted { batch, held } in batches.iter().take_while(|_| !is_abandoned.load(Relaxed)) {
+        found.files.run(writer.write_arrow_batch(&batch))?;
+        // A writer with keys holds its rows back.
+        kept.extend((!table.schema().primary_keys().is_empty() && has_blobs(&batch)).then_some(held));
+    }
+    if is_abandoned.load(Relaxed) {
+        found.files.stores.block_on(writer.close());
+        return Err(Error::interrupted());
+    }
+    let messages = found.files.run(writer.prepare_commit())?;
+    Ok((found, messages))
+}
+
+fn has_blobs(batch: &RecordBatch) -> bool {
+    batch.columns().iter().any(|column| crate::read::blobs::holds_blobs(column.data_type()))
+}
+
+impl Stretches {
+    pub fn new(threads: usize, overwrites: bool) -> Self {
+        let (open, running, finished, is_abandoned) = Default::default();
+        Self { threads, overwrites, open, running, finished, is_abandoned }
+    }
+
+    fn wait_for_all_but(&mut self, left: usize) -> Result<()> {
+        while self.running.len() > left
+            && let Some(thread) = self.running.pop_front()
+        {
+            self.finished.push(thread.join().unwrap_or_else(|_| Err(Error::run("internal error")))?);
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, found: &Found) -> Result<Open> {
+        // Of rows with one key the last counts, and only one writer can tell which that is.
+        let is_keyed = !found.table.schema().primary_keys().is_empty();
+        self.wait_for_all_but(if is_keyed { 0 } else { self.threads })?;
+        let (batches, receiver) = mpsc::sync_channel(if is_keyed { KEYED_QUEUE } else { 4096 });
+        let (found, overwrites, is_abandoned) = (found.clone(), self.overwrites, self.is_abandoned.clone());
+        let thread = std::thread::Builder::new().name("tamis-table".into()).stack_size(16 << 20);
+        let room = MOST_BYTES.min(FIRST_BYTES << (self.finished.len() + self.running.len()).min(8));
+        self.running
+            .push_back(thread.spawn(move || write(found, overwrites, receiver, &is_abandoned)).map_err(Error::run)?);
+        Ok(Open { batches, room, began: Instant::now() })
+    }
+
+    pub fn add(&mut self, found: &Found, fitted: Fitted) -> Result<()> {
+        let mut open = self.open.take().map_or_else(|| self.begin(found), Ok)?;
+        open.room = open.room.saturating_sub(weight(fitted.batch.columns().iter(), &fitted.held));
+        if open.batches.send(fitted).is_err() {
+            return self.wait_for_all_but(0).and(Err(Error::run("internal error")));
+        }
+        let goes_on =
+            open.room > 0 && open.began.elapsed() < LONGEST || !found.table.schema().primary_keys().is_empty();
+        self.open = goes_on.then_some(open);
+        Ok(())
+    }
+
+    /// Ends the stretch that is open.
+    pub fn cut(&mut self) {
+        self.open = None;
+    }
+
+    /// All that was written, in order.
+    pub fn finish(&mut self) -> Result<Vec<Finished>> {
+        self.cut();
+        self.wait_for_all_but(0).map(|()| std::mem::take(&mut self.finished))
+    }
+}
+
+impl Drop for Stretches {
+    fn drop(&mut self) {
+        self.is_abandoned.store(true, Relaxed);
+        self.cut();
+        self.running.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}

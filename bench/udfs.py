@@ -15,23 +15,27 @@ from report import Cell, Table
 
 OPERATOR = """
 import daft
+from modelarts.data.refiner.dataset.dpt import PreTrainText
 from modelarts.data.refiner.op.base_op import {base}
 from udf_functions import *
 
 class Process({base}):
     def process(self, sample):
-        return {result}
+        {body}
 
     @staticmethod
     def __return_extend_columns_type__():
         types = daft.DataType
         return daft.schema.Schema.from_pydict({columns})
 """
-# By the operator's base class, its result and its columns.
+DESCRIPTION = '{"size": types.int64(), "level": types.string()}'
+# The base class, the body of `process`, and the columns. Daft's job is that of the base class.
 JOBS = {
-    "Mapper": ('describe(sample["title"], sample["content"])', '{"size": types.int64(), "level": types.string()}'),
-    "Filter": ('is_wanted(sample["lang"], sample["content"])', "{}"),
-    "BatchMapper": ('lengths(sample["content"])', '{"size": types.int64()}'),
+    "Mapper": ("Mapper", 'return describe(sample["title"], sample["content"])', DESCRIPTION),
+    "Mapper-dataset": ("Mapper", "it = PreTrainText.from_dict(sample); return describe(it.title, it.text)", DESCRIPTION),
+    "Mapper-whole": ("Mapper", 'return describe(*map(sample.get, ("title", "content")))', DESCRIPTION),
+    "Filter": ("Filter", 'return is_wanted(sample["lang"], sample["content"])', "{}"),
+    "BatchMapper": ("BatchMapper", 'return lengths(sample["content"])', '{"size": types.int64()}'),
 }
 DAFT_FORMS = ["threads", "processes"]
 
@@ -62,16 +66,18 @@ def row(bench: Bench, name: str) -> dict[str, Cell]:
     )
     operator.mkdir()
     shutil.copy(HERE / "udf_functions.py", operator)
-    (operator / "process.py").write_text(OPERATOR.format(base=name, result=JOBS[name][0], columns=JOBS[name][1]))
+    base, body, columns = JOBS[name]
+    (operator / "process.py").write_text(OPERATOR.format(base=base, body=body, columns=columns))
     recipe = {
         "dataset_path": source,
+        "text_keys": "content",
         "export_path": output / "rows.jsonl",
         "process": [{"custom_operator": {"path": operator}}],
     }
     (operator / "recipe.yaml").write_text(json.dumps(recipe, default=str))
     commands: list[Command] = [[*bench.arguments.tamis, "run", operator / "recipe.yaml"]]
     commands += [
-        [bench.arguments.peers_python, HERE / "peers/daft_udfs.py", name, form, source, output] for form in DAFT_FORMS
+        [bench.arguments.peers_python, HERE / "peers/daft_udfs.py", base, form, source, output] for form in DAFT_FORMS
     ]
     tamis, *forms = best(commands, bench.arguments.runs, output)
     daft, form = min(zip(forms, DAFT_FORMS, strict=True), key=lambda it: it[0].wall_s)

@@ -1,6 +1,5 @@
 """Paimon catalogs for tests, and pypaimon to read and write them."""
 
-import json
 import os
 import pickle
 import subprocess
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+from conftest import read_lines
 from paimon_server import RestCatalog
 from stores import serving
 
@@ -101,8 +101,8 @@ def into(run, lake, tmp_path):
 
     def call(*steps, export="paimon://db.out", **keys):
         done = run(*steps, export=export, **{"paimon_catalog": lake.catalog, "work_dir": "work", **keys})
-        lines = (tmp_path / "work/rejects.jsonl").read_text().splitlines() if done.status != 2 else []
-        done.failed = [reject for reject in map(json.loads, lines) if reject["status"] == "failed"]
+        rejects = read_lines(tmp_path / "work/rejects.jsonl") if done.status == 3 else []
+        done.failed = [reject for reject in rejects if reject["status"] == "failed"]
         return done
 
     return call

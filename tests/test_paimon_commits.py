@@ -68,7 +68,7 @@ def test_a_commit_that_comes_at_the_last_moment_is_not_undone(bucket):
 def test_a_commit_whose_answer_is_lost_counts_once_in_a_store(bucket):
     def meddle(method, target, headers, forward):
         reply = forward()
-        return None if method == "PUT" and target.endswith("/snapshot/snapshot-1") else reply
+        return None if (method, reply[0]) == ("PUT", 200) and target.endswith("/snapshot/snapshot-1") else reply
 
     with relayed(bucket, meddle) as options:
         write({"warehouse": bucket.url, **options}, [{"id": 1}])
@@ -123,7 +123,7 @@ def test_dlf_signs_as_pypaimon_does_and_lends_keys_for_oss(pypaimon, oss):
     lent = {key: str(value) for key, value in oss.options.items()} | {"fs.oss.endpoint": "http://127.0.0.1:1"}
     server = RestCatalog("oss://media", oss.objects.__setitem__, is_signed, lent)
     with serving(server) as port:
-        catalog = {"metastore": "rest", "uri": f"http://127.0.0.1:{port}", "warehouse": "my catalog"}
+        catalog = {"metastore": "rest", "uri": f"http://127.0.0.1:{port}", "warehouse": "my_catalog"}
         catalog |= {"token.provider": "dlf", "dlf.region": "cn-hangzhou", "dlf.oss-endpoint": oss.options["fs.oss.endpoint"]}
         catalog |= {"dlf.access-key-id": "id", "dlf.access-key-secret": "dlf-secret"}
         write(catalog, [{"id": 1}])

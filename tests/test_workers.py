@@ -16,6 +16,7 @@ import pytest
 import tamis
 from hosted import Stage, made_by, numbered, step, through
 from tamis._worker.contract import Drop, Fault, Held, Home, Step
+from tamis._modelarts.sdk import Messages, PreTrainText
 from tamis._worker.reads import fields_read
 
 LOCAL = Home("local", in_process=True)
@@ -253,6 +254,32 @@ def test_absent_columns_are_filled_for_the_call_only(tmp_path):
 )
 def test_which_fields_a_function_reads(code, reads):
     assert fields_read(eval(f"lambda r: {code}")) == reads
+
+
+@pytest.mark.parametrize(
+    ("code", "reads"),
+    [
+        ("it = PreTrainText.from_dict(r); return len(it.text.strip()) > 1 and it.title", ["text", "title"]),
+        ('return Messages.from_dict(r).messages, r["n"]', ["messages", "n"]),
+        ("it = Messages.from_dict(r); return sum(len(m.content) for m in it.messages)", ["messages"]),
+        ("it = PreTrainText.from_dict(r); return it", None),
+        ("it = PreTrainText.from_dict(r); return it.to_dict()", None),
+        ("it = PreTrainText.from_dict(r); return it.__dict__", None),
+        ("it = PreTrainText.from_dict(r); return f(it, it.text)", None),
+        ("it = PreTrainText.from_dict(r); other = it; return other.text", None),
+        ("it = other = PreTrainText.from_dict(r); return other.title", None),
+        ("it = PreTrainText.from_dict(r); return lambda: it.title", None),
+        ("self.last = PreTrainText.from_dict(r)", None),
+        ("return PreTrainText.from_dict(r)", None),
+        ("return (Own if x else PreTrainText).from_dict(r).text", None),
+        ("return PreTrainText.from_dict(r or x).text", None),
+        ("return Own.from_dict(r).text", None),
+    ],
+)
+def test_which_fields_are_read_through_a_dataset_class(code, reads):
+    names = {"PreTrainText": PreTrainText, "Messages": Messages, "Own": type("Own", (PreTrainText,), {})}
+    exec(f"def process(r): {code}", names)
+    assert fields_read(names["process"]) == reads
 
 
 def test_a_function_cannot_tell_that_it_gets_only_what_it_reads(tmp_path):

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tamis_core::{Batch, Chunk, Chunks, Context, Error, Lazy, Part, Result, Row, RowId, Source, Split, Value, counted};
 
+use crate::arrow::cell::is_plain;
 use crate::arrow::shape::Shape;
 use crate::parquet::read::{Heading, Rows};
 use crate::parquet::write::MAX_COLUMNS;
@@ -48,7 +49,7 @@ fn is_slice(array: &dyn Array) -> bool {
 
 /// Copies a batch that is a slice, or each of many would be sized and converted as if it were the whole.
 fn compact(batch: RecordBatch) -> Result<RecordBatch, ArrowError> {
-    if !batch.columns().iter().any(|column| is_slice(column)) {
+    if !batch.columns().iter().any(|column| !is_plain(column) && is_slice(column)) {
         return Ok(batch);
     }
     arrow_select::take::take_record_batch(&batch, &UInt64Array::from_iter_values(0..batch.num_rows() as u64))

@@ -56,6 +56,11 @@ class _Sample:
     def to_dict(self) -> dict[str, Any]:
         return {**self.__dict__}
 
+    @classmethod
+    def _plain_fields(cls, attributes: Iterable[str]) -> list[str] | None:
+        names = list(attributes)
+        return None if any(name.startswith("__") or hasattr(cls, name) for name in names) else names
+
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)
 
@@ -74,6 +79,11 @@ class PreTrainText(_Sample):
     @text.setter
     def text(self, text: str | None) -> None:
         self.__dict__[TEXT] = text
+
+    @classmethod
+    def _fields_behind(cls, attributes: list[str]) -> list[str] | None:
+        others = cls._plain_fields(name for name in attributes if name != "text")
+        return None if others is None else [TEXT, *others]
 
 
 class Message(_Sample):
@@ -102,6 +112,11 @@ class Messages(_Sample):
         if self.messages is not None:
             fields["messages"] = [message.to_dict() for message in _messages(self.messages)]
         return fields
+
+    @classmethod
+    def _fields_behind(cls, attributes: list[str]) -> list[str] | None:
+        others = cls._plain_fields(name for name in attributes if name != "messages")
+        return None if others is None else ["messages", *others]
 
 
 def _messages(messages: Iterable[Any]) -> list[Message]:

@@ -103,13 +103,19 @@ impl Cells {
     }
 }
 
+/// Whether a slice of it costs no more than its own cells.
+pub fn is_plain(array: &dyn Array) -> bool {
+    array.data_type().is_primitive() || *array.data_type() == DataType::Utf8
+}
+
 pub fn index(place: &Value) -> usize {
     if let Value::Int(place) = place { *place as usize } else { unreachable!("places are numbers") }
 }
 
 impl Column {
     pub fn new(array: ArrayRef) -> Arc<Self> {
-        let cell_bytes = array.get_buffer_memory_size() / array.len().max(1);
+        let own = is_plain(&array).then(|| array.to_data().get_slice_memory_size().ok()).flatten();
+        let cell_bytes = own.unwrap_or_else(|| array.get_buffer_memory_size()) / array.len().max(1);
         let (cells, nulls) = (Cells::of(&array), array.logical_nulls());
         let children = match &cells {
             Cells::List(_, items) => std::slice::from_ref(items),

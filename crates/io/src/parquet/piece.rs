@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, UInt64Array};
-use arrow_schema::DataType;
 use indexmap::IndexSet;
 use tamis_core::{ABSENT, Error, Lazy, LazyStore, Part, Result, Row, Sheet, Split, Type, Value};
 
 use super::read::Rows;
 use crate::arrow::build::{Built, Spread};
+use crate::arrow::cell::is_plain;
 use crate::arrow::shape::text;
 
 /// Arrow and Parquet count the bytes of a column's cells in 31 bits, and JSON text may be longer than its value.
@@ -87,8 +87,7 @@ impl Piece {
         let is_run = shares && places.windows(2).all(|pair| pair[0] + 1 == pair[1]);
         let (first, places) = (places[0] as usize, UInt64Array::from(places));
         let column = |(name, array): (&Value, &ArrayRef)| {
-            let is_plain = array.data_type().is_primitive() || *array.data_type() == DataType::Utf8;
-            let cells = match is_run && is_plain {
+            let cells = match is_run && is_plain(array) {
                 true => array.slice(first, rows.len()),
                 false => arrow_select::take::take(array, &places, None).ok()?,
             };

@@ -1,21 +1,22 @@
 //! Batches on their way into data files. Each stretch of them has a thread and files of its own.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use paimon::CommitMessage;
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, Value};
+use tamis_io::arrow::cell::{is_plain, values};
 
 use super::packet::weight;
 use crate::catalog::Found;
 use crate::files::Loan;
 
-/// In memory. The first stretch ends here, and each later one is twice as long, so that a small table keeps every
+/// In memory. The first stretch of each thread ends here, and its next is twice as long, so that a small table keeps every
 /// thread busy and a large one has large files.
 const FIRST_BYTES: u64 = 16 << 20;
 const MOST_BYTES: u64 = 64 << 20;
@@ -23,6 +24,7 @@ const MOST_BYTES: u64 = 64 << 20;
 const LONGEST: Duration = Duration::from_secs(15 * 60);
 /// The batches that may wait for the one writer of a table with primary keys.
 const KEYED_QUEUE: usize = 16;
+const SAMPLE_ROWS: usize = 256;
 
 pub struct Fitted {
     pub batch: RecordBatch,
@@ -48,11 +50,28 @@ pub struct Stretches {
     is_abandoned: Arc<AtomicBool>,
 }
 
+/// Paimon's options for the columns in which no value repeats, where a dictionary would be built and thrown away.
+fn without_dictionary(sample: &RecordBatch) -> Vec<String> {
+    let is_unique = |column: &ArrayRef| {
+        let cells = values(&column.slice(0, SAMPLE_ROWS));
+        cells.iter().map(Value::to_string).collect::<HashSet<_>>().len() == SAMPLE_ROWS
+    };
+    let columns = sample.schema_ref().fields().iter().zip(sample.columns());
+    let unique = columns.filter(|(field, column)| {
+        column.len() >= SAMPLE_ROWS && is_plain(*column) && !field.name().contains('.') && is_unique(column)
+    });
+    unique.map(|(field, _)| format!("parquet.enable.dictionary#{}", field.name())).collect()
+}
+
 fn write(found: Found, overwrites: bool, batches: Receiver<Fitted>, is_abandoned: &AtomicBool) -> Result<Finished> {
-    let table = found.with(&[("blob.copy-buffer-size", "4mb")]);
+    let mut batches = batches.iter().take_while(|_| !is_abandoned.load(Relaxed)).peekable();
+    let plain = batches.peek().map(|first| without_dictionary(&first.batch)).unwrap_or_default();
+    let plain = plain.iter().filter(|key| !found.table.schema().options().contains_key(*key));
+    let options = plain.map(|key| (key.as_str(), "false")).chain([("blob.copy-buffer-size", "4mb")]);
+    let table = found.with(&options.collect::<Vec<_>>());
     let builder = if overwrites { table.new_write_builder().with_overwrite() } else { table.new_write_builder() };
     let (mut writer, mut kept) = (found.files.run(async { builder.new_write() })?, Vec::new());
-    for Fitted { batch, held } in batches.iter().take_while(|_| !is_abandoned.load(Relaxed)) {
+    for Fitted { batch, held } in batches {
         found.files.run(writer.write_arrow_batch(&batch))?;
         // A writer with keys holds its rows back.
         kept.extend((!table.schema().primary_keys().is_empty() && has_blobs(&batch)).then_some(held));
@@ -91,7 +110,7 @@ impl Stretches {
         let (batches, receiver) = mpsc::sync_channel(if is_keyed { KEYED_QUEUE } else { 4096 });
         let (found, overwrites, is_abandoned) = (found.clone(), self.overwrites, self.is_abandoned.clone());
         let thread = std::thread::Builder::new().name("tamis-table".into()).stack_size(16 << 20);
-        let room = MOST_BYTES.min(FIRST_BYTES << (self.finished.len() + self.running.len()).min(8));
+        let room = MOST_BYTES.min(FIRST_BYTES << ((self.finished.len() + self.running.len()) / self.threads).min(8));
         self.running
             .push_back(thread.spawn(move || write(found, overwrites, receiver, &is_abandoned)).map_err(Error::run)?);
         Ok(Open { batches, room, began: Instant::now() })

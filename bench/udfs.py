@@ -32,7 +32,11 @@ DESCRIPTION = '{"size": types.int64(), "level": types.string()}'
 # The base class, the body of `process`, and the columns. Daft's job is that of the base class.
 JOBS = {
     "Mapper": ("Mapper", 'return describe(sample["title"], sample["content"])', DESCRIPTION),
-    "Mapper-dataset": ("Mapper", "it = PreTrainText.from_dict(sample); return describe(it.title, it.text)", DESCRIPTION),
+    "Mapper-dataset": (
+        "Mapper",
+        "it = PreTrainText.from_dict(sample); return describe(it.title, it.text)",
+        DESCRIPTION,
+    ),
     "Mapper-whole": ("Mapper", 'return describe(*map(sample.get, ("title", "content")))', DESCRIPTION),
     "Filter": ("Filter", 'return is_wanted(sample["lang"], sample["content"])', "{}"),
     "BatchMapper": ("BatchMapper", 'return lengths(sample["content"])', '{"size": types.int64()}'),

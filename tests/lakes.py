@@ -89,9 +89,17 @@ def lake(request, pypaimon, tmp_path):
             bucket = request.getfixturevalue("bucket")
             made.catalog = {"warehouse": f"{bucket.url}/lake", **bucket.options}
         elif kind == "rest":
-            made.server = RestCatalog(str(folder), saving_in(folder), lambda *it: it[4]["Authorization"] == "Bearer open")
+            made.server = RestCatalog(
+                str(folder), saving_in(folder), lambda *it: it[4]["Authorization"] == "Bearer open"
+            )
             uri = f"http://127.0.0.1:{stack.enter_context(serving(made.server))}"
-            made.catalog = {"metastore": "rest", "uri": uri, "warehouse": "c", "token.provider": "bear", "token": "open"}
+            made.catalog = {
+                "metastore": "rest",
+                "uri": uri,
+                "warehouse": "c",
+                "token.provider": "bear",
+                "token": "open",
+            }
         yield made
 
 

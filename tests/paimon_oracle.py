@@ -36,7 +36,11 @@ def describe(catalog, name):
     table = CatalogFactory.create(catalog).get_table(name)
     schema, latest = table.table_schema, table.snapshot_manager().get_latest_snapshot()
     facts = {key: getattr(schema, key) for key in ("partition_keys", "primary_keys", "options", "comment")}
-    return {"types": {field.name: str(field.type) for field in schema.fields}, "snapshot": latest and latest.id, **facts}
+    return {
+        "types": {field.name: str(field.type) for field in schema.fields},
+        "snapshot": latest and latest.id,
+        **facts,
+    }
 
 
 def descriptor(uri, offset, length):

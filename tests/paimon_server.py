@@ -26,7 +26,9 @@ def altered(schema, changes):
                 schema["options"][change["key"]] = change["value"]
             case "addColumn":
                 schema["highestFieldId"] += 1
-                fields.append({"id": schema["highestFieldId"], "name": change["fieldNames"][0], "type": change["dataType"]})
+                fields.append(
+                    {"id": schema["highestFieldId"], "name": change["fieldNames"][0], "type": change["dataType"]}
+                )
             case "dropColumn":
                 del fields[place(change["fieldNames"][0])]
             case "updateColumnPosition":
@@ -53,7 +55,11 @@ class RestCatalog:
             return None if reply is None else (200, {"Content-Type": "application/json"}, json.dumps(reply).encode())
         except Refusal as refusal:
             code, kind = refusal.args
-            return code, {}, json.dumps({"code": code, "resourceType": kind, "resourceName": "", "message": "no"}).encode()
+            return (
+                code,
+                {},
+                json.dumps({"code": code, "resourceType": kind, "resourceName": "", "message": "no"}).encode(),
+            )
 
     def keep_schema(self, table, schema):
         table["schema"] = schema

@@ -168,11 +168,14 @@ class Oss:
         items = [
             _xml("CommonPrefixes", Prefix=escape(key))
             if key.endswith("/")
-            else _xml("Contents", Key=escape(key), Size=len(self.objects[key]), ETag="e", LastModified="2024-01-01T00:00:00Z")
+            else _xml(
+                "Contents", Key=escape(key), Size=len(self.objects[key]), ETag="e", LastModified="2024-01-01T00:00:00Z"
+            )
             for key in keys[:3]
         ]
         more = f"<NextContinuationToken>{escape(keys[2])}</NextContinuationToken>" if keys[3:] else ""
-        return f"<ListBucketResult><IsTruncated>{str(bool(more)).lower()}</IsTruncated>{more}{''.join(items)}</ListBucketResult>"
+        truncated = f"<IsTruncated>{str(bool(more)).lower()}</IsTruncated>"
+        return f"<ListBucketResult>{truncated}{more}{''.join(items)}</ListBucketResult>"
 
     def __call__(self, method, target, headers, body):
         path, query = unquote(urlsplit(target).path), dict(parse_qsl(urlsplit(target).query, keep_blank_values=True))

@@ -148,7 +148,7 @@ def test_without_a_mode_only_the_same_recipe_may_overwrite(lake, into, table, tm
     assert lake.column("db.out", "id") == [1, 2]
     (tmp_path / "other.jsonl").write_text('{"id": 3}\n')
     assert "holds rows that this recipe did not write" in into(("AddFields", {"id": 5}), status=2).stderr
-    assert "--export_mode" in into(dataset_path="other.jsonl", status=2).stderr
+    assert "`export_mode`" in into(dataset_path="other.jsonl", status=2).stderr
     lake.add("db.out", pa.table({"id": [7]}))
     into(status=2)
     assert lake.column("db.out", "id") == [1, 2, 7]
@@ -180,7 +180,14 @@ def test_values_take_the_tables_types_or_fail(lake, into, table):
     done = into(status=3)
     assert [reject["source"].rsplit(":")[-1] for reject in done.failed] == [*"12356789", "10"]
     assert done.failed[2]["reason"] == "the column `id` is INT, which cannot hold 'seven'"
-    stored = {"id": 7, "text": '{"a":1}', "day": datetime.date(2024, 2, 29), "scores": [3.0], "flag": None, "score": 0.5}
+    stored = {
+        "id": 7,
+        "text": '{"a":1}',
+        "day": datetime.date(2024, 2, 29),
+        "scores": [3.0],
+        "flag": None,
+        "score": 0.5,
+    }
     stored |= {"meta": {"a": 1, "b": None}, "tags": [("k", 2)], "raw": None, "time": None}
     assert lake.read("db.out") == [good | stored]
 
@@ -244,3 +251,80 @@ def test_bytes_that_look_like_a_descriptor_stay_as_they_are(lake, pypaimon, tmp_
     read(lake).write("paimon://db.copy")
     assert read(lake).to_list() == read(lake, "db.copy").to_list() == rows
     assert not any(b"not for the table" in file.read_bytes() for file in lake.folder.rglob("*") if file.is_file())
+
+
+def test_an_update_follows_its_rows_through_a_batch(lake):
+    write(lake, [{"id": number, "g": number % 2} for number in range(4)], paimon_table={"options": BLOB_OPTIONS})
+
+    def update(pipeline):
+        pipeline.write("paimon://db.t", export_mode="update")
+        return [row["y"] for row in sorted(lake.read("db.t"), key=lambda row: row["id"])]
+
+    def in_batches(function):
+        return read(lake).map_batches(function, batch_format="pandas")
+
+    backwards = in_batches(lambda rows: rows[rows.id > 0].sort_values("id", ascending=False).eval("y = id * 100"))
+    assert update(backwards) == [None, 100, 200, 300]
+    for mixing, message in [
+        (read(lake).apply("Group", "g", emit_fast=False), "left out `_ROW_ID`"),
+        (in_batches(lambda rows: rows[["id"]].assign(z=1)), "left out `_ROW_ID`"),
+        (in_batches(lambda rows: rows.iloc[[0, 0]].assign(z=1)), "several rows for one"),
+    ]:
+        with pytest.raises(api.Error, match=message):
+            update(mixing)
+
+
+def test_the_options_of_a_table_that_exists_are_honoured_or_refused(lake):
+    write(lake, [{"id": 1, "p": "a"}], paimon_table={"partition_keys": "p"})
+    with pytest.raises(api.Error, match="its option `bucket` is not `2`"):
+        write(lake, [{"id": 2, "p": "b"}], export_mode="overwrite", paimon_table={"options": {"bucket": 2}})
+    by_partition = {"options": {"dynamic-partition-overwrite": True}}
+    write(lake, [{"id": 2, "p": "b"}], export_mode="overwrite", paimon_table=by_partition)
+    assert ids(lake.read("db.t")) == [1, 2]
+    with pytest.raises(api.Error, match="put the value in quotes"):
+        read(lake, partitions={"p": 1}).to_list()
+
+
+@pytest.mark.parametrize(
+    ("kind", "fits", "stored", "misfit"),
+    [
+        (pa.decimal128(10, 2), "1.250", decimal.Decimal("1.25"), "1.239"),
+        (pa.decimal128(10, 2), decimal.Decimal("1.2"), decimal.Decimal("1.20"), decimal.Decimal("1.255")),
+        (pa.float32(), 0.5, 0.5, 1e300),
+        (pa.float32(), "0.5", 0.5, "1e300"),
+        (pa.date32(), "2024-01-02", datetime.date(2024, 1, 2), "2024-01-02T10:00:00"),
+    ],
+)
+def test_no_value_is_rounded_to_fit(lake, kind, fits, stored, misfit):
+    lake.create("db.t", [("v", kind)])
+    write(lake, [{"v": fits}, {"v": misfit}], export_mode="append", allow_failed=1)
+    assert lake.read("db.t") == [{"v": stored}]
+
+
+@pytest.mark.parametrize("wrong", [{"options": {"bucket": 4}}, {"partition_keys": "share"}])
+def test_a_table_that_could_not_be_written_is_not_made(lake, wrong):
+    with pytest.raises(api.Error, match=r"`bucket-key`|cannot be a partition key"):
+        write(lake, [{"id": 1, "share": 0.5}], paimon_table=wrong)
+    write(lake, [{"id": 1, "share": 0.5}], paimon_table={"partition_keys": "id", "options": {"file.format": "orc"}})
+    assert lake.read("db.t") == [{"id": 1, "share": 0.5}]
+
+
+def test_seeded_records_come_back_as_they_went(lake):
+    seeded = random.Random(5)
+    makers = [
+        lambda: seeded.randint(-(2**63), 2**63 - 1),
+        lambda: seeded.uniform(-1e9, 1e9),
+        lambda: "".join(seeded.choices('a \n"数😀', k=seeded.randint(0, 9))),
+        lambda: seeded.random() < 0.5,
+        lambda: seeded.randbytes(seeded.randint(0, 9)),
+        lambda: [seeded.random() for _ in range(seeded.randint(0, 3))],
+        lambda: {"n": seeded.randint(0, 9), "tags": seeded.choices("xy", k=seeded.randint(1, 2))},
+    ]
+    for name in (f"db.t{number}" for number in range(10)):
+        columns = {f"c{place}": maker for place, maker in enumerate(seeded.choices(makers, k=5))}
+        rows = [
+            {"id": row} | {key: maker() if seeded.random() < 0.8 else None for key, maker in columns.items()}
+            for row in range(seeded.randint(1, 3000))
+        ]
+        write(lake, rows, name)
+        assert read(lake, name).to_list() == sorted(lake.read(name), key=lambda row: row["id"]) == rows

@@ -110,7 +110,9 @@ def test_wrong_credentials_stop_the_run_before_any_work(lake, into, table, chang
 def test_dlf_signs_as_pypaimon_does_and_lends_keys_for_oss(pypaimon, oss):
     def is_signed(method, path, query, body, headers):
         given = {name.lower(): value for name, value in headers.items()}
-        return given["authorization"] == pypaimon("dlf_signature", method, path, query, body, given, ("id", "dlf-secret"))
+        return given["authorization"] == pypaimon(
+            "dlf_signature", method, path, query, body, given, ("id", "dlf-secret")
+        )
 
     def slowly():
         yield {"id": 2}
@@ -124,7 +126,11 @@ def test_dlf_signs_as_pypaimon_does_and_lends_keys_for_oss(pypaimon, oss):
     server = RestCatalog("oss://media", oss.objects.__setitem__, is_signed, lent)
     with serving(server) as port:
         catalog = {"metastore": "rest", "uri": f"http://127.0.0.1:{port}", "warehouse": "my_catalog"}
-        catalog |= {"token.provider": "dlf", "dlf.region": "cn-hangzhou", "dlf.oss-endpoint": oss.options["fs.oss.endpoint"]}
+        catalog |= {
+            "token.provider": "dlf",
+            "dlf.region": "cn-hangzhou",
+            "dlf.oss-endpoint": oss.options["fs.oss.endpoint"],
+        }
         catalog |= {"dlf.access-key-id": "id", "dlf.access-key-secret": "dlf-secret"}
         write(catalog, [{"id": 1}])
         server.loan_seconds = 0

@@ -43,12 +43,19 @@ def test_a_table_of_videos_becomes_a_table_of_clips(lake, into, footage, tmp_pat
     assert [frames(row["clips"], tmp_path) for row in rows] == [(0, 30), (50, 40), (0, 50)]
     assert [row["video_duration"] for row in rows] == pytest.approx([1.2, 1.6, 2.0])
     assert len({row["id"] for row in rows}) == 3
-    assert lake.describe("db.out")["types"] == {"id": "STRING", "clips": "BLOB", "text": "STRING", "video_duration": "DOUBLE"}
+    assert lake.describe("db.out")["types"] == {
+        "id": "STRING",
+        "clips": "BLOB",
+        "text": "STRING",
+        "video_duration": "DOUBLE",
+    }
 
 
 def test_clips_are_bytes_or_paths_where_the_table_has_them_so(lake, into, footage, tmp_path):
     for name, kind in [("db.out", pa.binary()), ("db.paths", pa.string())]:
-        lake.create(name, [("id", pa.string()), ("clips", kind), ("text", pa.string()), ("video_duration", pa.float64())])
+        lake.create(
+            name, [("id", pa.string()), ("clips", kind), ("text", pa.string()), ("video_duration", pa.float64())]
+        )
         into(*PIPELINE, export=f"paimon://{name}", export_columns=COLUMNS)
     into(*PIPELINE, export="paimon://db.keyed", export_columns=COLUMNS, paimon_table={"primary_keys": ["id"]})
     clips = lake.column("db.out", "clips")
@@ -60,7 +67,10 @@ def test_clips_are_bytes_or_paths_where_the_table_has_them_so(lake, into, footag
 def test_a_row_with_all_its_clips_has_a_list_of_blobs(lake, into, footage, tmp_path):
     into((SPLIT, {"explode": False}))
     assert lake.describe("db.out")["types"]["videos"] == "ARRAY<BLOB>"
-    assert [[frames(clip, tmp_path)[1] for clip in row["videos"]] for row in lake.read("db.out")] == [[30, 20, 40], [50]]
+    assert [[frames(clip, tmp_path)[1] for clip in row["videos"]] for row in lake.read("db.out")] == [
+        [30, 20, 40],
+        [50],
+    ]
     done = into("video_duration_filter", dataset_path="paimon://db.out", export="out/rows.jsonl")
     assert done.stat("video_duration") == pytest.approx([1.2, 0.8, 1.6, 2.0])
     assert videos.numbers(done.rows[0]["videos"][1]) == list(range(30, 50))
@@ -93,7 +103,13 @@ def test_a_missing_file_and_a_bad_descriptor_are_failed_rows(lake, into, footage
     done = into("video_duration_filter", dataset_path="paimon://db.raw", status=3)
     assert [(row["id"], row["videos"]) for row in lake.read("db.out")] == [(id, video.read_bytes()) for id in (0, 1, 7)]
     reasons = sorted((reject["source"].split("record ")[1][0], reject["reason"]) for reject in done.failed)
-    causes = ["gone.mp4: No such file", "the descriptor ends at byte", "`https://` paths", "bad descriptor", "bad descriptor"]
+    causes = [
+        "gone.mp4: No such file",
+        "the descriptor ends at byte",
+        "`https://` paths",
+        "bad descriptor",
+        "bad descriptor",
+    ]
     assert all(cause in reason and "secret" not in reason for cause, (_, reason) in zip(causes, reasons, strict=True))
 
 
@@ -104,7 +120,10 @@ def test_a_folder_or_a_bucket_is_ingested(lake, into, footage, bucket, media):
     for name, place, paths in [("db.local", footage[0].parent, footage), ("db.remote", f"{bucket.url}/raw", urls)]:
         into(dataset_path=place, export=f"paimon://{name}", export_media=media, storage_options=bucket.options)
         rows = api.read(f"paimon://{name}", paimon_catalog=lake.catalog, storage_options=bucket.options)
-        wanted = [{"videos": file.read_bytes(), "text": "", "video_path": str(it)} for file, it in zip(footage, paths, strict=True)]
+        wanted = [
+            {"videos": file.read_bytes(), "text": "", "video_path": str(it)}
+            for file, it in zip(footage, paths, strict=True)
+        ]
         assert rows.to_list() == wanted
         stored = lake.column(name, "videos", **{"blob-as-descriptor": "true"})
         described = [lake.call("descriptor", row["video_path"], 0, len(row["videos"])) for row in wanted]
@@ -114,9 +133,13 @@ def test_a_folder_or_a_bucket_is_ingested(lake, into, footage, bucket, media):
 def test_python_code_is_given_a_blob_as_a_clip(lake, into, footage):
     into()
     rows = api.read("paimon://db.out", paimon_catalog=lake.catalog)
-    rows.map(lambda row: {**row, "size": os.path.getsize(row["videos"]), "frames": row["videos"].frame_count}).write("paimon://db.sized")
+    rows.map(lambda row: {**row, "size": os.path.getsize(row["videos"]), "frames": row["videos"].frame_count}).write(
+        "paimon://db.sized"
+    )
     found = [(row["videos"], row["size"], row["frames"]) for row in lake.read("db.sized")]
-    assert found == [(path.read_bytes(), path.stat().st_size, count) for path, count in zip(footage, [90, 50], strict=True)]
+    assert found == [
+        (path.read_bytes(), path.stat().st_size, count) for path, count in zip(footage, [90, 50], strict=True)
+    ]
 
 
 def test_blobs_survive_a_column_that_widens_late(lake, into, table, tmp_path):
@@ -150,8 +173,11 @@ def test_an_update_that_cannot_be_one_is_refused(lake, into, footage):
     lake.write("db.plain", pa.table({"id": [1]}))
     keys = {"export_mode": "update", "status": 2}
     assert "clips are new rows" in into(SPLIT, dataset_path="paimon://db.out", **keys).stderr
-    assert "must read its newest snapshot" in into(**keys).stderr
-    assert "without `data-evolution.enabled`" in into(dataset_path="paimon://db.plain", export="paimon://db.plain", **keys).stderr
+    assert "at its newest snapshot" in into(**keys).stderr
+    assert (
+        "without `data-evolution.enabled`"
+        in into(dataset_path="paimon://db.plain", export="paimon://db.plain", **keys).stderr
+    )
 
 
 @everywhere
@@ -200,7 +226,7 @@ def test_a_changed_recipe_asks_for_a_rebuild(lake, into, footage):
 def test_a_top_up_of_records_counts_repeats_and_outlasts_expired_snapshots(lake, flow):
     def top_up(*numbers, **keys):
         records = [{"n": number} for number in numbers]
-        return flow("WritePaimon('db.out', incremental=True)", records, paimon_catalog=lake.catalog, **keys)
+        return flow("WritePaimon('db.out', 'append', incremental=True)", records, paimon_catalog=lake.catalog, **keys)
 
     top_up(1, 2, 2)
     assert top_up(3, 2, 1, 2, 2).records == [{"n": 3}, {"n": 2}]
@@ -220,3 +246,31 @@ def test_the_examples_ingest_and_curate(tamis, lake, folder, tmp_path):
         tamis("run", examples / "ingest.yaml", "--dataset_path", folder)
         tamis("run", examples / "lakehouse.yaml")
     assert [Path(path).name for path in lake.column("video.clips", "video_path")] == ["a.mp4"] * 2 + ["b.mp4"] * 2
+
+
+def test_a_table_without_the_video_column_is_refused(lake, into):
+    lake.write("db.raw", pa.table({"id": [1], "clips": [b"x"]}))
+    for keys in [{}, {"video_key": "cilps"}]:
+        done = into("video_duration_filter", dataset_path="paimon://db.raw", status=2, **keys)
+        assert "has no video column" in done.stderr and "set `video_key` to one of clips" in done.stderr
+
+
+def test_a_top_up_knows_its_folder_by_any_name(lake, into, footage, folder, tmp_path):
+    (tmp_path / "link").symlink_to(folder)
+    for name in ["in", "in/../in", "link"]:
+        into(dataset_path=name, incremental=True)
+    assert len(lake.read("db.out")) == 2
+
+
+def test_a_top_up_adds_to_another_programs_rows_only_if_told(lake, into, table):
+    lake.write("db.out", pa.table({"id": [1]}))
+    assert "another program wrote" in into(dataset_path=table({"id": 2}), incremental=True, status=2).stderr
+    into(dataset_path=table({"id": 2}), incremental=True, export_mode="append")
+    assert lake.column("db.out", "id") == [1, 2]
+
+
+@pytest.mark.parametrize("lake", ["s3"], indirect=True)
+def test_clips_that_a_table_in_a_bucket_describes_lie_in_the_bucket(lake, into, footage, tmp_path):
+    done = into(SPLIT, export_columns={"id": "clip_id", "clips": "videos"}, export_media="descriptor")
+    assert done.stderr.count("paimon://db.out") == 1
+    assert [frames(row["clips"], tmp_path)[1] for row in lake.read("db.out")] == [30, 20, 40, 50]

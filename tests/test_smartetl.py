@@ -78,7 +78,7 @@ def test_spellings_of_a_node(flow):
     others = "wikidata_filter.iterator.my_ops.Upper(key='c'), Upper('d'), \"my_ops.Upper('e')\""
     ran = flow(f"Chain(first, second, {others})", [dict.fromkeys("abcdef", "x"), 7], "--first.key", "f", nodes=nodes)
     assert ran.records == [{"a": "x", "b": "X!", "c": "X", "d": "X", "e": "X", "f": "X"}, 7]
-    assert "first (Upper)" in [step["name"] for step in ran.summary["operators"]]
+    assert ran.summary["operators"][1]["name"].startswith("first (Upper) > second (Upper) > Upper")
 
 
 def test_the_earlier_revisions_imports(flow, tmp_path):
@@ -344,7 +344,8 @@ def test_rows_that_a_class_with_state_drops_are_counted(flow, ops):
     assert (ran.records, ran.summary["dropped"]) == ([1, 2], 1)
 
 
-def test_classes_in_one_step_hand_on_their_objects(flow, ops):
+@pytest.mark.parametrize("chain", ["Chain", "tamis.smartetl.Chain"])
+def test_neighbours_hand_on_their_objects(flow, ops, chain):
     ops("""
         from collections import Counter
         class First(Processor):
@@ -359,7 +360,25 @@ def test_classes_in_one_step_hand_on_their_objects(flow, ops):
                     return self.held.most_common(1)[0][0]
                 self.held = data
     """)
-    assert flow("tamis.smartetl.Chain(my_ops.First(), my_ops.Hold())", ["a", "bb"]).records == ["b"]
+    assert flow(f"{chain}(my_ops.First(), my_ops.Hold())", ["a", "bb"]).records == ["b"]
+
+
+def test_an_exception_in_a_neighbour_costs_one_record(flow, ops):
+    ops("""
+        from dataclasses import dataclass
+        @dataclass
+        class Part:
+            n: int
+        class Parts(Processor):
+            def __process__(self, data, *args):
+                return (Part(n) for n in ([6, 0, 12] if data is None else data))
+        class Divide(Processor):
+            def on_data(self, data, *args):
+                return 12 // data.n if data.n >= 0 else None
+    """)
+    ran = flow("Chain(my_ops.Parts, my_ops.Divide)", [[1, 0, 2], [0], [-1], [3]], status=3, nodes={})
+    assert ran.records == [12, 6, 4, 2, 1]
+    assert [(it["operator"], it["reason"][:17]) for it in ran.failed] == [("Parts > Divide", "ZeroDivisionError")] * 3
 
 
 @pytest.mark.parametrize("is_real", [False, True])
@@ -502,7 +521,7 @@ def test_only_classes_that_cannot_notice_each_other_take_batches(flow, ops, tami
                 return [*data, self.n]
     """
     ops(top + dedent(counter))
-    ran = flow("Chain(my_ops.Counter, my_ops.Counter)", [[], [], []])
+    ran = flow("Chain(my_ops.Counter, Map(list), my_ops.Counter)", [[], [], []])
     assert ran.records == ([[1, 1], [2, 2], [3, 3]] if are_independent else [[1, 2], [3, 4], [5, 6]])
     assert ("record by record" not in tamis("check", "flow.yaml").stdout) == are_independent
 

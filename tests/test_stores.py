@@ -94,14 +94,26 @@ def test_every_writer_and_loader_of_a_flow_takes_objects(flow, bucket):
     bucket.put("wanted.txt", b"row 1\nrow 3\n")
     bucket.put("more.jsonl", jsonl([{"id": 1, "more": "yes"}]))
     writers = [f"WriteJson('{url}/o.jsonl.gz')", f"WriteCSV('{url}/o.csv')", f"WriteParquet('{url}/o.parquet')"]
-    writers += [f"WriteFiles('{url}/files', content_key='text', suffix='.txt')", f"WriteJsonScroll('{url}/scroll', None, 1)"]
+    writers += [
+        f"WriteFiles('{url}/files', content_key='text', suffix='.txt')",
+        f"WriteJsonScroll('{url}/scroll', None, 1)",
+    ]
     steps = ["SelectVal('data')", "WhiteList(wanted, 'text')", *writers, f"Join('{url}/more.jsonl', 'id')"]
     nodes = {"wanted": f"util.sets.from_text('{url}/wanted.txt')"}
-    done = flow(f"Chain({', '.join(steps)})", loader=f"Directory('{url}/in', '.jsonl')", nodes=nodes, storage_options=bucket.options)
+    done = flow(
+        f"Chain({', '.join(steps)})",
+        loader=f"Directory('{url}/in', '.jsonl')",
+        nodes=nodes,
+        storage_options=bucket.options,
+    )
 
     kept = [ROWS[1], ROWS[3]]
     assert done.records == [ROWS[1] | {"more": "yes"}]
-    assert parsed(gzip.decompress(bucket.get("o.jsonl.gz"))) == pq.read_table(io.BytesIO(bucket.get("o.parquet"))).to_pylist() == kept
+    assert (
+        parsed(gzip.decompress(bucket.get("o.jsonl.gz")))
+        == pq.read_table(io.BytesIO(bucket.get("o.parquet"))).to_pylist()
+        == kept
+    )
     assert bucket.get("o.csv").splitlines()[-1] == b"3,row 3"
     assert bucket.get("files/3.txt") == b"row 3"
     assert [parsed(bucket.get(key))[0] for key in bucket.listed() if key.startswith("scroll/")] == kept
@@ -121,7 +133,9 @@ def test_videos_in_a_bucket_give_the_clips_of_local_ones(run, folder, bucket, tm
     for _ in range(2):
         run(SPLIT, "video_motion_score_filter", export=f"{bucket.url}/raw/out.jsonl", **keys)
     rows = parsed(bucket.get("raw/out.jsonl"))
-    assert [(row["clip_id"], row["__dj__stats__"]) for row in rows] == [(row["clip_id"], row["__dj__stats__"]) for row in local]
+    assert [(row["clip_id"], row["__dj__stats__"]) for row in rows] == [
+        (row["clip_id"], row["__dj__stats__"]) for row in local
+    ]
     assert {row["clip_source"] for row in rows} == {f"{bucket.url}/raw/a.mp4"}
     (tmp_path / "clip.mp4").write_bytes(bucket.get(rows[1]["videos"][0]))
     assert videos.numbers(tmp_path / "clip.mp4") == list(range(30, 70))
@@ -146,9 +160,17 @@ def test_python_code_gets_a_local_file_of_an_object(folder, bucket):
 def test_keys_come_from_the_environment_too(run, bucket, monkeypatch):
     url = bucket.put("rows.jsonl", jsonl(ROWS))
     monkeypatch.setenv("MY_SECRET", SECRET)
-    assert run(dataset_path=url, storage_options=bucket.options | {"fs.s3.accessKeySecret": "${MY_SECRET}"}).rows == ROWS
+    assert (
+        run(dataset_path=url, storage_options=bucket.options | {"fs.s3.accessKeySecret": "${MY_SECRET}"}).rows == ROWS
+    )
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{bucket.port}")
-    assert run(dataset_path=url, arguments=["--storage_options.s3.access-key", KEY, "--storage_options.s3.secret-key", SECRET]).rows == ROWS
+    assert (
+        run(
+            dataset_path=url,
+            arguments=["--storage_options.s3.access-key", KEY, "--storage_options.s3.secret-key", SECRET],
+        ).rows
+        == ROWS
+    )
     assert "no credentials were found" in run(dataset_path=url, status=1).stderr
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
@@ -170,8 +192,12 @@ def test_wrong_options_stop_the_run_before_any_work(run, table, bucket, change, 
     reading = run(dataset_path=bucket.put("rows.jsonl", jsonl(ROWS)), storage_options=options, status=status)
     assert message in reading.stderr
     with pytest.raises(api.Error, match=message.replace("?", "")):
-        api.from_items(iter(lambda: pytest.fail("a row was read"), None)).write(f"{bucket.url}/o.jsonl", storage_options=options)
-    assert "wrong-secret" not in reading.stderr + repr(api.Pipeline((), api.Pipeline()._source, {"storage_options": options}))
+        api.from_items(iter(lambda: pytest.fail("a row was read"), None)).write(
+            f"{bucket.url}/o.jsonl", storage_options=options
+        )
+    assert "wrong-secret" not in reading.stderr + repr(
+        api.Pipeline((), api.Pipeline()._source, {"storage_options": options})
+    )
 
 
 def test_what_is_not_there_or_cannot_be_done_is_named(run, flow, bucket):

@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 import pytest
 import tamis
 from hosted import Stage, made_by, numbered, step, through
-from tamis._worker.contract import Drop, Fault, Held, Home, Step
 from tamis._modelarts.sdk import Messages, PreTrainText
+from tamis._worker.contract import Drop, Fault, Held, Home, Step
 from tamis._worker.reads import fields_read
 
 LOCAL = Home("local", in_process=True)

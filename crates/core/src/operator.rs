@@ -34,6 +34,8 @@ pub struct Traits {
     pub heavy: bool,
     /// It may give more or fewer rows than it takes without dropping any.
     pub fans_out: bool,
+    /// What it gives may have the id of another row than the one that it comes from, or come from several.
+    pub regroups: bool,
     /// It mostly waits for a server, so this many rows run at once beside the cores.
     pub concurrency: Option<usize>,
     /// It is a pure filter. In a recipe, neighbouring filters run lowest rank first.

@@ -93,6 +93,9 @@ impl Shared {
 pub trait Nodes {
     fn flow(&self, node: &NodeRef, build: &mut Build) -> Result<Flow>;
 
+    /// The nodes one after another.
+    fn chain(&self, nodes: &[NodeRef], build: &mut Build) -> Result<Flow>;
+
     fn source(&self, node: &NodeRef, build: &mut Build) -> Result<Arc<dyn Source>>;
 
     fn function(&self, function: &Callable, build: &mut Build) -> Result<Function>;

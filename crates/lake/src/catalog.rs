@@ -80,6 +80,11 @@ impl Catalog {
         storage::absolute(self.options.get("warehouse").map_or(DEFAULT_WAREHOUSE, String::as_str).as_ref())
     }
 
+    /// The warehouse, if that is in a bucket.
+    pub fn bucket_folder(&self) -> Option<std::path::PathBuf> {
+        Some(self.warehouse()).filter(|path| self.rest.is_none() && storage::is_remote(path))
+    }
+
     /// Where it is, for messages.
     pub fn place(&self) -> String {
         match &self.rest {

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use arrow_array::builder::LargeBinaryBuilder;
 use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
 use arrow_array::{
     Array, ArrayRef, ListArray, MapArray, RecordBatch, RecordBatchOptions, StringArray, StructArray, UInt32Array,
     new_null_array,
 };
 use arrow_buffer::OffsetBuffer;
 use arrow_cast::{CastOptions, cast, cast_with_options};
-use arrow_schema::{DataType, FieldRef, Fields};
+use arrow_schema::{DataType, FieldRef, Fields, TimeUnit};
 use paimon::spec::{BlobDescriptor, DataField};
 use tamis_core::storage::Ranged;
 use tamis_core::{Error, ErrorKind, Result};
@@ -36,13 +37,30 @@ pub fn scalars(array: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
     if is_text(from) && !is_text(to) {
         let texts = cast(array, &DataType::Utf8).ok()?;
         let filled = texts.as_string::<i32>().iter().map(|text| text.map(str::trim).filter(|text| !text.is_empty()));
-        return cast_with_options(&filled.collect::<StringArray>(), to, &strict).ok();
+        let filled = filled.collect::<StringArray>();
+        // Reading it straight as `to` would round it.
+        let finest = match to {
+            DataType::Decimal128(..) => DataType::Decimal256(76, 38),
+            DataType::Date32 => DataType::Timestamp(TimeUnit::Microsecond, None),
+            DataType::Float32 => DataType::Float64,
+            _ => return cast_with_options(&filled, to, &strict).ok(),
+        };
+        return scalars(&cast_with_options(&filled, &finest, &strict).ok()?, to);
     }
     let is_akin = is_text(from) || from.is_numeric() && to.is_numeric() || from.is_temporal() && to.is_temporal();
     let converted = is_akin.then(|| cast_with_options(array, to, &strict).ok())??;
-    // A column of FLOAT asks for fewer digits.
-    let is_kept = is_text(from) || from.is_floating() && to.is_floating();
-    (is_kept || cast(&converted, from).is_ok_and(|back| *back == **array)).then_some(converted)
+    let is_kept = match from {
+        _ if is_text(from) => true,
+        // A column of FLOAT asks for fewer digits.
+        _ if from.is_floating() && to.is_floating() => infinities(array) == infinities(&converted),
+        _ => cast(&converted, from).is_ok_and(|back| *back == **array),
+    };
+    is_kept.then_some(converted)
+}
+
+fn infinities(floats: &ArrayRef) -> Option<usize> {
+    let floats = cast(floats, &DataType::Float64).ok()?;
+    Some(floats.as_primitive::<Float64Type>().iter().flatten().filter(|it| it.is_infinite()).count())
 }
 
 /// Whether any value of the type `from` could fit a column of the type `to`.

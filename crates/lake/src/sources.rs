@@ -19,7 +19,7 @@ use crate::usage::Input;
 
 const FORMAT: u32 = 1;
 const REBUILD: &str =
-    "`--rebuild` (in a flow, `--WritePaimon.rebuild true`) processes every source again and replaces the rows";
+    "`--rebuild` (in a flow or in Python, `rebuild=True`) processes every source again and replaces the rows";
 
 #[derive(Deserialize, Serialize)]
 struct Header {
@@ -107,13 +107,13 @@ impl Sources {
         Ok(sources)
     }
 
-    fn hash(&self, row: &Row) -> u128 {
+    /// `folder` is where relative paths in the row start.
+    fn hash(&self, row: &Row, folder: &str) -> u128 {
         let (mut hash, split) = (Xxh3::new(), &row.id.split);
         let mut add = |part: &str| hash.update(&[&part.len().to_le_bytes(), part.as_bytes()].concat());
-        // Relative paths in a row start at its file's folder.
-        add(&split.path.parent().unwrap_or(&split.path).to_string_lossy());
-        add(&if split.part == Part::Media { split.weight } else { 0 }.to_string());
+        add(folder);
         match (&self.columns, &*row.value.parsed()) {
+            _ if split.part == Part::Media => add(&format!("{} {:?}", split.weight, split.path.file_name())),
             (Some(columns), record) => {
                 columns.iter().for_each(|name| add(&text(&unplaced(&record.field(name).unwrap_or_default()))));
             }
@@ -166,7 +166,13 @@ impl Operator for NewSources {
 
 impl Ordered for NewSources {
     fn prepare<'a>(&'a self, rows: Vec<Row>, _: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>> {
-        let hashes: Vec<_> = rows.iter().map(|row| self.0.hash(row)).collect();
+        let mut hashes = Vec::with_capacity(rows.len());
+        for rows in rows.chunk_by(|a, b| Arc::ptr_eq(&a.id.split, &b.id.split)) {
+            let path = &rows[0].id.split.path;
+            let folder = path.parent().unwrap_or(path);
+            let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+            hashes.extend(rows.iter().map(|row| self.0.hash(row, &folder.to_string_lossy())));
+        }
         Ok(Box::new(move |_| {
             let (State { done, taken, .. }, mut new) = (&mut *self.0.state.lock(), Vec::new());
             for (row, &hash) in rows.into_iter().zip(&hashes) {

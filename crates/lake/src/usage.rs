@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_schema::DataType;
 use parking_lot::Mutex;
-use tamis_core::{Build, Flow, Result};
+use tamis_core::{Build, Error, Flow, Result};
 
 use crate::Name;
 use crate::sources::{NewSources, Sources};
@@ -21,6 +21,8 @@ pub struct Identity {
 pub(crate) struct Input {
     pub name: Name,
     pub columns: Vec<String>,
+    /// Those of them that hold bytes.
+    pub binary: Vec<String>,
     pub is_latest: bool,
 }
 
@@ -44,6 +46,16 @@ impl Usage {
 
     pub fn writes_table(&self) -> bool {
         !self.targets.lock().is_empty()
+    }
+
+    /// Without its column, a video filter would pass every row.
+    pub fn check_video_column(&self, column: &str) -> Result<()> {
+        let Some(input) = self.input.get().filter(|input| !input.columns.iter().any(|it| it == column)) else {
+            return Ok(());
+        };
+        let likely = if input.binary.is_empty() { &input.columns } else { &input.binary };
+        Err(Error::usage(format!("the table `{}` has no video column `{column}`", input.name))
+            .hint(format!("set `video_key` to one of {}", likely.join(", "))))
     }
 
     /// Checks the columns that the last table to be written will get, with their types where those are known.

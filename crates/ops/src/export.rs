@@ -94,7 +94,10 @@ impl ExportRows {
             keep_exported(&mut fields);
             if self.flat_stats {
                 fields.remove(STATS);
-                fields.extend(stats.iter().map(|(name, values)| (name.clone(), scalar(values))));
+                // A row without a video was not measured, and keeps what it has.
+                let is_new = |name: &Value, values: &Value| !values.items().is_empty() || !fields.contains_key(name);
+                let new: Vec<_> = stats.iter().filter(|(name, values)| is_new(name, values)).collect();
+                fields.extend(new.into_iter().map(|(name, values)| (name.clone(), scalar(values))));
             }
             return fields;
         };

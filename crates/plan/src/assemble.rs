@@ -5,17 +5,18 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tamis_core::arguments::Param;
-use tamis_core::params::{self, Params};
+use tamis_core::params::{self, Mistake, Params};
 use tamis_core::{
     Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, Map, NodeRef,
     Nodes, Result, Settings, Shared, Source, Value,
 };
-use tamis_lake::Catalog;
+use tamis_lake::{Catalog, Usage};
 use tamis_ops::Layout;
 
 use crate::names::Names;
 use crate::node::{self, Broken, Kind, Named, Node, Place};
 use crate::options::{Checked, RunOptions};
+use crate::recipe::ends::are_columns_known;
 use crate::{REGISTRY, foreign};
 
 /// A flow may stand for this many steps, and nest this deep.
@@ -33,7 +34,7 @@ pub struct Override {
 pub struct Assembler<'a> {
     pub names: Names,
     pub options: &'a RunOptions,
-    catalog: Option<Catalog>,
+    pub catalog: Option<Catalog>,
     pub overrides: Vec<Override>,
     /// `custom_operator_paths`.
     operator_paths: RefCell<Vec<String>>,
@@ -200,7 +201,13 @@ impl<'a> Assembler<'a> {
         let video_key = Layout::of(build.shared).lock().clip_column.clone();
         let outer = video_key.map(|key| std::mem::replace(&mut build.settings.video_key, key));
         let own = params.get("video_key").and_then(|key| key.as_str());
-        self.video_columns.borrow_mut().push(own.unwrap_or(&build.settings.video_key).to_owned());
+        let column = own.unwrap_or(&build.settings.video_key).to_owned();
+        let is_made = Layout::of(build.shared).lock().columns.contains(&column);
+        if !is_made && !params.contains_key("frame_field") && are_columns_known(build) {
+            let checked = Usage::of(build).check_video_column(&column);
+            build.mistakes.extend(checked.err().map(|error| Mistake { key: None, error }));
+        }
+        self.video_columns.borrow_mut().push(column);
         let flow = entry.configure(params, build);
         build.settings.video_key = outer.unwrap_or_else(|| build.settings.video_key.clone());
         flow
@@ -247,6 +254,17 @@ impl Nodes for Assembler<'_> {
             Some(Flow::Step(step)) => self.after_export(step, build),
             other => other.unwrap_or(Flow::Chain(Vec::new())),
         })
+    }
+
+    fn chain(&self, nodes: &[NodeRef], build: &mut Build) -> Result<Flow> {
+        let mut flows = Vec::new();
+        for node in nodes {
+            let flow = self.flow(node, build)?;
+            if !flows.last().is_some_and(|last| foreign::join(last, &flow, build)) {
+                flows.push(flow);
+            }
+        }
+        Ok(Flow::Chain(flows))
     }
 
     fn source(&self, NodeRef(value): &NodeRef, build: &mut Build) -> Result<Arc<dyn Source>> {

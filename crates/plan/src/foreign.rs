@@ -4,6 +4,7 @@ mod classes;
 
 use std::path::PathBuf;
 
+pub use classes::join;
 use tamis_core::params;
 use tamis_core::{
     Build, Common, Error, Flow, Interpreter, Map, Processor, Registry, Result, Shared, Value, parameters,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tamis_core::{Build, Flow, Form, Result, storage};
-use tamis_lake::{Identity, Name, Sources, Usage};
+use tamis_lake::{Catalog, Identity, Name, Sources, Usage};
 use tamis_ops::{ExportRows, Layout};
 
 use crate::assemble::Assembler;
@@ -25,6 +25,15 @@ pub fn export_step(exporter: ExportRows, build: &mut Build) -> Flow {
 }
 
 impl Assembler<'_> {
+    /// The readers of a table in a bucket could not reach files on this machine.
+    fn clips_folder(&self, output: &Path) -> PathBuf {
+        let bucket = self.catalog.as_ref().and_then(Catalog::bucket_folder);
+        match bucket.zip(Name::of(output).and_then(Result::ok)) {
+            Some((bucket, table)) => bucket.join(format!("{table}.clips")),
+            None => clips_folder(output),
+        }
+    }
+
     /// The step that turns media references into files in a folder beside `output`.
     pub fn exporter(&self, output: &Path, build: &mut Build) -> ExportRows {
         let (reads_blobs, layout) = (Usage::of(build).reads_blobs.load(Relaxed), Layout::of(build.shared));
@@ -33,7 +42,7 @@ impl Assembler<'_> {
             columns: None,
             media: Form::Path,
             media_keys: vec![settings.video_key.clone(), options.image_key.clone(), options.audio_key.clone()],
-            folder: clips_folder(output),
+            folder: self.clips_folder(output),
             flat_stats: output.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet")),
             one_video: layout.row_per_clip.unwrap_or(false),
             writes_media: !layout.columns.is_empty() || reads_blobs,

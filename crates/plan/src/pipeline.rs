@@ -215,10 +215,10 @@ impl Pipeline {
 
         let exporter = ExportRows { folder: clips.clone(), ..assembler.exporter(&clips, &mut build) };
         let output = std::mem::replace(&mut self.output, Output::None);
-        flows.extend(assembler.attempt(&here, || match table {
-            Some(name) => recipe.table_steps(name, exporter, &read, &mut build),
-            None => result_steps(output, target, exporter, &recipe, &read, &mut build),
-        }));
+        assembler.attempt(&here, || match table {
+            Some(name) => recipe.table_steps(name, exporter, &read, &mut flows, &mut build),
+            None => result_steps(output, target, exporter, &recipe, &read, &mut build).map(|it| flows.push(it)),
+        });
         let (mut flow, mut sources) = (Flow::Chain(flows), None);
         if assembler.mistakes.borrow().is_empty() && read.source.is_some() {
             let settle = || assembler.settle_tables(&mut flow, read.only_videos, || self.identity(host), &mut build);

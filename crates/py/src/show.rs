@@ -69,7 +69,8 @@ pub fn report(report: &Report) {
     }
     if !matches!(report.ending, Ending::Broke(_)) {
         let writers = summary.operators.iter().filter_map(|step| Some((step.rows_out, step.output.as_ref()?)));
-        let outputs = writers.chain(report.export.iter().map(|path| (summary.rows_out, path)));
+        let others = writers.filter(|(_, path)| Some(*path) != report.export.as_ref());
+        let outputs = others.chain(report.export.iter().map(|path| (summary.rows_out, path)));
         let wrote: Vec<_> =
             outputs.map(|(rows, path)| format!("{} to {}", counted(rows as usize, "row"), path.display())).collect();
         let wrote = if wrote.is_empty() { "done".to_owned() } else { format!("wrote {}", wrote.join(", ")) };

@@ -87,7 +87,7 @@ fn test(build: &mut Build, matcher: Option<Callable>, key: Option<Str>, only_tru
 
 impl Processor for Chain {
     fn build(self, build: &mut Build) -> Result<Flow> {
-        flows(&self.nodes, build).map(Flow::Chain)
+        build.nodes.chain(&self.nodes.0, build)
     }
 }
 

@@ -49,7 +49,7 @@ struct Step {
 
 impl Operator for Step {
     fn traits(&self) -> Traits {
-        Traits { fans_out: true, ..Traits::default() }
+        Traits { fans_out: true, regroups: true, ..Traits::default() }
     }
 
     fn ordered(&self) -> Option<&dyn Ordered> {

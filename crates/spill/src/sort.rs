@@ -129,7 +129,7 @@ impl Step {
 impl Operator for Step {
     fn traits(&self) -> Traits {
         let effects = if let By::Function(function) = &self.by { function.effects() } else { Effects::NONE };
-        Traits { fans_out: self.as_list, effects, ..Traits::default() }
+        Traits { fans_out: self.as_list, regroups: self.as_list, effects, ..Traits::default() }
     }
 
     fn ordered(&self) -> Option<&dyn Ordered> {

@@ -13,6 +13,9 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::object::Fetched;
 
+/// Where an object keeps its blocks.
+type Slot = Mutex<Option<Arc<Fetched>>>;
+
 pub struct Net {
     threads: usize,
     /// Where nameless files go.
@@ -21,7 +24,7 @@ pub struct Net {
     context: OnceLock<Result<OperationContext>>,
     pub outage: OnceLock<Error>,
     /// The objects that have blocks on disk, oldest first.
-    cached: Mutex<VecDeque<Weak<Mutex<Option<Arc<Fetched>>>>>>,
+    cached: Mutex<VecDeque<Weak<Slot>>>,
 }
 
 impl Net {
@@ -57,7 +60,7 @@ impl Net {
     }
 
     /// Notes an object that now has blocks on disk. Steps that hold many rows would otherwise keep a file for each.
-    pub fn now_cached(&self, object: Weak<Mutex<Option<Arc<Fetched>>>>) {
+    pub fn now_cached(&self, object: Weak<Slot>) {
         let mut cached = self.cached.lock();
         cached.retain(|known| known.strong_count() > 0);
         cached.push_back(object);

@@ -1,6 +1,6 @@
 //! An object that is read by range. A video is read several times over, so its blocks are kept on disk meanwhile.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::fmt;
 use std::fs::File;
 use std::ops::Range;
@@ -115,8 +115,8 @@ impl Ranged for Object {
         let mut blocks = fetched.blocks.lock();
         let behind = (0..first).rev().take(MOST_AHEAD as usize).take_while(|it| blocks.contains_key(it)).count() as u64;
         for number in first..(last + 2 + behind).min(self.size()?.div_ceil(BLOCK_BYTES)) {
-            if !blocks.contains_key(&number) {
-                blocks.insert(number, self.start(number, fetched.file.clone())?);
+            if let Entry::Vacant(place) = blocks.entry(number) {
+                place.insert(self.start(number, fetched.file.clone())?);
             }
         }
         let needed: Vec<_> = (first..=last).map(|number| blocks[&number].clone()).collect();

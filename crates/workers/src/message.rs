@@ -42,7 +42,7 @@ tags! {
     Keep,
     /// A patch.
     Become,
-    /// A list of patches.
+    /// A list of patches, and of the texts of failures.
     Expand,
     Fields,
     /// `(reason, fields)`.

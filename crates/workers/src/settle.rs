@@ -118,6 +118,13 @@ impl<'a> Settler<'a> {
         let outcome = match tag {
             Tag::Keep => Ok(Outcome::Keep),
             Tag::Become => self.patched(row, lent, &value).map(Outcome::Become),
+            Tag::Expand if value.items().iter().any(|it| it.as_str().is_some()) => {
+                let child = |(number, it): (usize, &Value)| match it.as_str() {
+                    Some(failure) => Err(Error::row(failure)),
+                    None => Ok(row.child(number, self.patched(row, lent, it)?)),
+                };
+                Ok(Outcome::Replace(value.items().iter().enumerate().map(child).collect()))
+            }
             Tag::Expand => {
                 value.items().iter().map(|it| self.patched(row, lent, it)).collect::<Result<_>>().map(Outcome::Expand)
             }
@@ -195,6 +202,12 @@ impl<'a> Settler<'a> {
             Ok(Outcome::Expand(records)) => {
                 let is_alone = records.len() == 1;
                 records.into_iter().enumerate().map(|(number, it)| as_clip(row.child(number, it), is_alone)).collect()
+            }
+            Ok(Outcome::Replace(parts)) => {
+                return parts.into_iter().for_each(|part| match part {
+                    Ok(child) => self.settled.rows.push(child),
+                    Err(error) => self.reject(row.clone(), Err(error)),
+                });
             }
             Ok(Outcome::Drop(reason)) => return self.reject(row, Ok(reason)),
             Ok(_) => return self.settled.rows.push(row),

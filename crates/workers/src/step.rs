@@ -166,6 +166,7 @@ impl Operator for PythonStep {
         Traits {
             heavy: self.0.is_heavy(),
             fans_out: spec.holds_rows || matches!(spec.gives, Gives::Records | Gives::Batch),
+            regroups: spec.holds_rows || spec.gives == Gives::Batch,
             effects: match () {
                 () if spec.shares_state => Effects::PYTHON,
                 () if self.0.is_in_order => Effects::STATE,

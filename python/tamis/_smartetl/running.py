@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from types import GeneratorType
 from typing import Any
 
@@ -18,7 +18,8 @@ from tamis._smartetl.independence import are_independent, remember_nothing
 from tamis._worker.calls import failure
 from tamis._worker.contract import Drop, Fault, Home, Planner, Step
 
-_DROPPED = Drop("it gives no records")
+# A processor, and its arguments from the command line.
+_Given = tuple[Any, dict[str, object]]
 
 
 @contextmanager
@@ -68,13 +69,15 @@ class _Troupe:
     nodes: list[Any]
     is_completed: bool = False
 
-    def member(self, place: int, is_in_chain: bool) -> "_Member":
+    def step(self, places: range, is_in_chain: bool) -> "_Member | _Neighbours":
         for given in sorted((it for it in self.nodes if isinstance(it, Deferred)), key=lambda it: it._serial):
             with _stopping(f"`{processor_name(given)}.__init__`"):
                 instance(given)
-        processor = instance(self.nodes[place])
-        processor.on_start()
-        return _Member(self, processor, is_in_chain)
+        processors = [instance(self.nodes[place]) for place in places]
+        for processor in processors:
+            processor.on_start()
+        members = [_Member(self, processor, is_in_chain) for processor in processors]
+        return members[0] if len(members) == 1 else _Neighbours(members)
 
     def complete(self) -> None:
         """The first step to be closed completes all, from the last to the first."""
@@ -89,7 +92,7 @@ class _Member:
     def __init__(self, troupe: _Troupe, processor: Any, is_in_chain: bool) -> None:
         self._processor = processor
         self._process = _strict(processor)
-        self._nothing = None if _may_hold(type(processor)) else _DROPPED
+        self._nothing = None if _may_hold(type(processor)) else Drop(f"`{type(processor).__name__}` gives no records")
         self.flush = partial(end, processor, is_in_chain)
         self.close = troupe.complete
 
@@ -109,6 +112,44 @@ class _Member:
             raise
 
 
+class _Neighbours:
+    """Processors that follow each other in a chain. An exception stands in the place of the record that it cost."""
+
+    def __init__(self, members: list[_Member]) -> None:
+        self._members = members
+        self.close = members[0].close
+
+    def __call__(self, record: Any) -> Any:
+        results, dropped = self._from(0, record), None
+        for result in results:
+            if type(result) is not Drop:
+                return chain((result,), (it for it in results if type(it) is not Drop))
+            dropped = result
+        return dropped
+
+    def flush(self) -> Iterator[Any]:
+        for place, member in enumerate(self._members, 1):
+            for held in member.flush():
+                yield from self._from(place, held)
+
+    def _from(self, first: int, record: Any) -> Iterator[Any]:
+        for place, member in enumerate(self._members[first:], first + 1):
+            try:
+                result = member(record)
+                if type(result) is tuple:
+                    (record,) = result
+                    continue
+                for part in () if result is None or type(result) is Drop else result:
+                    yield from self._from(place, part)
+            except Exception as error:
+                yield error
+                return
+            if type(result) is Drop:
+                yield result
+            return
+        yield record
+
+
 _settled: list[_Troupe] = []
 
 
@@ -117,8 +158,8 @@ def _settle(troupe: bytes) -> None:
     _settled.append(pickle.loads(troupe))
 
 
-def _settled_member(place: int, is_in_chain: bool) -> _Member:
-    return _settled[-1].member(place, is_in_chain)
+def _settled_step(places: range, is_in_chain: bool) -> _Member | _Neighbours:
+    return _settled[-1].step(places, is_in_chain)
 
 
 def _why_in_process(nodes: list[Any]) -> str | None:
@@ -134,37 +175,39 @@ def _why_in_process(nodes: list[Any]) -> str | None:
     return None
 
 
-def steps(planner: Planner, uses: list[tuple[str, Any, dict[str, object], bool]], why: str | None) -> list[Step]:
-    """A use is a name, a processor, arguments from the command line, and whether it stands in a chain.
+def steps(planner: Planner, uses: list[tuple[str, list[_Given], bool]], why: str | None) -> list[Step]:
+    """A use is a name, the processors that make one step, and whether they stand in a chain.
 
     `why` is the plan's reason to keep them all in the engine's process, if it has one.
     """
-    troupe = _Troupe([node(value) for _, value, _, _ in uses])
-    for given, (_, _, changes, _) in zip(troupe.nodes, uses, strict=True):
+    members = [member for _, group, _ in uses for member in group]
+    troupe = _Troupe([node(value) for value, _ in members])
+    for given, (_, changes) in zip(troupe.nodes, members, strict=True):
         for name, value in changes.items():
             given._override(name, value) if isinstance(given, Deferred) else given._set(**{name: value})
     why = why or _why_in_process(troupe.nodes)
     if why:
-        home, member = Home("smartetl", in_process=True), troupe.member
+        home, make = Home("smartetl", in_process=True), troupe.step
     else:
-        home, member = Home("smartetl", partial(_settle, pickle.dumps(troupe)), single=True), _settled_member
+        home, make = Home("smartetl", partial(_settle, pickle.dumps(troupe)), single=True), _settled_step
     shares_state = bool(why) or not are_independent(troupe.nodes)
     is_irreplaceable = not why and not remember_nothing(troupe.nodes)
     note = f"Python, in the engine's process, as {why}" if why else "Python, in a worker"
     note += "; record by record with the other classes" if shares_state and not why and len(uses) > 1 else ""
+    bounds = pairwise(accumulate((len(group) for _, group, _ in uses), initial=0))
     return [
         Step(
             name,
-            partial(member, place, is_in_chain),
+            partial(make, range(first, last), is_in_chain),
             takes="row",
             gives="records",
             home=home,
             workers=1,
-            holds_rows=is_irreplaceable or _may_hold(kind_of(given)),
+            holds_rows=is_irreplaceable or any(_may_hold(kind_of(it)) for it in troupe.nodes[first:last]),
             shares_state=shares_state,
             media="paths",
             resolves_paths=False,
             note=note,
         )
-        for place, (given, (name, _, _, is_in_chain)) in enumerate(zip(troupe.nodes, uses, strict=True))
+        for (first, last), (name, _, is_in_chain) in zip(bounds, uses, strict=True)
     ]

@@ -33,15 +33,16 @@ class Step:
     - `record`: the record that goes on in its place. `None` drops the row.
     - `fields`: a dict of fields, each of which replaces the one of its name or is appended.
     - `verdict`: whether the row is kept.
-    - `records`: an iterable of the records that it gives way to, or `None`.
+    - `records`: an iterable of the records that it gives way to, or `None`. An exception among them is listed
+      as a failure of the row, and the others go on.
     - `batch`: not a result for each row, but any number of records for all of them: a list or an Arrow table.
 
     To give back the very record that came in is to edit it in place. The steps are made in their order.
 
     A call for a batch may give `fields` by column, as a dict of arrays or lists.
 
-    What `make` returns may have `flush()`, which gives an iterable of the records that it held back, or of `Drop` and
-    `Held`, and `close()`, which is called after the last record of a run that did not break.
+    What `make` returns may have `flush()`, which gives an iterable of the records that it held back, or of `Drop`,
+    `Held` and exceptions, and `close()`, which is called after the last record of a run that did not break.
     """
 
     name: str

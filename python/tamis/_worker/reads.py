@@ -93,9 +93,7 @@ def _key(after: Sequence[dis.Instruction]) -> str | None:
     match after:
         case [key, use, *_] if is_text(key) and (use.opname, use.argrepr) in _SUBSCRIPTS:
             return str(key.argval)
-        case [get, key, one, two] if (
-            get.opname in _ATTRIBUTES and get.argval == "get" and is_text(key)
-        ):
+        case [get, key, one, two] if get.opname in _ATTRIBUTES and get.argval == "get" and is_text(key):
             has_default = one.opname in ("LOAD_CONST", "LOAD_SMALL_INT") or (one.opname, one.arg) in _EMPTY_VALUES
             call = two if has_default else one
             return str(key.argval) if call.opname in _CALLS and call.arg == 1 + has_default else None

@@ -34,7 +34,7 @@ impl Interpreter for Witness {
         Ok(value.clone())
     }
 
-    fn set_media_folder(&self, _: &Path) {}
+    fn set_media_folder(&self, _: &Path, _: &std::sync::Arc<dyn tamis_core::storage::Store>) {}
 }
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_schema::SchemaRef;
+use arrow_schema::{DataType, SchemaRef};
 use blobs::{References, holds_blobs};
 use futures::StreamExt;
 use paimon::DataSplit;
@@ -20,6 +20,7 @@ use tamis_io::{InputColumns, batch_chunks};
 
 use crate::catalog::Found;
 use crate::errors::explain;
+use crate::fit::could_fit;
 use crate::usage::Input;
 use crate::{Catalog, Choice, Name, Usage};
 
@@ -77,7 +78,9 @@ impl TableSource {
             video_key.clone_from(only.name());
         }
         let is_latest = !found.table.has_resolved_travel_snapshot();
-        usage.input.get_or_init(|| Input { name: name.clone(), columns: chosen, is_latest });
+        let binary = schema.fields().iter().filter(|field| could_fit(field.data_type(), &DataType::Binary));
+        let binary = binary.map(|field| field.name().clone()).collect();
+        usage.input.get_or_init(|| Input { name: name.clone(), columns: chosen, binary, is_latest });
         build.shared.get_or(InputColumns::default).0.get_or_init(|| schema.clone());
         Ok(Self { name, found, schema, filter, usage, splits: Mutex::default() })
     }

@@ -24,6 +24,8 @@ fn datum(given: &Json, field: &DataField) -> Result<Datum> {
         |cell: &ArrayRef| Some(arrow_cast::cast(cell, &DataType::Int64).ok()?.as_primitive::<Int64Type>().value(0));
     let whole = number(&cell).unwrap_or_default();
     Ok(match data_type {
+        // YAML has read `01` as 1 by now, and `010` as 8.
+        DataType::Utf8 if !given.is_string() => return Err(misfit().hint("put the value in quotes")),
         DataType::Utf8 => Datum::String(text),
         DataType::Boolean => Datum::Bool(whole != 0),
         DataType::Int8 => Datum::TinyInt(whole as i8),

@@ -131,8 +131,17 @@ impl Layout {
             let names: Vec<_> = media.map(|(name, _)| name.as_str()).collect();
             schema = schema.options((!names.is_empty()).then(|| ("blob-descriptor-field".to_owned(), names.join(","))));
         }
-        let schema = types.into_iter().fold(schema, |schema, (name, data_type)| schema.column(name, data_type));
         let options = tamis_store::text_options(&creation.options.clone().unwrap_or_default())?;
+        // Paimon would make the table, and find these only on writing to it.
+        let is_float = |it: &Type| matches!(it, Type::Float(_) | Type::Double(_));
+        if let Some((name, _)) = types.iter().find(|(name, it)| partition_keys.contains(name) && is_float(it)) {
+            return Err(Error::run(format!("`{name}` holds fractions, so it cannot be a partition key")));
+        }
+        let has_buckets = options.get("bucket").is_some_and(|count| !count.starts_with('-'));
+        if has_buckets && primary_keys.is_empty() && !options.contains_key("bucket-key") {
+            return Err(Error::run("the option `bucket` needs `primary_keys` or the option `bucket-key`"));
+        }
+        let schema = types.into_iter().fold(schema, |schema, (name, data_type)| schema.column(name, data_type));
         schema.options(options).partition_keys(partition_keys).primary_key(primary_keys).build().map_err(explain)
     }
 

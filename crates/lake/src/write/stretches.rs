@@ -68,6 +68,9 @@ fn write(found: Found, overwrites: bool, batches: Receiver<Fitted>, is_abandoned
     let plain = batches.peek().map(|first| without_dictionary(&first.batch)).unwrap_or_default();
     let plain = plain.iter().filter(|key| !found.table.schema().options().contains_key(*key));
     let options = plain.map(|key| (key.as_str(), "false")).chain([("blob.copy-buffer-size", "4mb")]);
+    // The writer of ORC has no compression.
+    let is_orc = found.table.schema().options().get("file.format").is_some_and(|it| it.eq_ignore_ascii_case("orc"));
+    let options = options.chain(is_orc.then_some(("file.compression", "none")));
     let table = found.with(&options.collect::<Vec<_>>());
     let builder = if overwrites { table.new_write_builder().with_overwrite() } else { table.new_write_builder() };
     let (mut writer, mut kept) = (found.files.run(async { builder.new_write() })?, Vec::new());

@@ -16,6 +16,9 @@ use crate::read::no_column;
 use crate::usage::Input;
 use crate::{Catalog, Identity, Mode, Name, Sources, Writing};
 
+/// The option by which an overwrite leaves alone the partitions that it has no rows for.
+const BY_PARTITION: &str = "dynamic-partition-overwrite";
+
 pub struct Target {
     pub name: Name,
     pub writing: Writing,
@@ -51,7 +54,7 @@ impl Target {
         let found = catalog.find(&name)?;
         let base = found.as_ref().map(Found::latest).transpose()?.flatten();
         let target = Self { name, writing, catalog, found, base, decision: OnceLock::new() };
-        tamis_store::text_options(&target.writing.creation.options.clone().unwrap_or_default())?;
+        let options = tamis_store::text_options(&target.writing.creation.options.clone().unwrap_or_default())?;
         if let Some(schema) = target.found.as_ref().map(|found| found.table.schema()) {
             let had = [("partition", schema.partition_keys()), ("primary", schema.primary_keys())];
             for ((kind, had), given) in had.into_iter().zip(target.writing.creation.keys()) {
@@ -59,6 +62,13 @@ impl Target {
                     return Err(Error::usage(format!("its {kind} keys are {had:?}, not {given:?}"))
                         .hint("a table keeps its keys; write another table"));
                 }
+            }
+            let differs = |(key, value): &(&String, &String)| {
+                *key != BY_PARTITION && !schema.options().get(*key).is_some_and(|had| had.eq_ignore_ascii_case(value))
+            };
+            if let Some((key, value)) = options.iter().find(differs).filter(|_| target.fixed().is_some()) {
+                return Err(Error::usage(format!("its option `{key}` is not `{value}`"))
+                    .hint("`options` are for a new table; leave it out, or alter the table"));
             }
             if schema.core_options().is_format_table() {
                 return Err(Error::usage("it is a format table, which has no snapshots").hint("write a Paimon table"));
@@ -135,7 +145,8 @@ impl Target {
     fn check_update(&self, input: Option<&Input>) -> Result<()> {
         let found =
             self.found.as_ref().filter(|_| input.is_some_and(|input| input.name == self.name && input.is_latest));
-        let found = found.ok_or_else(|| Error::usage("to update it, the run must read its newest snapshot"))?;
+        let found =
+            found.ok_or_else(|| Error::usage("to update it, the run must read this table, at its newest snapshot"))?;
         let options = found.table.schema().core_options();
         if !options.data_evolution_enabled() || !options.row_tracking_enabled() {
             return Err(Error::usage("it was made without `data-evolution.enabled`, so its rows cannot be updated")
@@ -156,8 +167,9 @@ impl Target {
         if incremental && !is_alone {
             return Err(Error::usage("an `incremental` run can write only one table").hint("give each a run"));
         }
+        let given = tamis_store::text_options(&self.writing.creation.options.clone().unwrap_or_default())?;
         let by_partition = |found: &Found| {
-            let option = found.table.schema().options().get("dynamic-partition-overwrite");
+            let option = given.get(BY_PARTITION).or(found.table.schema().options().get(BY_PARTITION));
             option.is_some_and(|flag| flag.eq_ignore_ascii_case("true")) && !incremental
         };
         let deed = match mode {
@@ -172,11 +184,17 @@ impl Target {
         if let Some((found, base)) = past.filter(|_| incremental && !rebuild) {
             history = History::of(found, base, |_| false)?;
             sources = Some(Sources::after(&history, found, identity.recipe, input)?);
-        } else if let Some((found, base)) = past.filter(|_| mode.is_none() && !incremental && self.has_rows()) {
+        }
+        if let Some((found, base)) = past.filter(|_| mode.is_none() && !rebuild && self.has_rows()) {
             let is_other = |commit: &Commit| !matches!(commit, Commit::Ours(ours) if ours.identity == identity);
-            if History::of(found, base, is_other)?.commits.iter().any(is_other) {
-                return Err(Error::usage("it holds rows that this recipe did not write from this input")
-                    .hint("say what becomes of them: `--export_mode overwrite` or `append` (`mode=` in a flow)"));
+            if incremental && history.commits.iter().any(|commit| matches!(commit, Commit::Foreign { .. })) {
+                return Err(Error::usage("it holds rows that another program wrote")
+                    .hint("to add to them, set the mode `append`; `rebuild` replaces them"));
+            }
+            if !incremental && History::of(found, base, is_other)?.commits.iter().any(is_other) {
+                return Err(Error::usage("it holds rows that this recipe did not write from this input").hint(
+                    "say what becomes of them: set `export_mode` (in a flow, `mode`) to `overwrite` or `append`",
+                ));
             }
         }
         let (signature, sources) = (Signature { deed, identity, run: fastrand::u64(..) }, sources.map(Arc::new));

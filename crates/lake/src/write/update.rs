@@ -13,9 +13,7 @@ use crate::files::Loans;
 /// The row as an update: its id, and the fields that `is_updated`.
 pub fn shown(row: &Row, is_updated: impl Fn(&str) -> bool) -> Result<Row> {
     if !row.id.lineage.is_empty() {
-        return Err(
-            Error::run("a step gives several rows for one, so they cannot update it").hint("write another table")
-        );
+        return Err(crate::row_ids::several_rows());
     }
     let mut shown = row.clone();
     let fields = shown.fields()?.iter().filter(|(name, _)| is_updated(&name.text_form()));

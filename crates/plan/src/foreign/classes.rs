@@ -18,6 +18,7 @@ impl Operator for Reserved {
 
 struct Use {
     step: usize,
+    name: String,
     processor: Value,
     /// Arguments from the command line.
     changes: Map,
@@ -34,6 +35,22 @@ fn outside_chains(flow: &Flow) -> Vec<usize> {
         Flow::If { then, otherwise, .. } => [outside_chains(then), outside_chains(otherwise)].concat(),
         Flow::While { body, .. } => outside_chains(body),
     }
+}
+
+/// Makes two neighbours one step if both are such processors, so that they hand on the objects themselves.
+pub fn join(first: &Flow, second: &Flow, build: &mut Build) -> bool {
+    let uses = build.shared.get_or(Uses::default);
+    let (mut uses, newest) = (uses.0.lock(), build.steps.len().saturating_sub(1));
+    let ([.., earlier, later], &Flow::Step(first), &Flow::Step(second)) = (&mut uses[..], first, second) else {
+        return false;
+    };
+    let joins = (earlier.step, later.step, newest) == (first, second, second);
+    if joins {
+        later.step = first;
+        build.steps.pop();
+        build.steps[first].name += &format!(" > {}", later.name);
+    }
+    joins
 }
 
 impl Assembler<'_> {
@@ -53,8 +70,9 @@ impl Assembler<'_> {
         let (class, label) = (class.to_string(), self.names.label(value));
         let processor = self.in_python("node", value)?.unwrap_or_default();
         let (step, changes) = (build.add(Box::new(Reserved)), self.changes(&class, label.as_ref()));
-        build.steps[step].name = title(label.as_ref(), &class);
-        build.shared.get_or(Uses::default).0.lock().push(Use { step, processor, changes });
+        let name = title(label.as_ref(), &class);
+        build.steps[step].name = name.clone();
+        build.shared.get_or(Uses::default).0.lock().push(Use { step, name, processor, changes });
         Layout::of(build.shared).lock().has_python = true;
         Ok(Flow::Step(step))
     }
@@ -66,14 +84,16 @@ impl Assembler<'_> {
             return Ok(());
         }
         let (unchained, first) = (outside_chains(flow), build.steps.len());
-        let describe = |it: &Use| {
-            let (name, is_in_chain) = (build.steps[it.step].name.as_str(), !unchained.contains(&it.step));
-            Value::tuple(vec![name.into(), it.processor.clone(), it.changes.clone().into(), is_in_chain.into()])
+        let member = |it: &Use| Value::tuple(vec![it.processor.clone(), it.changes.clone().into()]);
+        let groups = || uses.chunk_by(|one, other| one.step == other.step);
+        let describe = |group: &[Use]| {
+            let (name, is_in_chain) = (build.steps[group[0].step].name.as_str(), !unchained.contains(&group[0].step));
+            Value::tuple(vec![name.into(), group.iter().map(member).collect(), is_in_chain.into()])
         };
-        let arguments = [uses.iter().map(describe).collect(), self.names.in_process.get().into()];
+        let arguments = [groups().map(describe).collect(), self.names.in_process.get().into()];
         tamis_workers::steps("tamis._smartetl.running.steps", &arguments, &[], build)?;
-        for (made, place) in build.steps.split_off(first).into_iter().zip(uses) {
-            build.steps[place.step] = made;
+        for (made, group) in build.steps.split_off(first).into_iter().zip(groups()) {
+            build.steps[group[0].step] = made;
         }
         Ok(())
     }

@@ -202,7 +202,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
 
     let exporter = assembler.exporter(&output, &mut build);
     if let Some(name) = table.clone() {
-        flows.extend(mistakes.ok("export_path", recipe.table_steps(name, exporter, &read, &mut build)));
+        mistakes.ok("export_path", recipe.table_steps(name, exporter, &read, &mut flows, &mut build));
     } else {
         let (export, settings) = (export.as_mut()?, &build.settings);
         let usual = match &read.columns {

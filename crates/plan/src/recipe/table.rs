@@ -70,8 +70,15 @@ impl Recipe {
         })
     }
 
-    /// The steps that export the rows and write them to a table.
-    pub fn table_steps(&self, name: Name, exporter: ExportRows, read: &Read, build: &mut Build) -> Result<Flow> {
+    /// Adds to `flows` the steps that export the rows and write them to a table.
+    pub fn table_steps(
+        &self,
+        name: Name,
+        exporter: ExportRows,
+        read: &Read,
+        flows: &mut Vec<Flow>,
+        build: &mut Build,
+    ) -> Result<()> {
         let layout = Layout::of(build.shared);
         let (is_split, statistics) = {
             let layout = layout.lock();
@@ -96,6 +103,11 @@ impl Recipe {
             ..exporter
         };
         let (mut exporter, are_known) = (self.exporter(exporter, read, build)?, are_columns_known(build));
+        if self.export_mode == Some(Mode::Update) {
+            let [first, last] = tamis_lake::track_row_ids(build)?;
+            flows.insert(0, first);
+            flows.push(last);
+        }
         WRITE_STEP.clone_into(&mut build.name);
         let writer = tamis_lake::table_step(name, writing, statistics, build)?;
         exporter.media = build.steps.last().and_then(|step| step.operator.traits().table_media).unwrap_or_default();
@@ -108,6 +120,7 @@ impl Recipe {
             known = chosen.iter().map(|(name, from)| (name.clone(), type_of(from))).collect();
         }
         Usage::of(build).check_columns(&known, exporter.columns.is_some())?;
-        Ok(Flow::Chain(vec![export_step(exporter, build), writer]))
+        flows.extend([export_step(exporter, build), writer]);
+        Ok(())
     }
 }

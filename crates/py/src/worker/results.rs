@@ -1,6 +1,6 @@
 //! The reply for a result. It says no more than what users' code changed.
 
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyException, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -9,6 +9,7 @@ use tamis_core::{Type, Value};
 use tamis_workers::{Gives, Message, Tag};
 
 use super::sent::Sent;
+use super::server::calls;
 use crate::interpreter::convert::{Any, Crossing};
 
 pub struct Reader<'a, 'b, 'py> {
@@ -81,7 +82,10 @@ impl<'py> Reader<'_, '_, 'py> {
             if is_drop(&record)? {
                 return Err(unfit(&record, "a record"));
             }
-            if !record.is_none() {
+            if record.is_instance_of::<PyException>() {
+                is_itself = false;
+                patches.push(self.crossing.receive(&calls(result.py())?.call_method1("failure", (record,))?)?);
+            } else if !record.is_none() {
                 is_itself = patches.is_empty() && self.sent.is(&record);
                 patches.push(self.patch(&record)?);
             }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -50,7 +51,7 @@ pub struct Steps {
     made: HashMap<i64, Made>,
 }
 
-fn calls(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+pub(super) fn calls(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
     static CALLS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
     Ok(CALLS.get_or_try_init(py, || py.import("tamis._worker.calls").map(Bound::unbind))?.bind(py))
 }
@@ -202,7 +203,8 @@ impl<'py> Call<'_, '_, 'py> {
         for item in held.clone().take(HELD_AT_ONCE) {
             step.held.get_or_insert_with(|| held.clone().unbind());
             let (place, record, dropped): (Option<usize>, Any, Option<String>) = item?.extract()?;
-            let (record, failed) = match self.crossing.receive(&record) {
+            let raised = record.is_instance_of::<PyException>().then(|| PyErr::from_value(record.clone()));
+            let (record, failed) = match raised.map_or_else(|| self.crossing.receive(&record), Err) {
                 Ok(record) => (record, Value::Null),
                 Err(exception) => (Value::Null, self.row_failure(exception)?),
             };

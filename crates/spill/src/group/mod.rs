@@ -52,7 +52,7 @@ where
     Self: Ordered,
 {
     fn traits(&self) -> Traits {
-        Traits { fans_out: true, ..Traits::default() }
+        Traits { fans_out: true, regroups: true, ..Traits::default() }
     }
 
     fn ordered(&self) -> Option<&dyn Ordered> {

@@ -77,7 +77,7 @@ def test_random_damage_never_costs_a_neighbour(run, folder, tmp_path):
     pick = random.Random(7)
     for name, options in kinds.items():
         whole = make_video(folder / name, [20, 20], f"{options} -g 15", sound=2).read_bytes()
-        for number in range(40):
+        for number in range(200):
             data = bytearray(whole)
             for _ in range(pick.choice([1, 3, 30])):
                 at, length = pick.randrange(len(data)), pick.choice([1, 4, 200])
@@ -135,7 +135,11 @@ def test_a_failed_write_stops_the_run_and_keeps_the_earlier_result(run, tamis, f
     earlier = run(SCENE)
     files = {path: path.read_bytes() for path in [earlier.export, *earlier.export.parent.rglob("*.mp4")]}
     full = tamis(
-        "run", "recipe.yaml", status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        "run",
+        "recipe.yaml",
+        "--restart",
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
     )
     assert "cannot write" in full.stderr
     assert {path: path.read_bytes() for path in files} == files
@@ -164,4 +168,4 @@ def test_an_interrupted_run_keeps_the_earlier_result(folder, table, tmp_path, si
         process.send_signal(sign)
     assert (process.returncode, export.read_text()) == (130, "earlier\n")
     assert json.loads((tmp_path / "out.jsonl.run/summary.json").read_text())["status"] == "interrupted"
-    assert not list(tmp_path.rglob("*.partial"))
+    assert not list(tmp_path.glob("*.clips/*.partial"))

@@ -307,3 +307,41 @@ def test_clips_play_in_chromium(run, folder, tmp_path):
         browser.terminate()
     assert found, "the page did not finish"
     assert json.loads(html.unescape(found[1])) == [end - start for start, end in result.spans]
+
+
+def without_packet(path):
+    ffmpeg("-i", path, "-c", "copy", "-bsf:v", "noise=drop=eq(n\\,30)", other := path.with_suffix(".mp4"))
+    path.unlink()
+    return other
+
+
+def with_header(pattern, offset, value):
+    def change(path):
+        data = bytearray(path.read_bytes())
+        at = data.index(pattern) + offset
+        data[at : at + len(value)] = value
+        path.write_bytes(data)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "change"),
+    [
+        ("gap.mov", f"{H264} -g 1", without_packet),
+        ("frames.avi", "-c:v mpeg4 -q:v 2", with_header(b"strh", 40, (5000).to_bytes(4, "little"))),
+        ("duration.mkv", H264, with_header(b"\x44\x89\x88", 3, bytes.fromhex("40f0000000000000"))),
+        ("no-duration.mkv", f"{H264} -live 1", lambda path: None),
+        ("long-sound.mp4", H264, lambda path: None),
+    ],
+)
+def test_counts_and_times_come_from_the_frames(run, folder, name, options, change):
+    change(make_video(folder / name, [75], options, sound=6 if "sound" in name else 0))
+    rows = run((SPLIT, {"split_duration": 1})).rows
+    assert [(row["clip_start_s"], row["clip_end_s"]) for row in rows] == pytest.approx([(0, 1), (1, 2), (2, 3)])
+    assert [number for row in rows for number in numbers(row["videos"][0])] == [
+        number for number in range(75) if (name, number) != ("gap.mov", 30)
+    ]
+    assert rows[-1]["clip_end_frame"] == 75 - (name == "gap.mov")
+    for row in rows if "sound" in name else ():
+        check_sound(row)

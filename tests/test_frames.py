@@ -90,3 +90,13 @@ def test_hdr_white_looks_white(run, folder, transfer, white):
     tags = f"-pix_fmt yuv420p10le -color_trc {transfer} -color_primaries bt2020 -colorspace bt2020nc"
     write_video(folder / "a.mp4", np.full((2, 64, 64, 3), round(255 * white), np.uint8), f"-c:v libx264 {tags}")
     assert pictures(run((EXTRACT, {"frame_dir": "frames"})).rows[0])[0].mean() == pytest.approx(232, abs=3)
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv422p10le"])
+def test_an_interlaced_frame_is_seen_without_combing(run, folder, pixels):
+    frames = np.zeros((4, 64, 96, 3), np.uint8)
+    frames[:, 0::2, 16:48] = frames[:, 1::2, 48:80] = 255
+    write_video(folder / "a.mp4", frames, f"-c:v libx264 -crf 5 -flags +ildct -top 1 -pix_fmt {pixels}")
+    (row,) = run(("video_extract_frames_mapper", {"frame_dir": "frames"})).rows
+    seen = np.asarray(Image.open(row["video_frames"][0][0]))
+    assert seen[:, 20:44].min() > 230 and seen[:, 52:76].max() < 25

@@ -4,7 +4,7 @@ import _signal as signal  # The public module imports `enum`, which is a third o
 import os
 import sys
 
-from tamis import _native, _openvino
+from tamis import _native, _openvino, _supervisor
 
 _INTERRUPTED = 130
 
@@ -16,7 +16,8 @@ def main() -> None:
         from tamis._modelarts import pack
 
         sys.exit(pack.main(sys.argv[2:]))
-    status = _native.main(sys.argv[1:], _openvino.libs())
+    supervised = _supervisor.supervise() if sys.argv[1:2] == ["run"] else None
+    status = _native.main(sys.argv[1:], _openvino.libs(), supervised)
     if status == _INTERRUPTED:
         # A thread may still be inside a model, where the interpreter's shutdown would crash it.
         sys.stdout.flush()

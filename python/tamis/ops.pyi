@@ -26,6 +26,10 @@ class _Options(TypedDict, total=False):
     memory_limit: str | int | None
     skip_op_error: bool | None
     python_timeout: float | None
+    media_timeout: float | None
+    cache_dir: str | PathLike[str] | None
+    restart: bool | None
+    retry_failed: bool | None
     media_root: str | PathLike[str] | None
     text_keys: str | Sequence[object] | None
     video_key: str | None

@@ -9,11 +9,22 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Results};
+
+/// What a step has from earlier runs.
+#[derive(Clone, Default)]
+pub struct Past {
+    pub results: Option<Arc<dyn Results>>,
+    /// The rows that it had before the checkpoint from which this run goes on.
+    pub rows: u64,
+    /// When the job began, in nanoseconds since 1970, if it may take several runs.
+    pub began: Option<u64>,
+}
 
 /// One step's view of the run.
 #[derive(Default)]
 pub struct Context {
+    pub past: Past,
     stop: Arc<AtomicBool>,
     nanoseconds: Arc<AtomicU64>,
     counters: Mutex<BTreeMap<&'static str, u64>>,
@@ -22,6 +33,8 @@ pub struct Context {
 thread_local! {
     /// The clock that this thread is charging, and since when.
     static CHARGING: RefCell<Option<(Arc<AtomicU64>, Instant)>> = const { RefCell::new(None) };
+    /// The seconds of media that this thread's row has, by which its time limit grows.
+    static MEDIA_SECONDS: RefCell<Option<Arc<AtomicU64>>> = const { RefCell::new(None) };
 }
 
 /// Charges this thread's time to `clock` during `work`, pausing the clock that was running. A thread that waits for
@@ -67,6 +80,21 @@ impl Context {
 
     pub fn counters(&self) -> BTreeMap<&'static str, u64> {
         self.counters.lock().clone()
+    }
+
+    /// Has `seconds` told what `work` says it has of media.
+    pub fn measuring<T>(seconds: &Arc<AtomicU64>, work: impl FnOnce() -> T) -> T {
+        let outer = MEDIA_SECONDS.replace(Some(seconds.clone()));
+        (work(), MEDIA_SECONDS.set(outer)).0
+    }
+
+    /// Starts the row's time limit, or makes it fit this much media.
+    pub fn has_media_of(&self, seconds: f64) {
+        MEDIA_SECONDS.with_borrow(|most| most.iter().for_each(|most| _ = most.fetch_max(seconds as u64 + 1, Relaxed)));
+    }
+
+    pub fn add_seconds(&self, seconds: f64) {
+        self.nanoseconds.fetch_add((seconds * 1e9) as u64, Relaxed);
     }
 
     pub fn threads(&self) -> usize {

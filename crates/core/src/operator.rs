@@ -42,6 +42,10 @@ pub struct Traits {
     pub filter_rank: Option<u8>,
     /// Its own and those of the functions that it calls.
     pub effects: Effects,
+    /// It can go on from a checkpoint, although it is ordered, has effects or writes. Any state that it has is `saved`.
+    pub resumes: bool,
+    /// What it publishes is added to what is there, so a second run would add it again.
+    pub appends: bool,
     /// The file or folder that it writes records to.
     pub output: Option<PathBuf>,
     /// How it takes media, if what it writes is a table that can hold them.
@@ -95,6 +99,29 @@ pub trait Operator: Send + Sync {
         None
     }
 
+    /// Changes with what it depends on besides its parameters, such as a model's revision.
+    fn version(&self) -> Result<u128> {
+        Ok(0)
+    }
+
+    /// Its state after a turn, if it has one. This is asked often. Null says that it could not go on from here.
+    fn saved(&self) -> Option<Value> {
+        None
+    }
+
+    /// Makes a state that was `saved` outlast the process, and returns what `restore` needs. Rows flow meanwhile.
+    fn secure(&self, _saved: &Value) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    /// Has `open` go on from there, or with `None` start afresh after all. Returns whether it can.
+    fn restore(&mut self, _secured: Option<&[u8]>) -> bool {
+        true
+    }
+
+    /// Leaves what it has staged for the run that goes on from this one.
+    fn suspend(&mut self) {}
+
     /// Called once, after the last row of a run that did not break. Completes what it wrote, still unpublished.
     fn close(&mut self, _cx: &Context) -> Result<()> {
         Ok(())
@@ -108,6 +135,16 @@ pub trait Operator: Send + Sync {
     /// Makes what it wrote visible. Dropping the operator without this discards it.
     fn publish(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    /// For a step that appends: how a later run can tell whether the `publish` that follows took place.
+    fn receipt(&self) -> String {
+        String::new()
+    }
+
+    /// Publishes, as far as the earlier runs that left these receipts have not.
+    fn publish_again(&mut self, _receipts: &[String]) -> Result<()> {
+        self.publish()
     }
 }
 
@@ -185,4 +222,9 @@ pub trait Sink: Send {
 /// Takes rejects in input order.
 pub trait RejectSink: Send {
     fn write(&mut self, reject: Reject) -> Result<()>;
+
+    /// Hands on all that it has, and says how much that is.
+    fn mark(&mut self) -> Result<u64> {
+        Ok(0)
+    }
 }

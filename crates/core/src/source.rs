@@ -74,6 +74,12 @@ pub trait Source: Send + Sync {
     /// What `tamis check` says that it reads. Reads no data, but reports an input that is missing.
     fn describe(&self) -> Result<String>;
 
+    /// A hash of what it lists, once `splits` has. With the same hash and unchanged files, it gives the same chunks.
+    /// `None` if a second reading might not.
+    fn version(&self) -> Option<u128> {
+        None
+    }
+
     /// Whether it goes on until it is interrupted, so that writers must publish as they go.
     fn is_endless(&self) -> bool {
         false

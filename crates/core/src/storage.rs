@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use crate::stamp::{Relied, Stamp};
 use crate::{Error, Result};
 
 /// The parts of `scheme://bucket/key`.
@@ -61,6 +62,11 @@ pub trait Ranged: Any + Debug + Send + Sync {
 
     /// `range` lies within its size.
     fn read(&self, range: Range<u64>) -> Result<Bytes>;
+
+    /// Differs for other bytes, and for the same ones elsewhere.
+    fn stamp(&self) -> Option<Stamp> {
+        None
+    }
 }
 
 /// An object whose bytes are in the store, unseen. Dropping it discards them.
@@ -89,6 +95,9 @@ pub trait Store: Debug + Send + Sync {
 
     /// The first failure of a store itself. FFmpeg and Python may have passed it off as a fault of a row.
     fn outage(&self) -> Result<()>;
+
+    /// Has every object that was opened. Whoever opens a file adds it.
+    fn relied(&self) -> &Relied;
 }
 
 /// Reads and seeks in something ranged, a block at a time.

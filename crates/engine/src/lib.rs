@@ -6,6 +6,9 @@
 
 mod changes;
 mod driver;
+mod false_start;
+mod job;
+mod journal;
 mod machine;
 mod packet;
 mod program;
@@ -13,6 +16,10 @@ mod queues;
 mod step;
 mod summary;
 mod task;
+mod watch;
 
-pub use driver::{Job, Progress, STACK_BYTES};
+pub use driver::Progress;
+pub use job::{Job, STACK_BYTES, Safeguards};
+pub use journal::{Checkpoint, Journal};
 pub use summary::{StepSummary, Summary};
+pub use watch::Watch;

@@ -4,6 +4,8 @@ use std::mem::{swap, take};
 
 use tamis_core::{Mark, Reject, Row, Values};
 
+use crate::journal::Ledger;
+
 /// What an `If`, a `While` or a `Fork` has set aside.
 #[derive(Default)]
 struct Frame {
@@ -37,11 +39,18 @@ pub struct Packet {
     pub inputs: f64,
     /// The input that its lazy values keep alive.
     pub input_bytes: usize,
+    /// Only where checkpoints are taken.
+    pub ledger: Option<Box<Ledger>>,
 }
 
 impl Packet {
     pub fn new(share: f64, inputs: usize, input_bytes: usize) -> Self {
         Self { share, inputs: inputs as f64, input_bytes, ..Self::default() }
+    }
+
+    /// An empty packet of the same chunk.
+    pub fn sibling(&self, input_bytes: usize) -> Self {
+        Self { input_bytes, ledger: self.ledger.as_ref().map(|it| Ledger::at(it.position)), ..Self::default() }
     }
 
     /// Roughly the memory that it holds, from a few of its rows.
@@ -65,7 +74,7 @@ impl Packet {
         let part = |_| {
             let rows: Vec<_> = rows.by_ref().take(most).collect();
             let (part, input_bytes) = (rows.len() as f64 / count as f64, bytes * rows.len() / count);
-            Packet { rows, share: share * part, inputs: inputs * part, input_bytes, ..Self::default() }
+            Packet { rows, share: share * part, inputs: inputs * part, ..self.sibling(input_bytes) }
         };
         (0..count.div_ceil(most)).map(part).collect()
     }

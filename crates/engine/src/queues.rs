@@ -72,6 +72,10 @@ impl<W> Queues<W> {
         self.busy.first().copied()
     }
 
+    pub fn is_running(&self) -> bool {
+        self.in_use().any(|(_, station)| !station.running.is_empty())
+    }
+
     fn in_use(&self) -> impl DoubleEndedIterator<Item = (usize, &Station<W>)> {
         self.busy.iter().map(|&place| (place, &self.stations[place]))
     }

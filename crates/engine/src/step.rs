@@ -9,9 +9,10 @@ use tamis_core::{
     Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn,
 };
 
-use crate::StepSummary;
 use crate::changes::Changes;
+use crate::journal::Count;
 use crate::packet::{Packet, Stream};
+use crate::{StepSummary, Watch};
 
 /// With fewer, working on columns costs more than it saves.
 const FEW_ROWS: usize = 4;
@@ -45,14 +46,12 @@ pub fn guarded<T>(as_error: fn(String) -> Error, work: impl FnOnce() -> Result<T
 /// One step's counts.
 #[derive(Default)]
 pub struct Tally {
-    place: usize,
+    pub place: usize,
     pub name: String,
     skip_errors: bool,
     pub cx: Context,
-    pub rows_in: AtomicU64,
-    pub rows_out: AtomicU64,
-    dropped: AtomicU64,
-    failed: AtomicU64,
+    /// By [`Count`].
+    pub counts: [AtomicU64; 4],
     /// How many more of its dropped rows are to be listed.
     pub drops_to_list: AtomicU64,
 }
@@ -61,6 +60,13 @@ impl Tally {
     pub fn new(place: usize, name: &str, skip_errors: bool, drops_to_list: u64, stop: &Arc<AtomicBool>) -> Self {
         let (name, cx, drops_to_list) = (name.to_owned(), Context::new(stop.clone()), drops_to_list.into());
         Self { place, name, skip_errors, cx, drops_to_list, ..Self::default() }
+    }
+
+    pub fn add(&self, packet: &mut Packet, count: Count, amount: usize) {
+        if amount > 0 {
+            self.counts[count as usize].fetch_add(amount as u64, Relaxed);
+            packet.ledger.iter_mut().for_each(|ledger| ledger.add(self.place, count, amount as u64));
+        }
     }
 
     pub fn log<'a>(&'a self, packet: &'a mut Packet) -> Log<'a> {
@@ -73,12 +79,13 @@ impl Tally {
     }
 
     pub fn summary(&self) -> StepSummary {
+        let [rows_in, rows_out, dropped, failed] = self.counts.each_ref().map(|count| count.load(Relaxed));
         StepSummary {
             name: self.name.clone(),
-            rows_in: self.rows_in.load(Relaxed),
-            rows_out: self.rows_out.load(Relaxed),
-            dropped: self.dropped.load(Relaxed),
-            failed: self.failed.load(Relaxed),
+            rows_in,
+            rows_out,
+            dropped,
+            failed,
             seconds: self.cx.seconds(),
             counters: self.cx.counters(),
             ..StepSummary::default()
@@ -121,7 +128,7 @@ impl Rejects for Log<'_> {
             return Err(Error::run(format!("{}: {error}", reject.source))
                 .hint("with `skip_op_error: true` the row is listed as failed and the run goes on"));
         }
-        self.tally.failed.fetch_add(1, Relaxed);
+        self.tally.add(self.packet, Count::Failed, 1);
         self.packet.rejects.push((None, reject));
         Ok(())
     }
@@ -129,7 +136,7 @@ impl Rejects for Log<'_> {
 
 impl Drop for Log<'_> {
     fn drop(&mut self) {
-        self.tally.dropped.fetch_add(self.dropped, Relaxed);
+        self.tally.add(self.packet, Count::Dropped, self.dropped as usize);
     }
 }
 
@@ -137,9 +144,19 @@ pub struct Running<'a> {
     pub operator: &'a dyn Operator,
     pub traits: Traits,
     pub tally: &'a Tally,
+    /// Only a heavy step has it.
+    pub watch: Option<&'a Watch>,
 }
 
 impl<'a> Running<'a> {
+    /// A server has time limits of its own.
+    #[inline(never)]
+    fn watched(&self, watch: &Watch, row: &mut Row) -> Result<Outcome> {
+        let flight = watch.enter(self.tally.place, row)?;
+        let mut work = || guarded(Error::row, || self.operator.process(row, &self.tally.cx));
+        if self.traits.concurrency.is_some() { work() } else { flight.timed(work) }
+    }
+
     fn timed<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.tally.cx.timed(work).map_err(|error| self.tally.blame(error))
     }
@@ -147,7 +164,7 @@ impl<'a> Running<'a> {
     /// Row by row.
     pub fn process(&self, packet: &mut Packet, mode: Mode) -> Result<()> {
         let (mut rows, mut resumed) = (take(&mut packet.rows), packet.stream.take());
-        self.tally.rows_in.fetch_add(if resumed.is_some() { 0 } else { rows.len() as u64 }, Relaxed);
+        self.tally.add(packet, Count::In, if resumed.is_some() { 0 } else { rows.len() });
         let (mut changes, is_test) = (Changes::default(), mode == Mode::Test);
         let room = if mode == Mode::Pausing && packet.can_divide() { STREAMED_BYTES } else { usize::MAX };
         self.timed(|| {
@@ -170,6 +187,7 @@ impl<'a> Running<'a> {
                         let outcome = match verdicts.get(place) {
                             Some(Some(true)) => Ok(Outcome::Keep),
                             Some(Some(false)) => Ok(Outcome::Drop(reason.into())),
+                            _ if let Some(watch) = self.watch => self.watched(watch, row),
                             _ => self.operator.process(row, &self.tally.cx),
                         };
                         log.edited(row);
@@ -198,7 +216,7 @@ impl<'a> Running<'a> {
                 }
             }
             if let Some((place, row, stream)) = paused {
-                let mut rest = Packet::new(0.0, 0, log.packet.input_bytes);
+                let mut rest = log.packet.sibling(log.packet.input_bytes);
                 (rest.rows, rest.stream) = ([row].into_iter().chain(rows.drain(place + 1..)).collect(), Some(stream));
                 log.packet.rest = Some(Box::new(rest));
             }
@@ -210,20 +228,35 @@ impl<'a> Running<'a> {
     }
 
     pub fn prepare(&self, ordered: &'a dyn Ordered, packet: &mut Packet) -> Result<Turn<'a>> {
-        let rows = take(&mut packet.rows);
-        self.tally.rows_in.fetch_add(rows.len() as u64, Relaxed);
-        self.timed(|| ordered.prepare(rows, &mut self.tally.log(packet), &self.tally.cx))
+        let mut rows = take(&mut packet.rows);
+        self.tally.add(packet, Count::In, rows.len());
+        self.timed(|| {
+            let (mut log, mut flights) = (self.tally.log(packet), Vec::new());
+            if let Some(watch) = self.watch {
+                for row in take(&mut rows) {
+                    match watch.enter(self.tally.place, &row) {
+                        Ok(flight) => _ = (flights.push(flight), rows.push(row)),
+                        Err(error) => log.fail(&row, error)?,
+                    }
+                }
+            }
+            ordered.prepare(rows, &mut log, &self.tally.cx)
+        })
     }
 
     pub fn take_turn(&self, turn: Turn, packet: &mut Packet) -> Result<()> {
         let rows = self.timed(|| turn(&mut self.tally.log(packet)))?;
         rows.iter().filter(|row| row.mark.forks > 0).for_each(|row| packet.share_edits(row));
+        if let Some((ledger, state)) = packet.ledger.as_mut().and_then(|it| Some((it, self.operator.saved()?))) {
+            ledger.states.retain(|(place, _)| *place != self.tally.place);
+            ledger.states.push((self.tally.place, state));
+        }
         self.give(packet, rows);
         Ok(())
     }
 
     pub fn give(&self, packet: &mut Packet, rows: Vec<Row>) {
-        self.tally.rows_out.fetch_add(rows.len() as u64, Relaxed);
+        self.tally.add(packet, Count::Out, rows.len());
         packet.rows = rows;
     }
 }

@@ -6,9 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use parking_lot::Mutex;
 use tamis_core::{
     Chunk, Chunks, Error, ErrorKind, Flush, Part, RejectSink, Rejects, Result, Row, Sink, Source, Split, Turn, Value,
+    key_of,
 };
 
 use crate::Progress;
+use crate::false_start::FalseStart;
+use crate::journal::{Count, Keeper, Ledger, Position};
 use crate::machine::{Machine, Pause};
 use crate::packet::Packet;
 use crate::queues::{Key, Rule};
@@ -48,6 +51,7 @@ pub type Next<'a> = Vec<(usize, Key, Work<'a>, usize)>;
 pub struct Outlet<'a> {
     pub sink: Option<&'a mut dyn Sink>,
     pub rejects: &'a mut dyn RejectSink,
+    pub false_start: Option<FalseStart>,
 }
 
 pub struct Tasks<'a> {
@@ -59,6 +63,7 @@ pub struct Tasks<'a> {
     pub progress: Mutex<Progress>,
     /// The weight of the files that could not be read to their end.
     pub unreadable: AtomicU64,
+    pub keeper: Option<Keeper<'a>>,
 }
 
 fn child(key: &Key, place: usize) -> Key {
@@ -97,9 +102,12 @@ impl<'a> Tasks<'a> {
             Work::Read { split, chunks, share, done } => {
                 self.reading.cx.timed(|| self.read(key, split, chunks, share, done))
             }
-            Work::Parse(chunk, share) => self.advance(0, key, self.reading.cx.timed(|| self.parse(chunk, share))?),
+            Work::Parse(chunk, share) => {
+                let packet = self.reading.cx.timed(|| self.parse(&key, chunk, share))?;
+                self.advance(0, key, packet)
+            }
             Work::Advance(packet) => self.advance(at, key, packet),
-            Work::Wait(packet, _) if at == self.end() => self.deliver(packet).map(|()| Vec::new()),
+            Work::Wait(packet, _) if at == self.end() => self.deliver(key[0], packet).map(|()| Vec::new()),
             Work::Wait(mut packet, turn) => {
                 let is_rest = packet.stream.is_some();
                 let next = match turn.zip(self.machine.step_at(at)) {
@@ -116,41 +124,72 @@ impl<'a> Tasks<'a> {
     }
 
     fn read(&self, key: Key, split: Arc<Split>, chunks: Option<Chunks>, share: f64, done: f64) -> Result<Next<'a>> {
+        let start = self.start();
         let next = self.reading.cx.check_stop().and_then(|()| {
+            if key[0] < start.split {
+                return Ok(None);
+            }
             let mut chunks = chunks.map_or_else(|| self.source.read(split.clone(), &self.reading.cx), Ok)?;
             Ok(chunks.next().transpose()?.map(|chunk| (chunk, chunks)))
         });
         let is_the_end = |error: &Error| error.kind == ErrorKind::Interrupted && self.source.is_open_ended();
         let Some((chunk, chunks)) = next.or_else(|error| if is_the_end(&error) { Ok(None) } else { Err(error) })?
         else {
+            if key[0] == start.split && key[1] <= start.chunk && start != Position::default() {
+                return Err(self.divided_otherwise());
+            }
             self.progress.lock().done += share * (1.0 - done);
             return Ok(Vec::new());
         };
         let now_done = chunk.done.clamp(done, 1.0);
         let rest = Work::Read { split, chunks: Some(chunks), share, done: now_done };
+        if key[0] == start.split && key[1] < start.chunk {
+            self.progress.lock().done += share * (now_done - done);
+            return Ok(vec![(READING, following(&key), rest, 0)]);
+        }
         Ok(vec![
             (READING, following(&key), rest, 0),
             (before(0), key, Work::Parse(chunk, share * (now_done - done)), 0),
         ])
     }
 
-    fn parse(&self, chunk: Chunk, share: f64) -> Result<Packet> {
+    /// The first chunk that earlier runs have not finished.
+    fn start(&self) -> Position {
+        self.keeper.as_ref().and_then(|it| it.journal.earlier()).map(|it| it.position).unwrap_or_default()
+    }
+
+    fn divided_otherwise(&self) -> Error {
+        Error::usage("the input is no longer as the unfinished run found it").hint("run it again, and it starts over")
+    }
+
+    fn parse(&self, key: &Key, chunk: Chunk, share: f64) -> Result<Packet> {
         let mut batch = (chunk.parse)()?;
         let count = batch.rows.len() + batch.unreadable.len();
-        self.reading.rows_in.fetch_add(count as u64, Relaxed);
         let mut packet = Packet::new(share, count, chunk.bytes);
+        if self.keeper.is_some() {
+            let first = batch.rows.first().map(|row| &row.id).or(batch.unreadable.first().map(|(id, _)| id));
+            let position =
+                Position { split: key[0], chunk: key[1], first: key_of(&first.map(|id| id.stable())) as u64 };
+            let start = self.start();
+            if start != Position::default() && key[..] == [start.split, start.chunk] && position != start {
+                return Err(self.divided_otherwise());
+            }
+            packet.ledger = Some(Ledger::at(position));
+        }
+        self.reading.add(&mut packet, Count::In, count);
+        let unread = batch.unreadable.iter().filter(|(id, _)| id.split.part == Part::Unreadable);
+        let unread = unread.map(|(id, _)| id.split.weight).sum();
+        self.unreadable.fetch_add(unread, Relaxed);
+        packet.ledger.iter_mut().for_each(|ledger| ledger.unreadable = unread);
         let mut log = self.reading.log(&mut packet);
         for (id, error) in batch.unreadable {
-            if id.split.part == Part::Unreadable {
-                self.unreadable.fetch_add(id.split.weight, Relaxed);
-            }
             log.fail(&Row::new(id, Value::Null), error).map_err(|error| self.reading.blame(error))?;
         }
         for null in batch.rows.extract_if(.., |row| row.value.is_null()) {
             Rejects::drop(&mut log, &null, "the record is null");
         }
         drop(log);
-        self.reading.rows_out.fetch_add(batch.rows.len() as u64, Relaxed);
+        self.reading.add(&mut packet, Count::Out, batch.rows.len());
         packet.rows = batch.rows;
         Ok(packet)
     }
@@ -176,24 +215,30 @@ impl<'a> Tasks<'a> {
         progress.inputs += packet.inputs;
         progress.rows_out += packet.rows.len() as u64;
         drop(progress);
+        packet.ledger.iter_mut().for_each(|ledger| ledger.rows_out = packet.rows.len() as u64);
         if !self.has_sink {
             (packet.rows, packet.input_bytes) = (Vec::new(), 0);
         }
-        if packet.rows.is_empty() && packet.rejects.is_empty() {
+        if packet.rows.is_empty() && packet.rejects.is_empty() && packet.ledger.is_none() {
             return Vec::new();
         }
         let bytes = packet.size();
         vec![(within(self.end()), key, Work::Wait(packet, None), bytes)]
     }
 
-    fn deliver(&self, packet: Packet) -> Result<()> {
+    fn deliver(&self, split: u32, packet: Packet) -> Result<()> {
         let mut outlet = self.outlet.lock();
+        if let Some((keeper, ledger)) = self.keeper.as_ref().zip(packet.ledger) {
+            keeper.add(*ledger, outlet.rejects)?;
+        }
         for (dropped_by, reject) in packet.rejects {
+            outlet.false_start.iter_mut().for_each(|it| it.add(split, &reject));
             let tally = dropped_by.map(|step| self.machine.steps.get(step).map_or(self.reading, |step| step.tally));
             if tally.is_none_or(|it| it.drops_to_list.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok()) {
                 outlet.rejects.write(reject)?;
             }
         }
+        outlet.false_start.iter().try_for_each(|it| it.check(*self.progress.lock()))?;
         outlet.sink.as_mut().map_or(Ok(()), |sink| sink.write(packet.rows))
     }
 

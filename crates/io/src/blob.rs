@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use tamis_core::stamp::Stamp;
 use tamis_core::storage::{Ranged, Store};
-use tamis_core::{Context, Error, Exporting, Form, Media, Result, Value};
+use tamis_core::{Context, Error, Exporting, Form, Media, Result, Value, key_of};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::StagedFile;
@@ -122,6 +123,10 @@ impl Ranged for Blob {
                 .hint("the file has changed since the table was written; ingest it again"));
         }
         Ok(*self.size.get_or_init(|| self.length.unwrap_or(all - self.offset)))
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        self.file.stamp().map(|file| key_of(&(file, self.offset, self.length)) as Stamp)
     }
 
     fn read(&self, range: Range<u64>) -> Result<Bytes> {

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use tamis_core::{
     Batch, Chunk, Chunks, Context, Error, ErrorKind, Map, Part, Result, Row, RowId, Source, Split, Value, Values,
-    counted,
+    counted, key_of,
 };
 
 use crate::listing::{self, InputFile, Outputs};
 use crate::objects::{self, Found};
 use crate::read::input::Input;
 use crate::read::{self, Reading};
-use crate::{Compression, Format, ReadOptions, parquet};
+use crate::{Compression, Format, ReadOptions, location, parquet};
 
 pub struct Dataset {
     files: Vec<InputFile>,
@@ -100,6 +100,9 @@ impl Dataset {
     }
 
     fn open(&self, split: &Arc<Split>, cx: &Context) -> Result<Chunks> {
+        if split.part != Part::Lines {
+            self.reading.rely_on(&split.path);
+        }
         match split.part {
             Part::Media => Ok(read::only(Ok(Chunk { done: 1.0, ..self.media_row(split).into() }))),
             Part::RowGroup(group) => self.footer.row_group(split, group),
@@ -152,6 +155,10 @@ impl Source for Dataset {
         Ok(read::in_turn(std::iter::once_with(start)))
     }
 
+    fn version(&self) -> Option<u128> {
+        listing_version(self.files.iter().map(|file| &*file.path))
+    }
+
     fn describe(&self) -> Result<String> {
         self.check()?;
         if let ([file], "") = (&self.files[..], self.video_key.as_str()) {
@@ -161,6 +168,10 @@ impl Source for Dataset {
         self.files.iter().for_each(|file| *counts.entry(file.format.noun()).or_default() += 1);
         Ok(counts.into_iter().map(|(noun, count)| counted(count, noun)).collect::<Vec<_>>().join(", "))
     }
+}
+
+pub(crate) fn listing_version<'a>(mut paths: impl Iterator<Item = &'a Path>) -> Option<u128> {
+    paths.try_fold(0, |hash, path| location::is_repeatable(path).then(|| key_of(&(hash, path.as_os_str()))))
 }
 
 /// All chunks of a source, one split after another.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tamis_core::storage::{self, Store};
 use tamis_core::{Error, Result, Sink};
 
-use crate::jsonl::write::{JsonlSink, stats_path};
+use crate::jsonl::write::stats_path;
 use crate::parquet::write::{Codec, ParquetSink};
 use crate::{Expected, Format, WorkDir};
 
@@ -45,12 +45,8 @@ impl Export {
         [self.path.clone()].into_iter().chain(stats).collect()
     }
 
+    /// For Parquet. JSONL is written by a step.
     pub fn sink(self, work: &WorkDir, store: &Arc<dyn Store>) -> Result<Box<dyn Sink>> {
-        Ok(match self.format {
-            Format::Parquet => {
-                Box::new(ParquetSink::create(&self.path, &work.staging(), Codec::default(), self.expected, store)?)
-            }
-            _ => Box::new(JsonlSink::create(&self.path, self.keep_stats, store)?),
-        })
+        Ok(Box::new(ParquetSink::create(&self.path, &work.staging(), Codec::default(), self.expected, store)?))
     }
 }

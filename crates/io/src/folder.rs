@@ -157,6 +157,11 @@ impl Source for Folder {
         }))))
     }
 
+    fn version(&self) -> Option<u128> {
+        let groups = self.groups.lock();
+        crate::dataset::listing_version(groups.iter().flat_map(|group| group.iter()).map(|file| &*file.path))
+    }
+
     fn describe(&self) -> Result<String> {
         let count = self.paths.iter().map(|root| Ok(self.list(root)?.0.len())).sum::<Result<usize>>()?;
         let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();

@@ -32,6 +32,6 @@ pub use parquet::expected::{Expected, InputColumns};
 pub use parquet::piece::Piece;
 pub use parquet::write::{Codec, ParquetSink};
 pub use read::{Encoding, ReadOptions};
-pub use staged::StagedFile;
+pub use staged::{Part as StagedPart, StagedFile};
 pub use table::{ArrowInput, Table, batch_chunks};
 pub use work_dir::WorkDir;

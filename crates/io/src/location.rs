@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use tamis_core::stamp::{self, Stamp};
 use tamis_core::storage::{self, Ranged, Store};
 use tamis_core::{Error, Result};
 
@@ -20,8 +21,17 @@ pub fn exists(path: &Path, store: &dyn Store) -> bool {
     if storage::is_remote(path) { !matches!(store.size(path), Ok(None)) } else { path.exists() }
 }
 
+/// Whether it gives the same when it is read again, unlike a pipe.
+pub fn is_repeatable(path: &Path) -> bool {
+    crate::StagedFile::destination(path).is_some()
+}
+
 pub fn open(path: &Path, store: &dyn Store) -> Result<Arc<dyn Ranged>> {
-    if storage::is_remote(path) { store.open(path) } else { Ok(Arc::new(Named(path.to_owned()))) }
+    if storage::is_remote(path) {
+        return store.open(path);
+    }
+    store.relied().on_file(path);
+    Ok(Arc::new(Named(path.to_owned())))
 }
 
 /// A file that is open.
@@ -73,6 +83,10 @@ impl Ranged for Named {
             return Err(self.unreadable("it is a folder or a device, not a file"));
         }
         File::open(&self.0).map(|_| found.len()).map_err(|cause| self.unreadable(cause))
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        stamp::of_settled_file(&self.0)
     }
 
     fn read(&self, range: Range<u64>) -> Result<Bytes> {

@@ -1,15 +1,16 @@
 //! A file that appears whole or not at all.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
+use serde::{Deserialize, Serialize};
 use tamis_core::storage::{self, Store, Upload};
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, key_of};
 
 /// Writes of this size or more are not copied first.
 const BUFFER_BYTES: usize = 32 << 10;
@@ -26,6 +27,8 @@ pub struct StagedFile {
     /// The hidden name and the one that it gets, while the file is unpublished.
     rename: Option<(PathBuf, PathBuf)>,
     file: BufWriter<File>,
+    /// What has come through `write`, with what it went on from.
+    pub length: u64,
     /// Bytes written since `syncing` began.
     unsynced: usize,
     syncing: Option<JoinHandle<io::Result<()>>>,
@@ -33,6 +36,33 @@ pub struct StagedFile {
     store: Option<Arc<dyn Store>>,
     /// What has gone there, and its length.
     upload: Option<(Box<dyn Upload>, u64)>,
+}
+
+/// The start of a staged file, which a later run can go on from.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
+pub struct Part {
+    length: u64,
+    /// A hash of its first and last bytes, by which it is told from what another job may have put there.
+    ends: u128,
+}
+
+impl Part {
+    fn of(file: &File, length: u64) -> io::Result<Self> {
+        let mut ends = [0, 1].map(|_| vec![0; length.min(4096) as usize]);
+        file.read_exact_at(&mut ends[0], 0)?;
+        file.read_exact_at(&mut ends[1], length.saturating_sub(4096))?;
+        Ok(Self { length, ends: key_of(&ends) })
+    }
+
+    /// Puts the first `length` bytes of a staged file's `handle` on disk.
+    pub fn secure(handle: &File, length: u64) -> io::Result<Self> {
+        handle.sync_data().and_then(|()| Self::of(handle, length))
+    }
+
+    pub fn is_there(self, target: &Path) -> bool {
+        let file = StagedFile::destination(target).and_then(|path| File::open(hidden_name(&path)).ok());
+        self.length == 0 || file.is_some_and(|file| Self::of(&file, self.length).is_ok_and(|found| found == self))
+    }
 }
 
 /// `path` made absolute, with the links among its folders followed as far as they exist.
@@ -86,19 +116,19 @@ fn hidden_name(destination: &Path) -> PathBuf {
     })
 }
 
-fn claim(staging: &Path, destination: &Path) -> io::Result<File> {
+fn claim(staging: &Path, destination: &Path, kept: u64) -> io::Result<File> {
     loop {
         fs::create_dir_all(staging.parent().unwrap_or(staging))?;
         let mut options = File::options();
         options.read(true).write(true).create(true).truncate(false).custom_flags(libc::O_NOFOLLOW);
-        let file = options.open(staging)?;
+        let mut file = options.open(staging)?;
         // Some network file systems have no locks.
         let locked = file.lock().is_ok();
         let inode = file.metadata()?.ino();
         if !locked || staging.metadata().is_ok_and(|named| named.ino() == inode) {
             // The next run must be able to take it over.
             inherit_permissions(&file, destination, 0o600);
-            return file.set_len(0).map(|()| file);
+            return file.set_len(kept).and_then(|()| file.seek(io::SeekFrom::End(0))).map(|_| file);
         }
     }
 }
@@ -133,18 +163,49 @@ impl StagedFile {
 
     fn of(target: &Path, rename: Option<(PathBuf, PathBuf)>, file: File) -> Self {
         let file = BufWriter::with_capacity(BUFFER_BYTES, file);
-        Self { target: target.to_owned(), rename, file, unsynced: 0, syncing: None, store: None, upload: None }
+        Self {
+            target: target.to_owned(),
+            rename,
+            file,
+            length: 0,
+            unsynced: 0,
+            syncing: None,
+            store: None,
+            upload: None,
+        }
     }
 
     /// A file on this machine. The hidden name is always the same, so the next run takes over what a killed one left. While another live
     /// process writes the same file, this waits for it.
     pub fn create(target: &Path) -> Result<Self> {
+        Self::after(Part::default(), target)
+    }
+
+    /// Goes on from a part that is there.
+    pub fn after(part: Part, target: &Path) -> Result<Self> {
         let rename = Self::destination(target).map(|destination| (hidden_name(&destination), destination));
         let file = match &rename {
-            Some((staging, destination)) => claim(staging, destination),
+            Some((staging, destination)) => claim(staging, destination, part.length),
             None => open_directly(target),
         };
-        Ok(Self::of(target, rename, file.map_err(Error::writing(target))?))
+        let mut staged = Self::of(target, rename, file.map_err(Error::writing(target))?);
+        staged.length = part.length;
+        Ok(staged)
+    }
+
+    /// Whether a file for `target` could be gone on from.
+    pub fn can_resume(target: &Path) -> bool {
+        !storage::is_remote(target) && Self::destination(target).is_some()
+    }
+
+    /// Leaves it under its hidden name.
+    pub fn suspend(&mut self) {
+        self.rename = None;
+    }
+
+    /// As `handle`, once it has all that was written.
+    pub fn flushed(&mut self) -> Result<File> {
+        self.file.flush().map_err(Error::writing(&self.target)).and_then(|()| self.handle())
     }
 
     pub fn target(&self) -> &Path {
@@ -196,7 +257,9 @@ impl Write for StagedFile {
             let file = self.file.get_ref().try_clone()?;
             (self.unsynced, self.syncing) = (0, Some(std::thread::Builder::new().spawn(move || file.sync_data())?));
         }
-        self.file.write(bytes).inspect(|taken| self.unsynced += taken)
+        self.file
+            .write(bytes)
+            .inspect(|&taken| (self.unsynced, self.length) = (self.unsynced + taken, self.length + taken as u64))
     }
 
     fn flush(&mut self) -> io::Result<()> {

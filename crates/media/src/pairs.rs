@@ -1,5 +1,6 @@
 //! Compares each frame of a list with the one before it, sharing a long list among the threads.
 
+use serde::{Deserialize, Serialize};
 use tamis_core::{Context, Result};
 
 use crate::{Decoded, Picture, Video};
@@ -8,6 +9,7 @@ use crate::{Decoded, Picture, Video};
 const MIN_SPAN_FRAMES: usize = 120;
 
 /// What became of one frame.
+#[derive(Deserialize, Serialize)]
 pub enum Paired<T> {
     Value(T),
     Damaged,

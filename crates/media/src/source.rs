@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use ffmpeg_next::{self as av, format::context::Input, format::context::StreamIo, media::Type};
+use serde::{Deserialize, Serialize};
+use tamis_core::stamp::{self, Stamp};
 use tamis_core::storage::{self, Ranged};
 use tamis_core::{Error, Result};
 
@@ -29,7 +31,7 @@ pub enum Source {
 }
 
 /// How far FFmpeg reads to learn what the streams hold. A stream that starts late needs the long one.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 pub(crate) enum Probe {
     Short,
     Long,
@@ -53,7 +55,17 @@ fn unreadable(cause: io::Error) -> Error {
     }
 }
 
+impl Default for Source {
+    fn default() -> Self {
+        Self::Bytes(Bytes::new())
+    }
+}
+
 impl Source {
+    pub(crate) fn size(&self) -> Result<u64> {
+        self.stream()?.seek(io::SeekFrom::End(0)).map_err(unreadable)
+    }
+
     fn stream(&self) -> Result<Box<dyn Stream>> {
         match self {
             Source::File(path) if path.metadata().map_err(unreadable)?.is_file() => {
@@ -62,6 +74,15 @@ impl Source {
             Source::File(_) => Err(Error::row("it is a folder or a device, not a file")),
             Source::Bytes(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
             Source::Ranged(ranged) => Ok(Box::new(storage::Cursor::new(ranged.clone(), 0, BLOCK_BYTES)?)),
+        }
+    }
+
+    /// Tells it from any other, and from itself once it has changed.
+    pub fn stamp(&self) -> Option<Stamp> {
+        match self {
+            Source::File(path) => stamp::of_settled_file(path),
+            Source::Bytes(_) => None,
+            Source::Ranged(ranged) => ranged.stamp(),
         }
     }
 

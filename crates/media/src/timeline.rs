@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 /// In a format that may be joined end to end, a step longer than this is a joint and not a pause.
 const JOINT_SECONDS: f64 = 10.0;
 
-#[derive(Debug)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct Timeline {
     /// When each frame starts, and then when the last one ends. Strictly rising from 0.
     ticks: Vec<i64>,

@@ -7,7 +7,8 @@ use std::ops::Range;
 use ffmpeg_next::format::{context::Input, stream::Disposition};
 use ffmpeg_next::{codec::Id, ffi, media::Type};
 use parking_lot::Mutex;
-use tamis_core::{Context, Error, Result};
+use serde::{Deserialize, Serialize};
+use tamis_core::{Context, Error, Result, key_of};
 
 use crate::decode::Reader;
 use crate::demux::Demuxer;
@@ -19,20 +20,44 @@ use crate::{Source, Timeline};
 
 /// Twice the pixels of 8K video.
 pub const MAX_PIXELS: usize = 1 << 26;
+const MAX_STREAMS: u32 = 256;
+/// Until a video's length is known, its time limit takes this many bytes for a second.
+const BYTES_A_SECOND: f64 = 1e6;
 const IDLE_READERS: usize = 3;
 
+#[derive(Deserialize, Serialize)]
 pub struct Video {
+    #[serde(skip)]
     source: Source,
     pub(crate) probe: Probe,
     pub(crate) stream: usize,
     /// Clips get the main one.
     pub sound_tracks: usize,
     pub(crate) sound_stream: Option<usize>,
+    #[serde(with = "codec_name")]
     pub(crate) codec: Id,
     pub(crate) look: Look,
     pub(crate) display_matrix: Option<DisplayMatrix>,
     pub(crate) index: Index,
+    /// A hash of all that its pictures depend on, whatever file holds it.
+    pub contents: u128,
+    #[serde(skip)]
     idle: Mutex<Vec<Reader>>,
+}
+
+mod codec_name {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(codec: &super::Id, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(codec.name())
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<super::Id, D::Error> {
+        let name = std::ffi::CString::new(String::deserialize(from)?).map_err(D::Error::custom)?;
+        // SAFETY: the name is a C string, and descriptors are static.
+        let found = unsafe { super::ffi::avcodec_descriptor_get_by_name(name.as_ptr()).as_ref() };
+        found.map(|descriptor| descriptor.id.into()).ok_or_else(|| D::Error::custom("unknown codec"))
+    }
 }
 
 impl fmt::Debug for Video {
@@ -58,14 +83,35 @@ impl Video {
         Self::open_with(source, false, cx)
     }
 
+    /// As `open`, but a file that an earlier run has opened is not touched until its frames are needed.
+    pub fn recall(source: Source, cx: &Context) -> Result<Self> {
+        Self::recall_with(source, false, cx)
+    }
+
     /// The same video with its frames counted by decoding, or `None` if they already were.
     pub fn recounted(&self, cx: &Context) -> Result<Option<Self>> {
-        (!self.index.decoded).then(|| Self::open_with(self.source.clone(), true, cx)).transpose()
+        (!self.index.decoded).then(|| Self::recall_with(self.source.clone(), true, cx)).transpose()
+    }
+
+    fn recall_with(source: Source, decode: bool, cx: &Context) -> Result<Self> {
+        ffmpeg::init()?;
+        let key = source.stamp().map(|stamp| key_of(&("video", stamp, decode, ffmpeg_next::format::version())));
+        if let Some(video) = key.map(|key| cx.recall::<Self>(key)).transpose()?.flatten() {
+            return Ok(Self { source, ..video });
+        }
+        let video = Self::open_with(source, decode, cx)?;
+        key.map(|key| cx.remember(key, &video)).transpose().map(|_| video)
     }
 
     fn open_with(source: Source, decode: bool, cx: &Context) -> Result<Self> {
+        cx.has_media_of(source.size()? as f64 / BYTES_A_SECOND);
         source.check_whole()?;
         let (mut input, probe) = source.probe()?;
+        if input.nb_streams() > MAX_STREAMS {
+            return Err(
+                Error::row(format!("it has over the limit of {MAX_STREAMS} streams")).hint("copy out its video")
+            );
+        }
         let streams = video_streams(&input);
         let sound_tracks = input.streams().filter(|stream| stream.parameters().medium() == Type::Audio).count();
         for &stream in &streams {
@@ -90,6 +136,12 @@ impl Video {
                     Error::row("the video is corrupt: no frame can be decoded").hint("copy or download it again")
                 );
             }
+            let (raw, look) = (parameters.raw(), Look::new(width, height, display_matrix));
+            let colours =
+                [raw.color_space as i32, raw.color_range as i32, raw.color_primaries as i32, raw.color_trc as i32];
+            let header = (parameters.id().name(), ffmpeg::extradata(&parameters), raw.format, raw.field_order as i32);
+            let pace = (index.timeline.fps(), index.timeline.seconds(index.timeline.frames()), &index.palettes);
+            let contents = key_of(&(index.fingerprint, index.decoded, look, colours, header, pace));
             let reader = Reader::new(Demuxer::new(input, vec![stream], index.packets.len()));
             return Ok(Self {
                 source,
@@ -98,7 +150,8 @@ impl Video {
                 sound_stream,
                 sound_tracks,
                 codec: parameters.id(),
-                look: Look::new(width, height, display_matrix),
+                look,
+                contents,
                 display_matrix,
                 index,
                 idle: Mutex::new(vec![reader]),

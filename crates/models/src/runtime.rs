@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Hub;
 
 /// Receives messages for the user, such as the start of a download.
@@ -16,7 +18,7 @@ pub enum Precision {
 }
 
 /// What [`Precision::Fast`] stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum FastPath {
     /// OpenVINO in bfloat16.
     Bfloat16,

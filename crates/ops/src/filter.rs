@@ -73,7 +73,11 @@ pub trait Measure: Send + Sync + 'static {
         None
     }
 
-    fn open(&mut self) -> Result<()> {
+    fn version(&self) -> Result<u128> {
+        Ok(0)
+    }
+
+    fn open(&mut self, _cx: &Context) -> Result<()> {
         Ok(())
     }
 
@@ -116,8 +120,12 @@ impl<M: Measure> Operator for Filter<M> {
         Traits { heavy: true, filter_rank: Some(M::RANK), note: self.measure.note(), ..Traits::default() }
     }
 
-    fn open(&mut self, _: &Context) -> Result<()> {
-        self.measure.open()
+    fn version(&self) -> Result<u128> {
+        self.measure.version()
+    }
+
+    fn open(&mut self, cx: &Context) -> Result<()> {
+        self.measure.open(cx)
     }
 
     fn process(&self, row: &mut Row, cx: &Context) -> Result<Outcome> {

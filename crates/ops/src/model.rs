@@ -4,8 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Result};
+use tamis_core::{Build, Context, Error, ErrorKind, Result};
 use tamis_models::{FastPath, Precision, Runtime};
+
+/// Room for the interpreter.
+const LOADING_STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -51,8 +54,48 @@ impl<T> Model<T> {
         self.loaded.get_or_init(|| load(&self.runtime, &self.name)).as_ref().map(drop).map_err(Clone::clone)
     }
 
+    pub fn revision(&self) -> Result<u128> {
+        self.runtime.revision(&self.name)
+    }
+
     pub fn get(&self) -> &T {
-        self.loaded.get().and_then(|loaded| loaded.as_ref().ok()).expect("operators are opened before they get rows")
+        self.loaded.get().and_then(|loaded| loaded.as_ref().ok()).expect("it is loaded before it is used")
+    }
+}
+
+/// A model that earlier runs have used, and so may not be needed at all, is loaded only when it is.
+pub struct OnDemand<T> {
+    /// A hash of the model's revision and of how it is used.
+    pub key: u128,
+    loaded: OnceLock<Result<T>>,
+}
+
+impl<T> Default for OnDemand<T> {
+    fn default() -> Self {
+        Self { key: 0, loaded: OnceLock::new() }
+    }
+}
+
+impl<T: Send> OnDemand<T> {
+    pub fn open(&mut self, key: u128, cx: &Context, load: impl FnOnce() -> Result<T> + Send) -> Result<()> {
+        self.key = key;
+        if cx.recall::<()>(key)?.is_some() { Ok(()) } else { self.get(load).and_then(|_| cx.remember(key, &())) }
+    }
+
+    pub fn get(&self, load: impl FnOnce() -> Result<T> + Send) -> Result<&T> {
+        // On a thread of the pool, waiting for helpers would mean taking up rows that wait for this.
+        let apart = || {
+            std::thread::scope(|threads| {
+                let thread = std::thread::Builder::new().stack_size(LOADING_STACK_BYTES).spawn_scoped(threads, load);
+                thread
+                    .map_err(Error::run)?
+                    .join()
+                    .unwrap_or_else(|_| Err(Error::run("internal error in loading a model")))
+            })
+        };
+        // No row is to blame.
+        let of_run = |error: &Error| if error.kind == ErrorKind::Row { Error::run(error) } else { error.clone() };
+        self.loaded.get_or_init(apart).as_ref().map_err(of_run)
     }
 }
 

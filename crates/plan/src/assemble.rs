@@ -8,11 +8,12 @@ use tamis_core::arguments::Param;
 use tamis_core::params::{self, Mistake, Params};
 use tamis_core::{
     Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, Map, NodeRef,
-    Nodes, Result, Settings, Shared, Source, Value,
+    Nodes, Result, Settings, Shared, Source, Step, Value,
 };
 use tamis_lake::{Catalog, Usage};
 use tamis_ops::Layout;
 
+use crate::job::is_container;
 use crate::names::Names;
 use crate::node::{self, Broken, Kind, Named, Node, Place};
 use crate::options::{Checked, RunOptions};
@@ -144,6 +145,10 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    pub fn has_stateful_function(&self) -> bool {
+        self.shares_state.get() || !self.stateful_functions.borrow().is_empty()
+    }
+
     pub fn is_used(&self, node: &Node) -> bool {
         self.used.borrow().contains(&(node as *const Node))
     }
@@ -185,6 +190,9 @@ impl<'a> Assembler<'a> {
         for (parameter, value) in &self.changes(kind.name(), node.label.get()) {
             node::set(&mut arguments, &parameter.text_form(), value);
         }
+        let given =
+            arguments.positional.iter().chain(arguments.keywords.iter().chain(&arguments.overrides).map(|it| &it.1));
+        given.for_each(|value| self.names.evaluated.add(value));
         if self.depth.replace(self.depth.get() + 1) == MAX_DEPTH {
             self.depth.set(MAX_DEPTH);
             return Err(Error::usage(format!("nodes are nested more than {MAX_DEPTH} deep")));
@@ -226,6 +234,18 @@ impl<'a> Assembler<'a> {
                 foreign::juicer(name, by_name(arguments)?, paths, build)
             }
         });
+        let is_python = |step: &Step| step.operator.traits().effects.has(Effects::PYTHON);
+        if let Ok(Flow::Step(step)) = flow
+            && is_python(&build.steps[step])
+        {
+            let arguments = node.arguments.lock();
+            let is_key = |name: &str| name.ends_with("key") || name.ends_with("keys");
+            let named = arguments.keywords.iter().filter(|(name, _)| !is_key(name)).map(|(_, value)| value);
+            self.names
+                .evaluated
+                .has_state
+                .update(|it| it || arguments.positional.iter().chain(named).any(is_container));
+        }
         build.name = outer;
         build.mistakes.drain(known..).for_each(|mistake| self.refuse(&node.place, mistake.error));
         flow.and_then(|flow| match size(&flow) {

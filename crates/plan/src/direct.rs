@@ -82,6 +82,7 @@ impl Direct {
             skip_errors: false,
             stop,
             on_progress: &|_| (),
+            safeguards: Default::default(),
         };
         job.run().1.and(self.settings.store.outage()).map(|()| std::mem::take(&mut *results.lock()))
     }

@@ -83,6 +83,21 @@ fn code(path: &Path) -> Json {
     inside.map(|entry| (entry.file_name().to_string_lossy().into_owned(), code(&entry.path()))).collect()
 }
 
+/// Of the code at a path or at each of a list.
+pub fn of_paths(paths: &Json) -> Vec<String> {
+    let paths = paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice);
+    paths.iter().filter_map(Json::as_str).map(|path| normal(&code(path.as_ref())).to_string()).collect()
+}
+
+/// Of a custom operator's code, and of the stamps of its weights and wheels.
+pub fn of_operator(path: &Path) -> String {
+    fn stamps(path: &Path) -> u64 {
+        let inside = path.read_dir().into_iter().flatten().flatten().map(|entry| stamps(&entry.path()));
+        inside.fold(tamis_core::stamp::of_file(path).unwrap_or(0), u64::wrapping_add)
+    }
+    format!("{} {:?}", normal(&code(path)), ["weights", "dependency"].map(|folder| stamps(&path.join(folder))))
+}
+
 fn hash(value: Json) -> u64 {
     xxh3_64(normal(&value).to_string().as_bytes())
 }
@@ -90,9 +105,7 @@ fn hash(value: Json) -> u64 {
 fn with_keys(steps: Json, top: &Params) -> u64 {
     let mut kept = effective(top, &[keys::schema()]);
     kept.retain(|key, _| KEYS.contains(&key.as_str()));
-    let paths =
-        top.get("custom_operator_paths").map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-    let code = paths.into_iter().flatten().filter_map(Json::as_str).map(|path| code(path.as_ref())).collect();
+    let code = top.get("custom_operator_paths").map(of_paths).unwrap_or_default().into();
     hash(Json::Array(vec![steps, kept.into(), code]))
 }
 

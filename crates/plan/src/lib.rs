@@ -1,18 +1,22 @@
 //! Recipes and flows: reading, checking and running them.
 
+mod allowance;
 mod assemble;
 pub mod direct;
 mod flow;
 mod foreign;
 mod identity;
+mod job;
 pub mod manual;
 mod names;
 mod node;
+mod noted;
 mod options;
 mod outputs;
 pub mod pipeline;
 mod plan;
 mod recipe;
+mod resume;
 mod run;
 
 use std::io::Read;
@@ -20,6 +24,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 pub use plan::Plan;
+pub use resume::Supervision;
 pub use run::{Caller, Ending, Report};
 use tamis_core::{Error, Host, Registry, Result};
 

@@ -8,6 +8,7 @@ use tamis_core::arguments::Param;
 use tamis_core::{Entry, Error, Family, Interpreter, Result, Settings, Value, did_you_mean};
 use tamis_expr::{Expression, Scope};
 
+use crate::job::Evaluated;
 use crate::node::{Broken, Cursor, Kind, Named, Node, Place};
 use crate::{REGISTRY, foreign};
 
@@ -30,6 +31,7 @@ pub struct Names {
     pub in_process: Cell<Option<&'static str>>,
     /// Whether a name whose mistake was reported has been looked up since this was last cleared.
     pub met_broken: Cell<bool>,
+    pub evaluated: Evaluated,
     cursor: Cursor,
     settings: Arc<Settings>,
     python: Option<Arc<dyn Interpreter>>,
@@ -70,14 +72,15 @@ fn is_juicers(name: &str) -> bool {
 impl Names {
     pub fn new(settings: &Settings, python: Option<Arc<dyn Interpreter>>) -> Self {
         let (cursor, settings) = (Arc::new(Place::from("").into()), Arc::new(settings.clone()));
-        let (variables, registered, installed, classes, in_process, met_broken) = Default::default();
-        Self { variables, registered, installed, classes, in_process, met_broken, cursor, settings, python }
+        let (variables, registered, installed, classes, in_process, met_broken, evaluated) = Default::default();
+        Self { variables, registered, installed, classes, in_process, met_broken, evaluated, cursor, settings, python }
     }
 
     pub fn bind(&self, name: &str, value: Value) {
         if let Some(node) = value.as_object::<Node>() {
             node.label.get_or_init(|| name.to_owned());
         }
+        self.evaluated.add(&value);
         self.variables.borrow_mut().insert(name.to_owned(), value);
     }
 
@@ -165,6 +168,7 @@ impl Names {
             self.classes.borrow_mut().insert(short.to_owned(), class.clone());
             return Ok(Some(class));
         }
+        self.evaluated.add(&found);
         if !self.ask("_smartetl.modules.is_standard", &[spelling])?.is_some_and(|it| it.is_truthy()) {
             self.in_process.set(Some("other Python code of the flow may share its state"));
         }

@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::{Mistake, OneOrMany, Params};
 use tamis_core::{Error, Host, Memory, Result, Settings, storage};
 use tamis_lake::Catalog;
+use tamis_state::Start;
 use tamis_store::{Keys, Stores, text_options};
 
-use crate::run::Allowance;
+use crate::allowance::Allowance;
 
 /// A smaller number without a unit was surely meant to have one.
 const LEAST_PLAIN_BYTES: u64 = 1 << 16;
@@ -32,6 +34,14 @@ pub struct RunOptions {
     skip_op_error: bool,
     /// The seconds that a Python operator may take for one row or batch, after which that row fails; 0 for no limit.
     python_timeout: f64,
+    /// The seconds that a step may take over a video or a clip, and as many again for each minute of its length. Past that it counts as hung; 0 for no limit.
+    media_timeout: f64,
+    /// The folder for remembered results, which several recipes may share; by default the work folder.
+    cache_dir: Option<PathBuf>,
+    /// Whether to start over, with neither an unfinished run's work nor remembered results.
+    restart: bool,
+    /// Whether to do only the rows again that failed in the last run, and keep the results of the others.
+    retry_failed: bool,
     /// Where relative media paths start; by default the folder of the file that holds the row.
     media_root: Option<PathBuf>,
     /// The text column. Of a list, the first is used.
@@ -61,6 +71,10 @@ impl Default for RunOptions {
             memory_limit: None,
             skip_op_error: true,
             python_timeout: tamis_workers::Options::default().timeout,
+            media_timeout: 600.0,
+            cache_dir: None,
+            restart: false,
+            retry_failed: false,
             media_root: None,
             text_keys: OneOrMany::One("text".to_owned()),
             video_key: "videos".to_owned(),
@@ -79,6 +93,9 @@ pub struct Checked {
     pub settings: Settings,
     pub work_dir: PathBuf,
     pub allow_failed: Allowance,
+    pub media_timeout: Option<Duration>,
+    pub cache_dir: Option<PathBuf>,
+    pub start: Start,
     /// `None` if its options or those of the stores have a mistake.
     pub catalog: Option<Catalog>,
 }
@@ -140,6 +157,9 @@ impl RunOptions {
                 media_root.as_ref().is_none_or(|root| root.is_dir() || storage::is_remote(root)),
                 "a folder that exists",
             ),
+            ("media_timeout", self.media_timeout >= 0.0, "a number of seconds, or 0 for no limit"),
+            ("cache_dir", !self.cache_dir.as_deref().is_some_and(storage::is_remote), "a folder on this machine"),
+            ("retry_failed", !(self.retry_failed && self.restart), "left out with `restart`"),
             ("work_dir", !storage::is_remote(&work_dir), "a folder on this machine"),
             ("video_special_token", !self.video_special_token.is_empty(), "some text"),
             ("eoc_special_token", !self.eoc_special_token.is_empty(), "some text"),
@@ -166,6 +186,18 @@ impl RunOptions {
             keep_all: false,
             store,
         };
-        Checked { settings, work_dir, catalog, allow_failed: allow_failed.unwrap_or(Allowance::Rows(0)) }
+        Checked {
+            settings,
+            work_dir,
+            catalog,
+            allow_failed: allow_failed.unwrap_or(Allowance::Rows(0)),
+            media_timeout: Duration::try_from_secs_f64(self.media_timeout).ok().filter(|limit| !limit.is_zero()),
+            cache_dir: self.cache_dir.as_deref().map(storage::absolute),
+            start: match (self.restart, self.retry_failed) {
+                (true, _) => Start::Afresh,
+                (_, true) => Start::RetryFailed,
+                _ => Start::Resume,
+            },
+        }
     }
 }

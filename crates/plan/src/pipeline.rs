@@ -229,7 +229,8 @@ impl Pipeline {
         let placed = placed.map(|(place, error)| if place.is_empty() { error } else { error.at(place) });
         let errors: Vec<_> = mistakes.into_iter().map(|mistake| mistake.error).chain(placed).collect();
         let (Read { source, ignored, .. }, steps, serial) = (read, build.steps, assembler.shares_state.get());
-        let plan = Plan { source, ignored, steps, flow, serial, export: None, table: None, sources, options };
+        let plan =
+            Plan { source, ignored, steps, flow, serial, export: None, table: None, sources, options, job: None };
         errors.is_empty().then_some(plan).ok_or(errors)
     }
 }

@@ -7,6 +7,7 @@ use tamis_core::{Flow, Result, Source, Step};
 use tamis_io::Export;
 use tamis_lake::Sources;
 
+use crate::job::Job;
 use crate::options::Checked;
 
 pub struct Plan {
@@ -25,6 +26,8 @@ pub struct Plan {
     /// Is told of each row that fails.
     pub(crate) sources: Option<Arc<Sources>>,
     pub(crate) options: Checked,
+    /// A pipeline has none, as its code may depend on anything in its process.
+    pub(crate) job: Option<Job>,
 }
 
 /// The name of the step that turns media references into files.

@@ -7,53 +7,20 @@ use std::time::Instant;
 
 use serde::Serialize;
 use tamis_core::storage::Store;
-use tamis_core::{Chunks, Context, Error, ErrorKind, Reject, RejectSink, Result, Sink, Source, Split, Status};
+use tamis_core::{
+    Chunks, Context, Error, ErrorKind, Flow, Reject, RejectSink, Result, Sink, Source, Split, Status, Step,
+};
 use tamis_engine::{Job, Progress, Summary};
-use tamis_io::{WorkDir, location};
+use tamis_io::{Format, JsonlStep, WorkDir, location};
 use tamis_lake::Sources;
 
-use crate::Plan;
-use crate::options::Checked;
+use crate::allowance::{Allowance, are_too_many_to_replace};
+use crate::resume::Keeping;
+use crate::{Plan, Supervision};
 
-/// With more than this share of the rows failed, an earlier result is not replaced.
-const MOST_FAILED_TO_REPLACE: f64 = 0.1;
-/// Shares are sums of fractions, so one that is exactly on a limit may be computed a hair over it.
-const ROUNDING: f64 = 1e-9;
 /// A flow may drop most of a billion records, so it lists only each step's first.
 const DROPS_THAT_A_FLOW_LISTS: u64 = 100;
 const WORK_DIR_FORMAT: u32 = 1;
-
-/// How many failed rows still count as success.
-#[derive(Clone, Copy)]
-pub enum Allowance {
-    Rows(u64),
-    Share(f64),
-}
-
-impl Allowance {
-    pub fn parse(text: Option<&str>) -> Result<Self> {
-        let text = text.unwrap_or("0").trim();
-        let allowance = match text.strip_suffix('%') {
-            Some(percent) => percent
-                .trim()
-                .parse()
-                .ok()
-                .filter(|it| (0.0..=100.0).contains(it))
-                .map(|it: f64| Self::Share(it / 100.0)),
-            None => text.parse().ok().map(Self::Rows),
-        };
-        allowance.ok_or_else(|| {
-            Error::usage(format!("`allow_failed` takes a number of rows or a share such as `2%`, not `{text}`"))
-        })
-    }
-
-    fn covers(self, summary: &Summary) -> bool {
-        match self {
-            Self::Rows(rows) => summary.failed <= rows,
-            Self::Share(share) => summary.failed_share <= share + ROUNDING,
-        }
-    }
-}
 
 pub enum Ending {
     Done,
@@ -72,6 +39,8 @@ pub struct Report {
     pub allowed: bool,
     /// Whether it broke only in that too many rows failed for an earlier result to be replaced.
     pub kept_earlier: bool,
+    /// Whether it broke, and the same command would go on from work that it has done.
+    pub can_resume: bool,
     pub first_failures: Vec<Reject>,
     pub rejects_path: PathBuf,
     /// A recipe's result.
@@ -89,6 +58,7 @@ pub struct Caller {
     pub is_pipeline: bool,
     /// An interruption gives the run up, even if its input is open-ended.
     pub stops_at_once: bool,
+    pub supervision: Option<Supervision>,
 }
 
 /// A source whose run is given up when it is interrupted.
@@ -117,6 +87,10 @@ struct Listing<'a> {
 }
 
 impl RejectSink for Listing<'_> {
+    fn mark(&mut self) -> Result<u64> {
+        self.work.mark()
+    }
+
     fn write(&mut self, reject: Reject) -> Result<()> {
         let failed = u64::from(reject.status == Status::Failed);
         if failed > 0 {
@@ -144,21 +118,25 @@ struct SummaryFile<'a> {
 
 impl Plan {
     /// An error means that the run did not start, or that its summary could not be written.
-    pub fn run(self, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
-        self.run_for(Caller::default(), stop, on_progress)
-    }
-
-    pub fn run_for(self, caller: Caller, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
-        let Plan { source, mut steps, flow, serial, export, table, sources, options, .. } = self;
-        let Checked { settings, work_dir, allow_failed, .. } = options;
+    pub fn run(self, caller: Caller, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
+        let Plan { source, mut steps, mut flow, serial, mut export, table, sources, options, job, .. } = self;
         let source = source.ok_or_else(|| {
             Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
         })?;
         let source = if caller.stops_at_once { Arc::new(Whole(source)) } else { source };
-        let (began, threads) = (Instant::now(), settings.threads);
-        let mut work = WorkDir::open(&work_dir)?;
-        let (file, store) = (export.as_ref().map(|export| export.path.clone()), &settings.store);
+        let (began, store) = (Instant::now(), &options.settings.store);
+        let mut work = WorkDir::open(&options.work_dir)?;
+        let file = export.as_ref().map(|export| export.path.clone());
         let result_path = file.clone().or(table);
+        // As a step it can go on from a checkpoint.
+        if let Some(export) = export.take_if(|export| export.format == Format::Jsonl) {
+            flow = Flow::Chain(vec![flow, Flow::Step(steps.len())]);
+            let operator = Box::new(JsonlStep::new(export, store.clone()));
+            steps.push(Step { name: String::new(), operator, skip_errors: false });
+        }
+        let sunk = export.as_ref().map(|export| &*export.path);
+        let mut keeping = Keeping::new(job, &*source, &mut steps, sunk, &mut work, &options, caller.supervision)?;
+        let (settings, allow_failed, threads) = (&options.settings, options.allow_failed, options.settings.threads);
         let mut sink = export.map(|export| export.sink(&work, store)).transpose()?.or(caller.sink);
         let patience = match allow_failed {
             Allowance::Rows(rows) if caller.takes_sample => rows,
@@ -179,6 +157,7 @@ impl Plan {
             skip_errors: settings.skip_op_error,
             stop: stop.clone(),
             on_progress,
+            safeguards: keeping.safeguards(!allow_failed.is_boundless()),
         };
         let (mut summary, result) = job.run();
 
@@ -193,7 +172,7 @@ impl Plan {
                     return Err(Error::interrupted().hint(format!("the earlier result in {} was kept", path.display())));
                 }
                 _ if !stopped && stop.load(Relaxed) => return Err(Error::interrupted()),
-                Some(path) if !allowed && summary.failed_share > MOST_FAILED_TO_REPLACE + ROUNDING => {
+                Some(path) if !allowed && are_too_many_to_replace(&summary) => {
                     kept_earlier = true;
                     let (percent, path) = (summary.failed_share * 100.0, path.display());
                     let message =
@@ -204,7 +183,7 @@ impl Plan {
                 }
                 _ => {}
             }
-            steps.iter_mut().try_for_each(|step| step.operator.publish())?;
+            keeping.publish(&mut steps)?;
             sink.map_or(Ok(()), |sink| sink.publish())
         });
         summary.seconds = began.elapsed().as_secs_f64();
@@ -220,7 +199,11 @@ impl Plan {
         let file = SummaryFile { format: WORK_DIR_FORMAT, status, error, export_path, threads, summary: &summary };
         // What broke the run may break this too, and the first error is the one to tell.
         work.write_summary(&file).or_else(|error| if broke { Ok(()) } else { Err(error) })?;
-        let rejects_path = work.rejects_path();
-        Ok(Report { ending, summary, allowed, kept_earlier, export, rejects_path, first_failures: work.first_failures })
+        let can_resume = match &ending {
+            Ending::Broke(error) if !kept_earlier => keeping.suspend(&mut steps, error)?,
+            _ => keeping.finish(steps, summary.failed > 0).map(|()| false)?,
+        };
+        let (rejects_path, first_failures) = (work.rejects_path(), work.first_failures);
+        Ok(Report { ending, summary, allowed, kept_earlier, can_resume, export, rejects_path, first_failures })
     }
 }

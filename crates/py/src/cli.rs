@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use tamis_core::{Error, ErrorKind, Host};
 use tamis_plan::manual::{self, Page};
-use tamis_plan::{Ending, Plan};
+use tamis_plan::{Caller, Ending, Plan, Supervision};
 
 use crate::progress::Bar;
 use crate::show;
@@ -35,6 +35,8 @@ A flow takes its arguments, and:
   --consts.NAME VALUE --NODE.PARAM VALUE              a const, or a parameter of a node or an operator
 Both take:
   --allow_failed 2%                                   failed rows that still end in status 0
+  --restart                                           start over, where a run would go on from an unfinished one
+  --retry_failed                                      do only the rows again that failed in the last run
   --memory_limit 2GB --np 4 --work_dir DIR
 
 Exit status: 0 done; 1 the run broke; 2 a mistake in the file or command; 3 written, but some rows failed.";
@@ -74,7 +76,7 @@ fn command() -> Command {
         )
 }
 
-pub fn main(arguments: Vec<String>, host: Host, stop: &Stop) -> u8 {
+pub fn main(arguments: Vec<String>, host: Host, stop: &Stop, supervision: Option<Supervision>) -> u8 {
     let matches = match command().try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) => {
@@ -83,7 +85,7 @@ pub fn main(arguments: Vec<String>, host: Host, stop: &Stop) -> u8 {
         }
     };
     let result = match matches.subcommand() {
-        Some(("run", matches)) => run(matches, host, stop),
+        Some(("run", matches)) => run(matches, host, stop, supervision),
         Some(("check", matches)) => {
             let plan = plan(matches, &Host { notify: Arc::new(show::message), ..host });
             plan.and_then(|plan| show::plan(&plan).map(|()| DONE).map_err(|it| vec![it]))
@@ -107,13 +109,15 @@ fn plan(matches: &ArgMatches, host: &Host) -> Result<Plan, Vec<Error>> {
     tamis_plan::compile(path, &options, host)
 }
 
-fn run(matches: &ArgMatches, host: Host, stop: &Stop) -> Result<u8, Vec<Error>> {
+fn run(matches: &ArgMatches, host: Host, stop: &Stop, supervision: Option<Supervision>) -> Result<u8, Vec<Error>> {
     let bar = Arc::new(Bar::default());
     let notified = bar.clone();
-    let plan = plan(matches, &Host { notify: Arc::new(move |message| notified.say(message)), ..host })?;
+    let host = Host { notify: Arc::new(move |message| notified.say(message)), ..host };
+    let plan = plan(matches, &host)?;
     show::ignored_files(&plan);
     stop.is_gentle.store(plan.is_open_ended(), Relaxed);
-    let report = plan.run(stop.asked.clone(), &|progress| bar.update(progress));
+    let report =
+        plan.run(Caller { supervision, ..Caller::default() }, stop.asked.clone(), &|progress| bar.update(progress));
     bar.clear();
     let report = report.map_err(|error| vec![error])?;
     show::report(&report);

@@ -67,6 +67,9 @@ pub fn report(report: &Report) {
         let listed = if report.export.is_some() { "listed" } else { "the failed and the first dropped are listed" };
         message(&format!("{dropped} dropped and {failed} failed, {listed} in {path}"));
     }
+    if report.can_resume {
+        message("the same command goes on from the work that is done");
+    }
     if !matches!(report.ending, Ending::Broke(_)) {
         let writers = summary.operators.iter().filter_map(|step| Some((step.rows_out, step.output.as_ref()?)));
         let others = writers.filter(|(_, path)| Some(*path) != report.export.as_ref());

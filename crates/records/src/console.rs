@@ -51,6 +51,11 @@ impl Processor for Count {
 }
 
 impl Operator for Counter {
+    fn open(&mut self, cx: &Context) -> Result<()> {
+        *self.seen.get_mut() = cx.past.rows;
+        Ok(())
+    }
+
     fn process(&self, _: &mut Row, _: &Context) -> Result<Outcome> {
         let seen = self.seen.fetch_add(1, Relaxed) + 1;
         if seen.is_multiple_of(self.options.ticks as u64) {
@@ -70,7 +75,7 @@ struct Printer<F>(F);
 
 impl<F: Fn(&Row) -> Result<String> + Send + Sync> Operator for Printer<F> {
     fn traits(&self) -> Traits {
-        Traits { effects: Effects::PRINTS, ..Traits::default() }
+        Traits { effects: Effects::PRINTS, resumes: true, ..Traits::default() }
     }
 
     fn ordered(&self) -> Option<&dyn Ordered> {

@@ -43,13 +43,17 @@ impl Processor for Sleep {
     fn build(self, build: &mut Build) -> Result<Flow> {
         let shortest = duration("seconds", self.seconds)?;
         let spread = duration("max_seconds", self.max_seconds.unwrap_or(0.0))?.saturating_sub(shortest);
-        on_rows(build, Traits { heavy: true, effects: Effects::STATE, ..Traits::default() }, move |_, cx| {
-            let (start, pause) = (Instant::now(), shortest + spread.mul_f64(fastrand::f64()));
-            while let Some(left) = pause.checked_sub(start.elapsed()) {
-                cx.check_stop()?;
-                std::thread::sleep(left.min(NAP));
-            }
-            Ok(Outcome::Keep)
-        })
+        on_rows(
+            build,
+            Traits { heavy: true, effects: Effects::STATE, resumes: true, ..Traits::default() },
+            move |_, cx| {
+                let (start, pause) = (Instant::now(), shortest + spread.mul_f64(fastrand::f64()));
+                while let Some(left) = pause.checked_sub(start.elapsed()) {
+                    cx.check_stop()?;
+                    std::thread::sleep(left.min(NAP));
+                }
+                Ok(Outcome::Keep)
+            },
+        )
     }
 }

@@ -13,8 +13,9 @@ use futures::future::{BoxFuture, FutureExt, Shared};
 use opendal::options::ReadOptions;
 use opendal::{Buffer, ErrorKind, Metadata};
 use parking_lot::Mutex;
+use tamis_core::stamp::{Relied, Stamp};
 use tamis_core::storage::Ranged;
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, key_of};
 
 use crate::bucket::Bucket;
 
@@ -38,17 +39,27 @@ pub struct Object {
     key: String,
     metadata: OnceLock<Result<Metadata>>,
     fetched: Arc<Mutex<Option<Arc<Fetched>>>>,
+    relied: Arc<Relied>,
 }
 
 impl Object {
-    pub fn new(bucket: Arc<Bucket>, path: PathBuf, key: String) -> Self {
-        Self { bucket, path, key, metadata: OnceLock::new(), fetched: Arc::default() }
+    pub fn new(bucket: Arc<Bucket>, path: PathBuf, key: String, relied: Arc<Relied>) -> Self {
+        Self { bucket, path, key, metadata: OnceLock::new(), fetched: Arc::default(), relied }
     }
 
     fn metadata(&self) -> Result<&Metadata> {
         let missing = || Error::row(format!("{} does not exist", self.path.display()));
-        let stat = || self.bucket.stat(&self.path, &self.key)?.ok_or_else(missing);
+        let stat = || {
+            let metadata = self.bucket.stat(&self.path, &self.key)?.ok_or_else(missing)?;
+            self.relied.on(&self.path, self.stamp_of(&metadata));
+            Ok(metadata)
+        };
         self.metadata.get_or_init(stat).as_ref().map_err(Clone::clone)
+    }
+
+    fn stamp_of(&self, metadata: &Metadata) -> Stamp {
+        let changed = metadata.last_modified().filter(|_| metadata.etag().is_none()).map(|time| time.to_string());
+        key_of(&(self.path.as_os_str(), metadata.content_length(), metadata.etag(), changed)) as Stamp
     }
 
     pub fn blame(&self, cause: &opendal::Error) -> Error {
@@ -101,6 +112,10 @@ impl fmt::Debug for Object {
 impl Ranged for Object {
     fn size(&self) -> Result<u64> {
         Ok(self.metadata()?.content_length())
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        self.metadata().ok().map(|metadata| self.stamp_of(metadata))
     }
 
     fn read(&self, range: Range<u64>) -> Result<Bytes> {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use opendal::Operator;
 use parking_lot::Mutex;
+use tamis_core::stamp::Relied;
 use tamis_core::storage::{self, Ranged, Store, Upload};
 use tamis_core::{Error, ErrorKind, Result};
 
@@ -24,6 +25,7 @@ pub struct Stores {
     buckets: Mutex<HashMap<(&'static str, String), Arc<Bucket>>>,
     /// The buckets that have taken an object.
     writable: Mutex<HashSet<String>>,
+    relied: Arc<Relied>,
 }
 
 impl Stores {
@@ -33,7 +35,8 @@ impl Stores {
     }
 
     fn on(net: Arc<Net>, keys: Keys) -> Self {
-        Self { net, keys: keys.into(), buckets: Mutex::default(), writable: Mutex::default() }
+        let (buckets, writable, relied) = Default::default();
+        Self { net, keys: keys.into(), buckets, writable, relied }
     }
 
     /// Stores that start with the same keys, and can be given others.
@@ -93,7 +96,7 @@ impl Stores {
     }
 
     fn object(&self, path: &Path) -> Result<Object> {
-        self.locate(path).map(|(bucket, key)| Object::new(bucket, path.to_owned(), key.to_owned()))
+        self.locate(path).map(|(bucket, key)| Object::new(bucket, path.to_owned(), key.to_owned(), self.relied.clone()))
     }
 }
 
@@ -142,6 +145,10 @@ impl Store for Stores {
     fn upload(&self, path: &Path, draft: &File) -> Result<Box<dyn Upload>> {
         let sent = self.locate(path).and_then(|(bucket, key)| Sent::new(bucket, path, key, draft));
         Ok(Box::new(sent.map_err(unwritten)?))
+    }
+
+    fn relied(&self) -> &Relied {
+        &self.relied
     }
 
     fn outage(&self) -> Result<()> {

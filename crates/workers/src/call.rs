@@ -22,6 +22,9 @@ const MOST_LOSSES: [u64; 2] = [32, 512];
 /// A loss counts once more for each minute that it took, up to this many times.
 const MOST_WEIGHT: u64 = 16;
 
+/// The time in which the engine notices that it is asked to stop.
+const NOTICE: Duration = Duration::from_millis(300);
+
 /// The workers that were lost since a row last got through.
 #[derive(Default)]
 pub struct Losses {
@@ -77,7 +80,7 @@ impl Hosted {
         let one_by_one = takes == Takes::Row && self.spec.makes_clips && loan.has_media();
         let all = 0..lent.len();
         let mut pending: Vec<_> = if one_by_one { singly(all).collect() } else { vec![all] };
-        let mut rows = rows.into_iter().zip(&lent);
+        let mut rows = rows.into_iter();
         while let Some(range) = pending.pop() {
             if range.is_empty() {
                 continue;
@@ -89,21 +92,28 @@ impl Hosted {
             } else {
                 (Tag::Rows, Value::tuple(vec![step, packed(&lent[range.clone()]), names, is_watched.into()]))
             };
+            let began = Instant::now();
             let (mut replies, end) = self.exchange(request, range.len(), &loan, cx)?;
-            match end {
-                End::Done(_) => settler.settle(rows.by_ref().take(range.len()), replies)?,
+            let is_noted = self.is_forgetful() && self.notes.wants(range.len(), began.elapsed());
+            let (done, error) = match end {
+                End::Done(_) => (range.len(), None),
                 End::Raised(_) | End::Lost(_) if takes != Takes::Row && range.len() > 1 => {
-                    pending.extend(singly(range))
+                    is_noted.then(|| self.note_parted(&rows.as_slice()[..range.len()], &loan)).transpose()?;
+                    pending.extend(singly(range));
+                    continue;
                 }
                 End::Raised(error) | End::Lost(error) => {
                     replies.truncate(if takes == Takes::Row { replies.len() } else { 0 });
-                    let done = finished(&replies);
-                    settler.settle(rows.by_ref().take(done), replies)?;
-                    if done < range.len() {
-                        settler.reject(rows.next().expect("it is in the range").0, Err(error));
-                        pending.push(range.start + done + 1..range.end);
-                    }
+                    (finished(&replies), Some(error))
                 }
+            };
+            let notes = (is_noted && done > 0).then(|| self.notes_of(&rows.as_slice()[..done], &replies, &loan));
+            settler.settle(rows.by_ref().zip(&lent[range.start..]).take(done), replies)?;
+            // Temporary files end with the run.
+            notes.filter(|_| !loan.has_taken_media()).map(|notes| self.notes.put(notes?)).transpose()?;
+            if let Some(error) = error.filter(|_| done < range.len()) {
+                settler.reject(rows.next().expect("it is in the range"), Err(error));
+                pending.push(range.start + done + 1..range.end);
             }
         }
         Ok(settler.settled)
@@ -113,6 +123,11 @@ impl Hosted {
         self.losses.lock().verdict.clone().map_or(Ok(()), Err)?;
         let (mut lease, began) = (self.lease(cx)?, Instant::now());
         let (replies, end) = lease.exchange(request, self.limit, Some(loan), cx)?;
+        if matches!(&end, End::Lost(loss) if loss.message.contains("SIGTERM")) {
+            // A scheduler sends that to every process of a job, and then no row is to blame.
+            std::thread::sleep(NOTICE);
+            cx.check_stop()?;
+        }
         let mut losses = self.losses.lock();
         let End::Lost(loss) = &end else {
             self.row_nanoseconds.store((began.elapsed().as_nanos() as u64 / rows as u64).max(1), Relaxed);

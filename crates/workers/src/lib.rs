@@ -5,6 +5,7 @@ mod held;
 mod link;
 mod loan;
 mod message;
+mod noted;
 mod planner;
 mod pool;
 mod process;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tamis_core::{Context, Error, Function, Map, Result, Row, Type, Value};
+use tamis_core::{Context, Error, Function, Map, Result, Row, Type, Value, key_of};
 use tamis_io::arrow::cell::Column;
 use tamis_ops::{Lender, Lent};
 
@@ -57,6 +57,7 @@ pub struct Loan {
     terms: Arc<Terms>,
     ledger: Mutex<Ledger>,
     has_media: AtomicBool,
+    has_taken_media: AtomicBool,
     /// Whether it is for one row only, which may keep frames for later steps. Many would take too much memory.
     is_for_one: bool,
     table: Mutex<Option<Table>>,
@@ -93,7 +94,26 @@ fn replaced(value: &Value, replace: &mut impl FnMut(&Value) -> Result<Option<Val
 
 impl Loan {
     pub fn new(terms: Arc<Terms>, is_for_one: bool) -> Self {
-        Self { terms, is_for_one, ledger: Mutex::default(), has_media: false.into(), table: Mutex::default() }
+        let (ledger, has_media, has_taken_media, table) = Default::default();
+        Self { terms, is_for_one, ledger, has_media, has_taken_media, table }
+    }
+
+    /// Whether anything that came back was a file or a reference.
+    pub fn has_taken_media(&self) -> bool {
+        self.has_taken_media.load(Relaxed)
+    }
+
+    /// Changes with the files that `row` names.
+    pub fn stamps(&self, row: &Row) -> u128 {
+        let keys =
+            [self.terms.video_key(&row.value)].into_iter().chain(self.terms.other_keys.iter().map(String::as_str));
+        key_of(&keys.map(|key| self.terms.lender.stamps(row, key)).collect::<Vec<_>>())
+    }
+
+    /// Lets the row keep the frames that are decoded for the worker, if later steps take frames too.
+    pub fn open_in_place(&self, row: &mut Row) -> Result<()> {
+        let (terms, video_key) = (&self.terms, self.terms.video_key(&row.value));
+        if self.is_for_one && terms.shares_frames() { terms.lender.open_in_place(row, video_key) } else { Ok(()) }
     }
 
     pub fn has_media(&self) -> bool {
@@ -118,9 +138,7 @@ impl Loan {
     pub fn lend(&self, row: &mut Row, reads: Option<&[Value]>, cx: &Context) -> Result<Value> {
         let Terms { lender, other_keys, as_paths, .. } = &*self.terms;
         let video_key = self.terms.video_key(&row.value);
-        if self.is_for_one && self.terms.shares_frames() {
-            lender.open_in_place(row, video_key)?;
-        }
+        self.open_in_place(row)?;
         let reads = reads.filter(|_| row.value.type_of() == Type::Map);
         let field = |key: &Value| Some((key.clone(), row.value.field(key.as_str()?)?.into_owned()));
         let narrowed = |keys: &[Value]| Map::from_distinct(keys.iter().filter_map(field).collect()).into();
@@ -228,6 +246,7 @@ impl Loan {
         if let Some((key, (record, lent))) = media_key.zip(sent)
             && lent.field(key).is_some_and(|lent| *lent == value)
         {
+            self.has_taken_media.fetch_or(self.has_media(), Relaxed);
             return Ok(record.field(key).map_or(value, |field| field.into_owned()));
         }
         let value = if media_key.is_some() { value.resolved().into_owned() } else { value };
@@ -241,7 +260,8 @@ impl Loan {
             }
             _ => value.as_object::<Reference>().map(|it| Ok(self.lent(&it.number)?.value.clone())).transpose(),
         };
-        Ok(replaced(&value, original)?.unwrap_or(value))
+        let taken = replaced(&value, original).transpose().inspect(|_| self.has_taken_media.store(true, Relaxed));
+        taken.unwrap_or(Ok(value))
     }
 
     /// Makes `child` a clip of `parent`, if it has a video.

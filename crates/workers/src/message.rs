@@ -15,7 +15,7 @@ macro_rules! tags {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub enum Tag { $($(#[$doc])* $tag,)* }
 
-        const TAGS: &[Tag] = &[$(Tag::$tag,)*];
+        pub const TAGS: &[Tag] = &[$(Tag::$tag,)*];
     };
 }
 

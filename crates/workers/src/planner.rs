@@ -10,6 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tamis_core::{Build, Context, Error, ErrorKind, Flow, Function, Map, Object, Result, Str, Value};
 use tamis_ops::{Layout, Lender};
+use tamis_state::Notes;
 use tempfile::TempDir;
 
 use crate::loan::Terms;
@@ -160,7 +161,7 @@ pub fn steps(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], buil
         };
         let limit =
             Duration::try_from_secs_f64(spec.timeout.unwrap_or(options.timeout)).ok().filter(|it| !it.is_zero());
-        let step = Arc::new(Hosted::new(spec, source.clone(), pool, terms, limit, previous.take()));
+        let step = Arc::new(Hosted::new(spec, source.clone(), pool, terms, limit, previous.take(), Notes::of(build)));
         if step.is_surveyed() {
             let place = build.add(Box::new(Survey(step.clone())));
             build.steps[place].name.clear();

@@ -19,6 +19,14 @@ pub struct Settled {
     pub edited: Vec<Row>,
 }
 
+impl Settled {
+    pub fn extend(&mut self, more: Self) {
+        self.rows.extend(more.rows);
+        self.rejected.extend(more.rejected);
+        self.edited.extend(more.edited);
+    }
+}
+
 pub struct Settler<'a> {
     spec: &'a Spec,
     loan: &'a Loan,

@@ -50,6 +50,7 @@ pub struct Spec {
     pub single: bool,
     pub holds_rows: bool,
     pub shares_state: bool,
+    pub keeps_nothing: bool,
     pub timeout: Option<f64>,
     pub media: MediaAs,
     pub resolves_paths: bool,

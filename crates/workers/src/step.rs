@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tamis_core::{Context, Effects, Error, Flush, Operator, Ordered, Rejects, Result, Row, RowId, Traits, Turn, Value};
+use tamis_state::Notes;
 
 use crate::call::Losses;
 use crate::loan::{Loan, Terms};
@@ -53,6 +54,7 @@ pub struct Hosted {
     long_loan: Option<Arc<Loan>>,
     /// Every row that it was given if it may name them later, and else the latest.
     pub given: Mutex<Vec<RowId>>,
+    pub notes: Arc<Notes>,
 }
 
 impl Hosted {
@@ -63,6 +65,7 @@ impl Hosted {
         terms: Terms,
         limit: Option<Duration>,
         previous: Option<Arc<Hosted>>,
+        notes: Arc<Notes>,
     ) -> Self {
         static STEPS: AtomicUsize = AtomicUsize::new(0);
         let is_in_order = spec.shares_state || spec.holds_rows || spec.workers == Some(1) || pool.is_local();
@@ -87,6 +90,7 @@ impl Hosted {
             row_nanoseconds: 0.into(),
             losses: Mutex::default(),
             given: Mutex::default(),
+            notes,
         }
     }
 
@@ -143,6 +147,11 @@ impl Hosted {
         self.spec.takes == Takes::Row && (self.terms.shares_frames() || self.terms.lender.has_splitter())
     }
 
+    /// Whether what it gives for a row does not depend on the rows that it had before.
+    pub fn is_forgetful(&self) -> bool {
+        !self.is_in_order || self.spec.keeps_nothing
+    }
+
     pub fn is_surveyed(&self) -> bool {
         self.spec.fills_columns || self.spec.takes == Takes::Arrow
     }
@@ -150,7 +159,7 @@ impl Hosted {
     fn rows_per_request(&self, rows: usize) -> usize {
         match self.row_nanoseconds.load(Relaxed) {
             _ if self.spec.takes != Takes::Row => self.spec.batch_size,
-            _ if self.workers == 1 => rows,
+            _ if !self.is_forgetful() => rows,
             0 => rows.div_ceil(8 * self.workers),
             each => (REQUEST_NANOSECONDS / each) as usize,
         }
@@ -166,6 +175,7 @@ impl Operator for PythonStep {
         Traits {
             heavy: self.0.is_heavy(),
             fans_out: spec.holds_rows || matches!(spec.gives, Gives::Records | Gives::Batch),
+            resumes: self.0.is_forgetful(),
             regroups: spec.holds_rows || spec.gives == Gives::Batch,
             effects: match () {
                 () if spec.shares_state => Effects::PYTHON,
@@ -206,12 +216,13 @@ impl Ordered for PythonStep {
         let (count, size) = (rows.len(), step.rows_per_request(rows.len()));
         let known = step.is_surveyed().then(|| step.surveyed.lock().take(&rows));
         let settled: Vec<Settled> = if count <= size {
-            vec![step.call(rows, known.as_ref(), count == 1, cx)?]
+            vec![step.call_for_new(rows, known.as_ref(), count == 1, cx)?]
         } else {
             let mut rows = rows.into_iter();
             let parts: Vec<_> =
                 (0..count.div_ceil(size)).map(|_| Mutex::new(Vec::from_iter(rows.by_ref().take(size)))).collect();
-            let call = |part: &Mutex<Vec<Row>>| step.call(std::mem::take(&mut part.lock()), known.as_ref(), false, cx);
+            let call =
+                |part: &Mutex<Vec<Row>>| step.call_for_new(std::mem::take(&mut part.lock()), known.as_ref(), false, cx);
             if step.workers == 1 { parts.iter().map(call).collect::<Result<_>>()? } else { cx.map(&parts, call)? }
         };
         let mut kept = Vec::with_capacity(count);

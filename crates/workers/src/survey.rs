@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tamis_core::{Context, Map, Operator, Ordered, Rejects, Result, Row, Traits, Turn, Type, Value};
+use tamis_spill::Codec;
 
 use crate::step::Hosted;
 
@@ -66,7 +67,27 @@ pub struct Survey(pub Arc<Hosted>);
 
 impl Operator for Survey {
     fn traits(&self) -> Traits {
-        Traits { heavy: self.0.is_heavy(), ..Traits::default() }
+        Traits { heavy: self.0.is_heavy(), resumes: true, ..Traits::default() }
+    }
+
+    fn saved(&self) -> Option<Value> {
+        Some(Value::Map(self.0.surveyed.lock().so_far.clone()))
+    }
+
+    fn secure(&self, saved: &Value) -> Result<Vec<u8>> {
+        // Only the types matter, and whatever is not plain is like text.
+        let (codec, mut bytes) = (Codec::default(), Vec::new());
+        codec.encode(saved, &mut bytes)?;
+        Ok([&(codec.into_aside().len() as u32).to_le_bytes(), &bytes[..]].concat())
+    }
+
+    fn restore(&mut self, secured: Option<&[u8]>) -> bool {
+        let decode = |(aside, mut bytes): (&[u8; 4], &[u8])| {
+            Codec::holding(vec!["".into(); u32::from_le_bytes(*aside) as usize]).decode(&mut bytes).ok()
+        };
+        let known = secured.and_then(<[u8]>::split_first_chunk).and_then(decode);
+        self.0.surveyed.lock().so_far = known.as_ref().and_then(Value::as_map).cloned().unwrap_or_default().into();
+        known.is_some()
     }
 
     fn ordered(&self) -> Option<&dyn Ordered> {

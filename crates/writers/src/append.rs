@@ -62,6 +62,32 @@ impl Appender {
         Ok((length, joint))
     }
 
+    /// Whether a run that began at one of the lengths `tried` has added all of `added`. If it was killed after only a
+    /// part, that is taken back.
+    pub fn has_all(&self, added: &mut File, tried: &[u64], target: &Target) -> io::Result<bool> {
+        let joints = [Vec::new(), target.line_end.clone(), target.beginning(), target.header.clone()];
+        for (&length, joint) in tried.iter().flat_map(|length| joints.iter().map(move |joint| (length, joint))) {
+            let (mut file, mut found) = (self.open()?, Vec::new());
+            let joint = if length > 0 && joint.is_empty() {
+                joint.into()
+            } else {
+                compress::member(target.compression, joint)?
+            };
+            file.seek(SeekFrom::Start(length)).and(added.rewind())?;
+            let (mut is_same, mut is_whole) = (true, true);
+            compress::pieces(joint.chain(&mut *added), |piece| {
+                found.clear();
+                Read::take(&mut file, piece.len() as u64).read_to_end(&mut found)?;
+                (is_same, is_whole) = (is_same && piece.starts_with(&found), found.len() == piece.len());
+                Ok(())
+            })?;
+            if is_same && file.metadata()?.len() > length {
+                return if is_whole { Ok(true) } else { file.set_len(length).map(|()| false) };
+            }
+        }
+        Ok(false)
+    }
+
     /// Adds all that `write` writes. If that fails, it adds nothing.
     pub fn add(&mut self, target: &Target, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<File> {
         let mut file = self.open().map_err(Error::writing(&target.path))?;

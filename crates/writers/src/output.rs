@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 
 use tamis_core::{Error, Result, storage};
-use tamis_io::StagedFile;
+use tamis_io::{StagedFile, StagedPart};
 
 use crate::append::Appender;
 use crate::compress::{self, GATHERED_BYTES};
@@ -56,6 +56,21 @@ impl Output {
             output.write(Encoded::Plain(target.beginning()))?;
         }
         Ok(output)
+    }
+
+    /// Goes on from a part of a staged file.
+    pub fn after(part: StagedPart, target: &Target) -> Result<Self> {
+        let file = StagedFile::after(part, &target.path)?;
+        Ok(Self { target: target.clone(), is_empty: file.length == 0, way: Way::Staged(file), gathered: Vec::new() })
+    }
+
+    /// Of the staged file, unless records wait to be written to it.
+    pub fn length(&self) -> Option<u64> {
+        if let Way::Staged(file) = &self.way { self.gathered.is_empty().then_some(file.length) } else { None }
+    }
+
+    pub fn staged(&mut self) -> Option<&mut StagedFile> {
+        if let Way::Staged(file) = &mut self.way { Some(file) } else { None }
     }
 
     pub fn write(&mut self, encoded: Encoded) -> Result<()> {
@@ -121,11 +136,15 @@ impl Output {
         .map_err(Error::writing(&self.target.path))
     }
 
-    pub fn publish(self) -> Result<()> {
+    /// `tried` are the lengths of the file at which earlier runs began to add the same.
+    pub fn publish(self, tried: &[u64]) -> Result<()> {
         match self.way {
             Way::Staged(file) | Way::Direct(file) => file.publish(),
             Way::Added(mut added, mut appender) => {
                 let added = added.get_mut();
+                if appender.has_all(added, tried, &self.target).map_err(Error::writing(&self.target.path))? {
+                    return Ok(());
+                }
                 let copy = |file: &mut File| {
                     added.rewind()?;
                     compress::pieces(added, |piece| file.write_all(piece))?;

@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 use parking_lot::Mutex;
 use tamis_core::{
     Build, Callable, Context, Error, Flow, Function, Operator, Ordered, Outcome, Processor, Rejects, Result, Row,
-    Traits, Turn, Type, parameters, storage,
+    Traits, Turn, Type, key_of, parameters, storage,
 };
 use tamis_io::{Compression, location};
 
@@ -53,7 +53,7 @@ impl Processor for WriteJsonScroll {
         // An object can only appear whole.
         let endless = build.settings.endless && !storage::is_remote(&self.output_dir);
         let target = Target { compression, endless, ..Target::new(self.output_dir, None, build)? };
-        build.step(Scroll { target, records_each: self.scroll, state: Mutex::default() })
+        build.step(Scroll { place: build.steps.len(), target, records_each: self.scroll, state: Mutex::default() })
     }
 }
 
@@ -83,6 +83,8 @@ impl Operator for Test {
 }
 
 struct Scroll {
+    /// Among the plan's steps.
+    place: usize,
     /// Its path is the folder.
     target: Target,
     records_each: usize,
@@ -98,11 +100,15 @@ struct State {
 }
 
 impl Scroll {
-    fn next_file(&self, number: usize) -> Result<Output> {
-        let seconds = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    fn next_file(&self, number: usize, cx: &Context) -> Result<Output> {
+        // The last part keeps apart the files of writers and jobs that share the folder. A job that takes several
+        // runs gives the same names in each, so that no file is there twice.
+        let (seconds, token) = match cx.past.began {
+            Some(began) => (began / 1_000_000_000, key_of(&(began, self.place)) as u32),
+            None => (UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(), fastrand::u32(..)),
+        };
         let suffix = if self.target.compression.is_some() { "json.gz" } else { "json" };
-        // The random part keeps apart the files of writers and runs that share the folder.
-        let name = format!("{seconds}-{number:08}-{:08x}.{suffix}", fastrand::u32(..));
+        let name = format!("{seconds}-{number:08}-{token:08x}.{suffix}");
         Output::open(&Target { path: self.target.path.join(name), ..self.target.clone() })
     }
 
@@ -115,14 +121,14 @@ impl Scroll {
             if part.is_empty() {
                 continue;
             }
-            let mut output = state.output.take().map_or_else(|| self.next_file(state.files), Ok)?;
+            let mut output = state.output.take().map_or_else(|| self.next_file(state.files, cx), Ok)?;
             output.write(encoded)?;
             state.records += part.len();
             written.append(&mut part);
             if state.records < self.records_each {
                 state.output = Some(output);
             } else {
-                output.close().and_then(|()| output.publish())?;
+                output.close().and_then(|()| output.publish(&[]))?;
                 (state.records, state.files) = (0, state.files + 1);
             }
         }
@@ -133,12 +139,12 @@ impl Scroll {
 
 impl Operator for Scroll {
     fn traits(&self) -> Traits {
-        Traits { output: Some(self.target.path.clone()), ..Traits::default() }
+        Traits { output: Some(self.target.path.clone()), appends: true, ..Traits::default() }
     }
 
-    fn open(&mut self, _: &Context) -> Result<()> {
+    fn open(&mut self, cx: &Context) -> Result<()> {
         if storage::is_remote(&self.target.path) {
-            return self.next_file(0).map(drop);
+            return self.next_file(0, cx).map(drop);
         }
         fs::create_dir_all(&self.target.path).map_err(Error::writing(&self.target.path))
     }
@@ -152,7 +158,7 @@ impl Operator for Scroll {
     }
 
     fn publish(&mut self) -> Result<()> {
-        self.state.get_mut().output.take().map_or(Ok(()), Output::publish)
+        self.state.get_mut().output.take().map_or(Ok(()), |output| output.publish(&[]))
     }
 }
 

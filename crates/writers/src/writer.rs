@@ -1,7 +1,8 @@
 //! The operator behind the writers of one file of lines.
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use tamis_core::{Build, Context, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn};
+use tamis_core::{Build, Context, Error, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn, Value};
+use tamis_io::{StagedFile, StagedPart};
 
 use crate::output::Output;
 use crate::packet::Packet;
@@ -41,6 +42,9 @@ pub trait Format: Send + Sync + 'static {
         cx: &'a Context,
     ) -> Result<Turn<'a>>;
 
+    /// Whether a line is final once it is written, and depends on no other.
+    const RESUMES: bool = true;
+
     /// Called after the last row.
     fn complete(&mut self, _file: &OutputFile) -> Result<()> {
         Ok(())
@@ -65,21 +69,45 @@ impl<F: Fn(&Record, &mut Packet) -> Result<()> + Send + Sync + 'static> Format f
 struct Writer<F> {
     file: OutputFile,
     format: F,
+    earlier: Option<StagedPart>,
 }
 
 pub fn step(target: Target, format: impl Format, build: &mut Build) -> Result<Flow> {
     let file = OutputFile { target: target.claim(build)?, output: Mutex::new(None) };
-    build.step(Writer { file, format })
+    build.step(Writer { file, format, earlier: None })
 }
 
 impl<F: Format> Operator for Writer<F> {
     fn traits(&self) -> Traits {
-        Traits { output: Some(self.file.target.path.clone()), ..Traits::default() }
+        let Target { path, append, endless, .. } = &self.file.target;
+        let resumes = F::RESUMES && !append && !endless && StagedFile::can_resume(path);
+        Traits { output: Some(path.clone()), resumes, appends: *append, ..Traits::default() }
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
-        *self.file.output.get_mut() = Some(Output::open(&self.file.target)?);
+        let target = &self.file.target;
+        *self.file.output.get_mut() =
+            Some(self.earlier.map_or_else(|| Output::open(target), |it| Output::after(it, target))?);
         Ok(())
+    }
+
+    fn saved(&self) -> Option<Value> {
+        self.file.output.lock().as_ref().map(|output| output.length().map(|length| length as i64).into())
+    }
+
+    fn secure(&self, saved: &Value) -> Result<Vec<u8>> {
+        let file = self.file.output().staged().expect("it has a length").flushed()?;
+        let part = StagedPart::secure(&file, saved.as_f64().unwrap_or_default() as u64);
+        postcard::to_stdvec(&part.map_err(Error::writing(&self.file.target.path))?).map_err(Error::run)
+    }
+
+    fn restore(&mut self, secured: Option<&[u8]>) -> bool {
+        self.earlier = secured.and_then(|bytes| postcard::from_bytes(bytes).ok());
+        self.earlier.is_some_and(|part| part.is_there(&self.file.target.path))
+    }
+
+    fn suspend(&mut self) {
+        self.file.output.get_mut().iter_mut().filter_map(Output::staged).for_each(StagedFile::suspend);
     }
 
     fn ordered(&self) -> Option<&dyn Ordered> {
@@ -97,7 +125,16 @@ impl<F: Format> Operator for Writer<F> {
     }
 
     fn publish(&mut self) -> Result<()> {
-        self.file.output.get_mut().take().map_or(Ok(()), Output::publish)
+        self.publish_again(&[])
+    }
+
+    fn receipt(&self) -> String {
+        self.file.target.path.metadata().map_or(0, |file| file.len()).to_string()
+    }
+
+    fn publish_again(&mut self, receipts: &[String]) -> Result<()> {
+        let lengths: Vec<_> = receipts.iter().filter_map(|length| length.parse().ok()).collect();
+        self.file.output.get_mut().take().map_or(Ok(()), |output| output.publish(&lengths))
     }
 }
 

@@ -205,6 +205,7 @@ def steps(planner: Planner, uses: list[tuple[str, list[_Given], bool]], why: str
             workers=1,
             holds_rows=is_irreplaceable or any(_may_hold(kind_of(it)) for it in troupe.nodes[first:last]),
             shares_state=shares_state,
+            keeps_nothing=not why and not is_irreplaceable,
             media="paths",
             resolves_paths=False,
             note=note,

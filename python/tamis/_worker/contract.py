@@ -58,6 +58,8 @@ class Step:
     holds_rows: bool = False
     # It may print, or share state with other such steps, so that their order shows. Implies one worker.
     shares_state: bool = False
+    # Although it has one worker, what it gives for a row does not depend on earlier rows.
+    keeps_nothing: bool = False
     # Seconds for one call; by default the run's limit.
     timeout: float | None = None
     # Whether media are `tamis.Clip` objects, or paths of local files. Either is a reference again if it comes back.

@@ -17,6 +17,11 @@ pub trait Media: Any + Debug + Send + Sync {
     /// How a reject names it; `None` for what only accompanies other media.
     fn label(&self) -> Option<String>;
 
+    /// Tells it from other media, also in another run.
+    fn identity(&self) -> String {
+        format!("{self:?}")
+    }
+
     /// Whether it is exported even when `export_columns` does not name it.
     fn exported_by_default(&self) -> bool;
 

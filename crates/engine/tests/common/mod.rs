@@ -92,6 +92,7 @@ pub fn run(
         threads,
         skip_errors: true,
         stop: Arc::default(),
+        safeguards: Default::default(),
         on_progress: &|progress| assert!(progress.done >= done.replace(progress.done)),
     };
     let (summary, result) = job.run();

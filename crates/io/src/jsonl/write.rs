@@ -6,7 +6,7 @@ use tamis_core::storage::Store;
 use tamis_core::{Error, META, Map, Result, Row, STATS, Sheet, Sink, Value};
 use tamis_json::{SheetWriter, Style};
 
-use crate::{StagedFile, location};
+use crate::{StagedFile, StagedPart, location};
 
 /// Longer lines are not gathered in memory.
 const MOST_GATHERED_BYTES: usize = 8 << 20;
@@ -55,10 +55,13 @@ pub fn plain_lines(rows: &[Row]) -> Option<Vec<u8>> {
     Some(lines.0)
 }
 
+/// What [`JsonlSink::saved`] gave, with the files on disk.
+pub(super) type Secured = ([StagedPart; 2], bool, usize);
+
 /// Writes the rows, and beside them a file with each row's statistics on the same line.
 pub struct JsonlSink {
     pub(super) rows: StagedFile,
-    stats: StagedFile,
+    pub(super) stats: StagedFile,
     keep_stats: bool,
     /// Whether the file of statistics is needed. An earlier run's must not stay beside the new rows.
     any_stats: bool,
@@ -70,6 +73,20 @@ impl JsonlSink {
     pub fn create(path: &Path, keep_stats: bool, store: &Arc<dyn Store>) -> Result<Self> {
         let (rows, stats) = (StagedFile::at(path, store)?, StagedFile::at(&stats_path(path), store)?);
         Ok(Self { any_stats: location::exists(stats.target(), &**store), rows, stats, keep_stats, blank: 0 })
+    }
+
+    pub(super) fn after(secured: &Secured, path: &Path, keep_stats: bool) -> Result<Self> {
+        let (rows, stats) =
+            (StagedFile::after(secured.0[0], path)?, StagedFile::after(secured.0[1], &stats_path(path))?);
+        Ok(Self { rows, stats, keep_stats, any_stats: secured.1, blank: secured.2 })
+    }
+
+    /// The two files' lengths, `any_stats` and `blank`.
+    pub(super) fn saved(&self) -> Value {
+        [self.rows.length, self.stats.length, self.any_stats.into(), self.blank as u64]
+            .map(|it| it as i64)
+            .into_iter()
+            .collect()
     }
 
     fn write_blank(&mut self) -> Result<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tamis_core::{
-    Build, Chunk, Chunks, Context, Error, Loader, NodeRef, Rest, Result, Source, Split, counted, parameters,
+    Build, Chunk, Chunks, Context, Error, Loader, NodeRef, Rest, Result, Source, Split, counted, key_of, parameters,
 };
 
 use super::values::only_split;
@@ -76,6 +76,11 @@ impl Source for Rounds {
             all_chunks(sources[run % sources.len()].clone(), &cx)
         }));
         Ok(Box::new(chunks.map(|chunk| Ok(Chunk { done: 0.0, ..chunk? }))))
+    }
+
+    fn version(&self) -> Option<u128> {
+        let of = |source: &Arc<dyn Source>| source.splits().ok().and_then(|_| source.version());
+        (self.rounds == Some(1)).then(|| self.sources.iter().map(of).collect::<Option<Vec<_>>>())?.map(|it| key_of(&it))
     }
 
     fn describe(&self) -> Result<String> {

@@ -19,6 +19,8 @@ pub fn only_split(name: &str) -> Vec<Split> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pace {
+    /// They are known when the plan is made.
+    Listed,
     Ready,
     /// The next value may be long in coming, so those that have come are handed on without it.
     Blocking,
@@ -39,7 +41,7 @@ impl Source for Generated {
 
     fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks> {
         let (start, name) = (self.start.clone(), self.name);
-        let mut next_batch: Box<dyn FnMut() -> Option<Result<Vec<Value>>> + Send> = if self.pace == Pace::Ready {
+        let mut next_batch: Box<dyn FnMut() -> Option<Result<Vec<Value>>> + Send> = if self.pace != Pace::Blocking {
             let mut values = start()?.peekable();
             Box::new(move || values.peek().is_some().then(|| values.by_ref().take(BATCH_ROWS).collect()))
         } else {
@@ -68,6 +70,11 @@ impl Source for Generated {
         })))
     }
 
+    /// The values of a list are among the plan's arguments.
+    fn version(&self) -> Option<u128> {
+        (self.pace == Pace::Listed).then_some(0)
+    }
+
     fn describe(&self) -> Result<String> {
         Ok(self.description.clone())
     }
@@ -84,7 +91,7 @@ impl Source for Generated {
 fn listed(name: &'static str, items: Value) -> Result<Arc<dyn Source>> {
     let description = counted(items.length().unwrap_or(0), "record");
     let start = Arc::new(move || Ok(items.elements().expect("a list")));
-    Ok(Arc::new(Generated { name, description, start, pace: Pace::Ready, is_endless: false }))
+    Ok(Arc::new(Generated { name, description, start, pace: Pace::Listed, is_endless: false }))
 }
 
 parameters! {

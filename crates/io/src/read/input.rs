@@ -61,6 +61,7 @@ impl Input {
             let (size, reader) = store.stream(&path)?;
             (Box::new(Counted(reader, count.clone())), None, Some(size))
         } else if let Some(metadata) = Some(path.metadata().map_err(Error::row)?).filter(|it| it.is_file()) {
+            reading.rely_on(&path);
             let file = Arc::new(File::open(&path).map_err(Error::row)?);
             (Box::new(file.clone()), Some(file), Some(metadata.len()))
         } else {

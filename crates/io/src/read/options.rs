@@ -94,6 +94,10 @@ impl Reading {
         self.options.store.as_ref().filter(|_| storage::is_remote(path))
     }
 
+    pub fn rely_on(&self, file: &Path) {
+        self.options.store.iter().for_each(|store| store.relied().on_file(file));
+    }
+
     pub fn note(&self, kind: Note, place: impl Display, message: impl Display) {
         match self.notes[kind as usize].fetch_add(1, Relaxed) {
             0..NOTES_SHOWN => (self.options.notify)(&format!("{place}: {message}")),

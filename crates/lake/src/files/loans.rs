@@ -12,6 +12,8 @@ use tamis_core::storage::Ranged;
 use tamis_io::Blob;
 
 pub struct Loans {
+    /// The files that their step has begun.
+    pub begun: super::Begun,
     prefix: String,
     next: AtomicU64,
     open: Mutex<HashMap<u64, Arc<Blob>>>,
@@ -26,7 +28,12 @@ pub struct Loan {
 
 impl Default for Loans {
     fn default() -> Self {
-        Self { prefix: format!("lent://{:016x}/", fastrand::u64(..)), next: 0.into(), open: Mutex::default() }
+        Self {
+            begun: Default::default(),
+            prefix: format!("lent://{:016x}/", fastrand::u64(..)),
+            next: 0.into(),
+            open: Mutex::default(),
+        }
     }
 }
 

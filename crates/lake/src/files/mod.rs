@@ -1,6 +1,7 @@
 //! How Paimon reaches one table's files. Its own way can lose a commit, and follows any bytes that look like a
 //! descriptor.
 
+mod begun;
 mod disk;
 mod loans;
 mod service;
@@ -10,6 +11,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use begun::Begun;
 pub use loans::{Loan, Loans};
 use opendal::Operator;
 use paimon::SnapshotManager;
@@ -96,7 +98,8 @@ impl Files {
             None => (self.disk.clone(), full.to_string_lossy()[1..].to_owned(), Place::Disk(PathBuf::from(&full))),
         };
         let (context, inner) = inner.into_parts();
-        let guarded = Guarded { inner, place, path: path.to_owned(), written: self.written.clone() };
+        let (written, loans) = (self.written.clone(), self.loans.get().cloned());
+        let guarded = Guarded { inner, place, path: path.to_owned(), written, loans };
         Ok((Operator::from_parts(context, Arc::new(guarded)), key))
     }
 }

@@ -25,6 +25,7 @@ pub struct Guarded {
     pub place: Place,
     pub path: String,
     pub written: Written,
+    pub loans: Option<Arc<super::Loans>>,
 }
 
 /// Whether two jobs may race to write the file, which only one must win.
@@ -74,6 +75,7 @@ impl Service for Guarded {
         let (folder, name) = self.path.rsplit_once('/').unwrap_or_default();
         if !matches!(folder.rsplit('/').next(), Some("snapshot" | "schema" | "manifest" | "tamis")) {
             self.written.lock().insert(name.to_owned(), self.path.clone());
+            self.loans.iter().for_each(|loans| loans.begun.add(&self.path));
         }
         match &self.place {
             Place::Disk(file) => Ok(Box::new(DiskWriter::new(file, is_contested(name))?)),

@@ -15,7 +15,9 @@ use futures::StreamExt;
 use paimon::DataSplit;
 use paimon::spec::{DataField, Predicate, ROW_ID_FIELD_NAME};
 use parking_lot::Mutex;
-use tamis_core::{Batch, Build, Chunk, Chunks, Context, Error, Part, Result, Source, Split, counted, did_you_mean};
+use tamis_core::{
+    Batch, Build, Chunk, Chunks, Context, Error, Part, Result, Source, Split, counted, did_you_mean, key_of,
+};
 use tamis_io::{InputColumns, batch_chunks};
 
 use crate::catalog::Found;
@@ -171,6 +173,13 @@ impl Source for TableSource {
             }
             Err(error) => Box::new(std::iter::once(Err(unreadable(error)))),
         })))
+    }
+
+    fn version(&self) -> Option<u128> {
+        let splits = self.splits.lock();
+        let files = splits.iter().flat_map(|(split, _)| split.data_files()).map(|file| &file.file_name);
+        let snapshot = splits.first().map(|(split, _)| split.snapshot_id());
+        Some(key_of(&(self.found.table.schema().id(), snapshot, files.collect::<Vec<_>>())))
     }
 
     fn describe(&self) -> Result<String> {

@@ -9,6 +9,7 @@ mod stretches;
 mod target;
 mod update;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,14 +19,16 @@ use packet::{Cells, Packet, sifted};
 use paimon::CommitMessage;
 use parking_lot::Mutex;
 use stretches::Fitted;
-use tamis_core::{Build, Context, Error, ErrorKind, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn};
+use tamis_core::{
+    Build, Context, Error, ErrorKind, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn, key_of, storage,
+};
 use tamis_io::{Expected, InputColumns};
 pub use target::Target;
 use target::surplus;
 
-use crate::files::Loans;
+use crate::files::{Begun, Loans};
 use crate::history::Deed;
-use crate::{Catalog, Name, Usage, Writing};
+use crate::{Catalog, Mode, Name, Usage, Writing};
 
 /// If this many rows come and none fits, the table is the wrong one.
 const FIRST_MISFITS: usize = 100;
@@ -47,10 +50,14 @@ pub fn table_step(name: Name, writing: Writing, statistics: Vec<String>, build: 
     usage.needs_row_ids.fetch_or(target.is_update(), Relaxed);
     usage.targets.lock().push(target.clone());
     let (threads, (loans, files, tally, messages)) = (build.settings.threads, Default::default());
-    build.step(TableWriter { target, statistics, expected, threads, loans, files, tally, messages })
+    let list = format!(".files-{:016x}", key_of(&(target.catalog.place(), target.name.to_string())) as u64);
+    let list = build.settings.memory.spill_folder.join(list);
+    build.step(TableWriter { list, target, statistics, expected, threads, loans, files, tally, messages })
 }
 
 struct TableWriter {
+    /// Of the files that are begun.
+    list: PathBuf,
     target: Arc<Target>,
     statistics: Vec<String>,
     expected: Expected,
@@ -154,6 +161,7 @@ impl TableWriter {
         if !changes_rows && sources.is_none() {
             return Ok(());
         }
+        self.loans.begun.end()?;
         let outcome = commit::commit(&self.target, &found, &self.messages);
         if let Err(Refusal::Certain(error)) = outcome {
             found.files.discard(sources);
@@ -168,12 +176,20 @@ impl TableWriter {
 
 impl Operator for TableWriter {
     fn traits(&self) -> Traits {
-        Traits { output: Some(self.target.name.path()), table_media: Some(self.target.form()), ..Traits::default() }
+        let (target, writing) = (&self.target, &self.target.writing);
+        let appends = writing.mode == Some(Mode::Append) && !writing.incremental;
+        Traits { output: Some(target.name.path()), table_media: Some(target.form()), appends, ..Traits::default() }
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
         let target = &self.target;
         target.catalog.try_writing(&target.name, target.found.as_ref()).map_err(|error| self.in_table(error))?;
+        if let Some((found, (signature, files))) = target.found.as_ref().zip(Begun::left_in(&self.list))
+            && !target.has_commit(&signature)?
+        {
+            found.files.discard(files.into_iter().filter(|file| found.files.is_own(&storage::absolute(file.as_ref()))));
+        }
+        self.loans.begun.start(self.list.clone(), &self.receipt())?;
         target.found.iter().for_each(|found| _ = found.files.loans.get_or_init(|| self.loans.clone()));
         let files = DataFiles::new(target, std::mem::take(&mut self.expected), self.threads, self.loans.clone());
         *self.files.get_mut() = Some(files);
@@ -198,6 +214,15 @@ impl Operator for TableWriter {
     fn publish(&mut self) -> Result<()> {
         self.commit().map_err(|error| self.in_table(error))
     }
+
+    fn receipt(&self) -> String {
+        self.target.decided().signature.to_string()
+    }
+
+    fn publish_again(&mut self, receipts: &[String]) -> Result<()> {
+        let found = receipts.iter().map(|signature| self.target.has_commit(signature)).collect::<Result<Vec<_>>>()?;
+        if found.contains(&true) { Ok(()) } else { self.publish() }
+    }
 }
 
 impl Ordered for TableWriter {
@@ -215,5 +240,6 @@ impl Ordered for TableWriter {
 impl Drop for TableWriter {
     fn drop(&mut self) {
         self.files.get_mut().take().into_iter().for_each(DataFiles::discard);
+        let _ = self.loans.begun.end();
     }
 }

@@ -95,6 +95,14 @@ impl Target {
         self.base.as_ref().is_some_and(|base| base.total_record_count() != Some(0))
     }
 
+    /// Whether the run that signs so had made its commit when this one began.
+    pub fn has_commit(&self, signature: &str) -> Result<bool> {
+        let Some((found, base)) = self.found.as_ref().zip(self.base.as_ref()) else { return Ok(false) };
+        let is_it = |commit: &Commit| Some(*commit) == Signature::parse(signature).map(Commit::Ours);
+        let history = History::of(found, base, is_it)?;
+        Ok(history.commits.iter().any(is_it) || history.files.iter().any(|name| name.ends_with(signature)))
+    }
+
     pub fn form(&self) -> Form {
         let is_binary =
             |it: &DataField| paimon_type_to_arrow(it.data_type()).is_ok_and(|it| could_fit(&DataType::Binary, &it));

@@ -8,17 +8,19 @@ use std::ops::Range;
 use ffmpeg_next::format::context::Input;
 pub use order::is_interlaced;
 pub use packets::{Entry, PacketInfo};
+use serde::{Deserialize, Serialize};
 use tamis_core::{Context, Error, Result};
 
 use crate::timeline::{Hints, Timeline};
 
 /// A place where decoding can start, and the first frame that it gives.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub struct SeekPoint {
     pub frame: usize,
     pub packet: usize,
 }
 
+#[derive(Deserialize, Serialize)]
 pub struct Index {
     /// In the order stored.
     pub packets: Vec<PacketInfo>,

@@ -1,6 +1,7 @@
 //! Lists a stream's packets without decoding them.
 
 use ffmpeg_next::{self as av, codec::Id, format::context::Input, packet::side_data};
+use serde::{Deserialize, Serialize};
 use tamis_core::{Context, Error, Result};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -10,7 +11,7 @@ use crate::{demux, ffmpeg};
 /// More than nine days at 60 frames a second.
 const MAX_PACKETS: usize = 50_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Entry {
     None,
     /// Decoding can start here.
@@ -19,7 +20,7 @@ pub enum Entry {
     Closed,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct PacketInfo {
     pub hash: u32,
     pub position: i64,

@@ -1,10 +1,11 @@
 //! The size of a video's frames, and the turn and mirroring that it asks of a player.
 
+use serde::{Deserialize, Serialize};
 use tamis_core::Image;
 
 use crate::ffmpeg::DisplayMatrix;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Look {
     width: usize,
     height: usize,

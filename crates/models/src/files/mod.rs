@@ -16,7 +16,7 @@ pub(crate) use checkpoint::Checkpoint;
 use checkpoint::Lister;
 pub use hub::Hub;
 pub(crate) use settings::Settings;
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, key_of, stamp};
 pub(crate) use tensor::{Element, Floats, Tensor};
 
 use crate::Runtime;
@@ -40,6 +40,22 @@ pub fn check_name(name: &str) -> Result<()> {
     };
     Err(Error::usage(format!("the model folder `{name}` has no {missing}"))
         .hint("give a folder written by `save_pretrained`, or a hub id such as `owner/model`"))
+}
+
+impl Runtime {
+    /// Changes when the files of model `name` do. Of a model from the hub, this fetches only the config.
+    pub fn revision(&self, name: &str) -> Result<u128> {
+        ModelFiles::read(self, name, |files| {
+            let (config, mut stamps) = (files.path(CONFIG)?, BTreeMap::new());
+            // The hub's folder is named after its commit.
+            if let Some(folder) = files.folder {
+                let entries = folder.read_dir().map_err(reading(folder))?.flatten();
+                stamps.extend(entries.filter_map(|it| Some((it.file_name(), stamp::of_file(&it.path())?))));
+            }
+            let commit = config.parent().and_then(Path::file_name).filter(|_| files.folder.is_none());
+            Ok(key_of(&(commit, stamps, self.fast_path)))
+        })
+    }
 }
 
 /// The folder that `name` means, or `None` for a hub id. As in transformers, an existing folder wins.

@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Config, Context, Error, Image, Operator, Result};
+use tamis_core::{Build, Config, Context, Error, Image, Operator, Result, key_of};
 use tamis_models::{FastPath, Precision};
 
 use super::frame_source::FrameOptions;
@@ -57,12 +57,7 @@ impl Config for Aesthetics {
             scale: scale.unwrap_or(1.0),
             scale_in_doubt: scale.is_none() && self.max_score <= 1.0,
         };
-        filter(
-            Scoring { scorer, frames: self.frames.build(build), options: self.scoring },
-            vec![stat],
-            self.rule,
-            build,
-        )
+        filter(Scoring::new(scorer, self.frames.build(build), self.scoring), vec![stat], self.rule, build)
     }
 }
 
@@ -81,7 +76,11 @@ impl FrameScorer for Scorer {
         &self.model.name
     }
 
-    fn open(&mut self) -> Result<()> {
+    fn version(&self) -> Result<u128> {
+        Ok(key_of(&("aesthetics", self.model.revision()?, self.scale, self.scale_in_doubt)))
+    }
+
+    fn load(&self) -> Result<()> {
         self.model.load(tamis_models::Aesthetics::load)
     }
 

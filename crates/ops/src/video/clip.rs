@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use tamis_core::stamp::{self, Stamp};
 use tamis_core::{Context, Exporting, Form, Media, Result, Value};
 use tamis_io::Blob;
 use tamis_media::{Decoded, Picture, Source, Video};
@@ -74,9 +75,11 @@ impl Clip {
 
     /// The video, and the frames of it that are this clip.
     pub fn open(&self, cx: &Context) -> Result<(&Arc<Video>, Range<usize>)> {
-        let video = self.video.get_or_init(|| Video::open(self.source.clone(), cx).map(Arc::new));
+        let video = self.video.get_or_init(|| Video::recall(self.source.clone(), cx).map(Arc::new));
         let video = video.as_ref().map_err(Clone::clone)?;
-        Ok((video, self.span.as_ref().map_or(0..video.timeline().frames(), |span| span.frames.clone())))
+        let frames = self.span.as_ref().map_or(0..video.timeline().frames(), |span| span.frames.clone());
+        cx.has_media_of(video.timeline().duration(&frames));
+        Ok((video, frames))
     }
 
     pub fn blob(&self) -> Option<&Blob> {
@@ -142,6 +145,15 @@ impl Clip {
     }
 }
 
+/// Changes when `source` does.
+pub fn stamp_of(source: &Source) -> Option<Stamp> {
+    match source {
+        Source::File(path) => stamp::of_file(path),
+        Source::Bytes(bytes) => Some(xxhash_rust::xxh3::xxh3_64(bytes)),
+        Source::Ranged(ranged) => ranged.stamp(),
+    }
+}
+
 impl fmt::Debug for Clip {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.source {
@@ -156,6 +168,12 @@ impl fmt::Debug for Clip {
 impl Media for Clip {
     fn label(&self) -> Option<String> {
         Some(format!("{self:?}"))
+    }
+
+    /// A splitter's clip has an id that follows from its contents.
+    fn identity(&self) -> String {
+        let stamp = self.span.is_none().then(|| stamp_of(&self.source));
+        format!("{self:?} {} {stamp:?}", self.id)
     }
 
     fn exported_by_default(&self) -> bool {
@@ -177,7 +195,8 @@ impl Media for Clip {
             return cut.map_or_else(|| span.output.blob(self, cx), Temporary::blob)?.export(to, cx);
         }
         let folder = span.output.save_dir.as_deref().unwrap_or(to.folder);
-        let write = || cut.map_or_else(|| span.output.write(self, folder, cx), |file| file.publish(folder, to.store));
+        let write =
+            || cut.map_or_else(|| span.output.write_once(self, folder, cx), |file| file.publish(folder, to.store));
         // Several rows may hold one clip, as with a row for each caption. Python code may have had a file elsewhere.
         let mut written = self.written.lock();
         let path = written.take().filter(|path| path.starts_with(folder)).map_or_else(write, Ok)?;

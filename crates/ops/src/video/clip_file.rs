@@ -1,12 +1,13 @@
 //! How a splitter's clips are written, once they reach the export.
 
+use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tamis_core::storage::Store;
-use tamis_core::{Context, Error, Result};
-use tamis_io::{Blob, StagedFile};
+use tamis_core::{Context, Error, Result, key_of};
+use tamis_io::{Blob, StagedFile, location};
 use tamis_media::{Cut, CutOptions, Quality};
 
 use super::clip::Clip;
@@ -43,6 +44,21 @@ impl ClipOutput {
         let file = StagedFile::at(&path, &self.store)?;
         cut.write(file.handle()?, cx)?;
         file.publish().map(|()| path)
+    }
+
+    /// As `write`, unless the file that an earlier run cut is still there.
+    pub fn write_once(&self, clip: &Clip, folder: &Path, cx: &Context) -> Result<PathBuf> {
+        let size = |path: &Path| location::open(path, &*self.store).and_then(|file| file.size()).ok();
+        let (contents, options) = (clip.open(cx)?.0.contents, format!("{:?}", self.options));
+        let key = key_of(&("clip", contents, options, folder.as_os_str(), clip.file_stem()));
+        if let Some((path, length)) = cx.recall::<(OsString, Option<u64>)>(key)?
+            && size(path.as_ref()) == length
+        {
+            cx.count("results_remembered", 1);
+            return Ok(path.into());
+        }
+        let path = self.write(clip, folder, cx)?;
+        size(&path).map(|size| cx.remember(key, &(path.as_os_str(), Some(size)))).transpose().map(|_| path)
     }
 
     pub fn blob(&self, clip: &Clip, cx: &Context) -> Result<Blob> {

@@ -52,6 +52,7 @@ pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result
             if storage::is_remote(&path) {
                 return Ok(Source::Ranged(Arc::new(Blob::at(&path, &*settings.store)?)));
             }
+            settings.store.relied().on_file(&path);
             Ok(Source::File(storage::absolute(&path).components().collect()))
         }
         _ if let Some(blob) = item.as_media::<Blob>() => Ok(Source::Ranged(blob)),

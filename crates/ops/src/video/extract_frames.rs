@@ -4,7 +4,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::NoEffect;
-use tamis_core::{Build, Config, Context, Operator, Outcome, Result, Row, Settings, Traits, Value};
+use tamis_core::{Build, Config, Context, Operator, Outcome, Result, Row, Settings, Traits, Value, key_of};
 
 use super::clip::Clip;
 use super::column;
@@ -85,10 +85,13 @@ impl Extract {
         let mut chosen = self.sampling.frames(video, &frames);
         // A splitter has decoded its clips already; any other video is tried here.
         if clip.span.is_none() {
-            let mut intact = Vec::new();
-            clip.visit(&chosen, &self.wishes, cx, |frame, picture| {
-                intact.extend(picture.map(|_| frame));
-                Ok(())
+            let intact = cx.remembered(Some(key_of(&("intact", video.contents, &chosen))), || {
+                let mut intact = Vec::new();
+                clip.visit(&chosen, &self.wishes, cx, |frame, picture| {
+                    intact.extend(picture.map(|_| frame));
+                    Ok(())
+                })?;
+                Ok(intact)
             })?;
             cx.count("damaged_frames", chosen.len() - intact.len());
             chosen = intact;

@@ -43,6 +43,10 @@ impl Media for Frame {
         None
     }
 
+    fn identity(&self) -> String {
+        format!("{} {}", self.clip.identity(), self.number)
+    }
+
     fn exported_by_default(&self) -> bool {
         self.output.frame_dir.is_some()
     }

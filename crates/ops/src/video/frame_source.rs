@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Context, Error, Image, Result, Row, Settings, Value};
+use tamis_core::{Build, Context, Error, Image, Result, Row, Settings, Value, key_of};
 use tamis_media::{Picture, Source, Video};
 
 use super::clip::Clip;
@@ -79,6 +79,12 @@ impl FrameSet {
         let own = sets.iter().map(|set| if let Self::Of(clip, _) = set { Some(clip.clone()) } else { None });
         let own = own.collect::<Option<Vec<_>>>().filter(|clips| !clips.is_empty());
         Ok((sets, own.map_or_else(|| column::clips_in(row, &settings.video_key, settings), Ok)?))
+    }
+
+    /// The key of what is computed from these frames with `how`. Nothing is remembered of images.
+    pub fn key(&self, how: &impl Serialize, cx: &Context) -> Result<Option<u128>> {
+        let Self::Of(clip, frames) = self else { return Ok(None) };
+        Ok(Some(key_of(&(how, clip.open(cx)?.0.contents, frames))))
     }
 
     pub fn len(&self) -> usize {

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tamis_core::stamp::Stamp;
 use tamis_core::{Build, Context, Error, Map, Media, Result, Row, STATS, Settings, Value, storage};
 use tamis_io::Blob;
 use tamis_media::Source;
 use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::clip::Clip;
+use super::clip::{Clip, stamp_of};
 use super::column;
 use super::frame::Frame;
 use super::frame_source::FrameSet;
@@ -122,6 +123,13 @@ impl Lender {
             column::clips_in(row, key, &self.settings)?;
         }
         Ok(())
+    }
+
+    /// Of the files and objects that column `key` names.
+    pub fn stamps(&self, row: &Row, key: &str) -> Vec<Option<Stamp>> {
+        let column = row.get(key).unwrap_or_default();
+        let names = column.items().iter().filter(|item| item.as_str().is_some());
+        names.map(|name| stamp_of(&column::source(name, key, row, &self.settings).ok()?)).collect()
     }
 
     /// `item` of column `key`, if it is a path, an object's URL or a video's bytes.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::OneOrMany;
-use tamis_core::{Build, Config, Context, Error, META, Operator, Result, Row, Settings, Value};
+use tamis_core::{Build, Config, Context, Error, META, Operator, Result, Row, Settings, Value, key_of};
 use tamis_kernels::flow::{self, Expansion, Farneback, Flow, Grey};
 use tamis_media::Picture;
 
@@ -117,13 +117,18 @@ impl Config for Motion {
         let method =
             Farneback { pyr_scale, levels, winsize, iterations, poly_n, poly_sigma, gaussian: self.flags == GAUSSIAN };
         let rule = std::mem::take(&mut self.rule);
-        let meter = Meter { config: self, size, method, wishes: Wishes::of(build), settings: build.settings.clone() };
+        let sizing = (&size, self.max_size, self.divisible, self.relative);
+        let key = key_of(&("motion", sizing, pyr_scale, levels, winsize, iterations, poly_n, poly_sigma, self.flags));
+        let meter =
+            Meter { config: self, key, size, method, wishes: Wishes::of(build), settings: build.settings.clone() };
         filter(meter, vec![stat], rule, build)
     }
 }
 
 struct Meter {
     config: Motion,
+    /// A hash of all that the score of some frames depends on.
+    key: u128,
     size: Vec<usize>,
     method: Farneback,
     wishes: Arc<Wishes>,
@@ -223,9 +228,12 @@ impl Measure for Meter {
                 Some(clip) => self.own_frames(clip, cx)?,
                 None => return Err(Error::row("motion needs two frames or the video, and the row has neither")),
             };
-            let pairs = self.pairs(&set, cx)?;
-            scores.push(vec![pairs.iter().fold(0.0, |sum, (score, _)| sum + score) / pairs.len().max(1) as f64]);
-            flows.push(pairs.iter().filter_map(|(_, flow)| flow.as_ref()).map(vectors).collect());
+            let key = set.key(&self.key, cx)?.filter(|_| !self.config.if_output_optical_flow);
+            scores.push(vec![cx.remembered(key, || {
+                let pairs = self.pairs(&set, cx)?;
+                flows.push(pairs.iter().filter_map(|(_, flow)| flow.as_ref()).map(vectors).collect());
+                Ok(pairs.iter().fold(0.0, |sum, (score, _)| sum + score) / pairs.len().max(1) as f64)
+            })?]);
         }
         if self.config.if_output_optical_flow {
             row.object(META)?.insert(self.config.optical_flow_key.clone(), flows);

@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Config, Context, Error, Image, Operator, Result};
+use tamis_core::{Build, Config, Context, Error, Image, Operator, Result, key_of};
 use tamis_models::{Classifier, FastPath, Precision};
 
 use super::frame_source::FrameOptions;
@@ -44,19 +44,13 @@ impl Default for Nsfw {
 impl Config for Nsfw {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         let stat = Stat::new("video_nsfw_score", "score", self.min_score, Some(self.max_score), build);
-        let scorer = Scorer { model: Model::new("hf_nsfw_model", &self.hf_nsfw_model, build), class: 1 };
-        filter(
-            Scoring { scorer, frames: self.frames.build(build), options: self.scoring },
-            vec![stat],
-            self.rule,
-            build,
-        )
+        let scorer = Scorer { model: Model::new("hf_nsfw_model", &self.hf_nsfw_model, build) };
+        filter(Scoring::new(scorer, self.frames.build(build), self.scoring), vec![stat], self.rule, build)
     }
 }
 
 struct Scorer {
     model: Model<Classifier>,
-    class: usize,
 }
 
 impl FrameScorer for Scorer {
@@ -67,11 +61,13 @@ impl FrameScorer for Scorer {
         &self.model.name
     }
 
-    fn open(&mut self) -> Result<()> {
+    fn version(&self) -> Result<u128> {
+        Ok(key_of(&("nsfw", self.model.revision()?)))
+    }
+
+    fn load(&self) -> Result<()> {
         self.model.load(Classifier::load)?;
-        let labels = self.model.get().labels();
-        self.class = labels.iter().position(|label| label.eq_ignore_ascii_case("nsfw")).unwrap_or(1);
-        if labels.len() < 2 {
+        if self.model.get().labels().len() < 2 {
             return Err(Error::run(format!("`{}` has fewer than two classes", self.model.name)));
         }
         Ok(())
@@ -83,6 +79,7 @@ impl FrameScorer for Scorer {
 
     fn score(&self, image: &Image, precision: Precision, _: &Context) -> Result<f64> {
         let logits = self.model.get().logits(image, precision)?;
-        Ok(1.0 / logits.iter().map(|logit| f64::from(logit - logits[self.class]).exp()).sum::<f64>())
+        let class = self.model.get().labels().iter().position(|label| label.eq_ignore_ascii_case("nsfw")).unwrap_or(1);
+        Ok(1.0 / logits.iter().map(|logit| f64::from(logit - logits[class]).exp()).sum::<f64>())
     }
 }

@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::OneOrMany;
-use tamis_core::{Build, Config, Context, Error, Image, Operator, Result};
+use tamis_core::{Build, Config, Context, Error, Image, Operator, Result, key_of};
 use tamis_models::{DualEncoder, FastPath, Precision};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
@@ -78,12 +78,7 @@ impl Config for PromptScore {
         let encoder = encoders.lock().entry(self.hf_model).or_insert_with(new).clone();
         encoder.prompts.lock().extend(sides.concat());
         let scorer = Scorer { encoder, sides };
-        filter(
-            Scoring { scorer, frames: self.frames.build(build), options: self.scoring },
-            vec![stat],
-            self.rule,
-            build,
-        )
+        filter(Scoring::new(scorer, self.frames.build(build), self.scoring), vec![stat], self.rule, build)
     }
 }
 
@@ -127,7 +122,11 @@ impl FrameScorer for Scorer {
         &self.encoder.model.name
     }
 
-    fn open(&mut self) -> Result<()> {
+    fn version(&self) -> Result<u128> {
+        Ok(key_of(&("prompts", self.encoder.model.revision()?, &self.sides)))
+    }
+
+    fn load(&self) -> Result<()> {
         let Encoder { model, prompts, .. } = &*self.encoder;
         model.load(|runtime, name| {
             let (encoder, prompts) = (DualEncoder::load(runtime, name)?, prompts.lock().clone());

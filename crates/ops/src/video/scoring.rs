@@ -6,9 +6,9 @@ use tamis_core::params::NoEffect;
 use tamis_core::{Context, Image, Result, Row};
 use tamis_models::{FastPath, Precision};
 
-use super::frame_source::FrameSource;
+use super::frame_source::{FrameSet, FrameSource};
 use crate::filter::{Measure, Stat};
-use crate::model::{Margin, PrecisionChoice};
+use crate::model::{Margin, OnDemand, PrecisionChoice};
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -35,7 +35,10 @@ pub trait FrameScorer: Send + Sync + 'static {
 
     fn model_name(&self) -> &str;
 
-    fn open(&mut self) -> Result<()>;
+    /// A hash of all that a picture's score depends on.
+    fn version(&self) -> Result<u128>;
+
+    fn load(&self) -> Result<()>;
 
     fn fast_path(&self) -> FastPath;
 
@@ -43,9 +46,24 @@ pub trait FrameScorer: Send + Sync + 'static {
 }
 
 pub struct Scoring<S> {
-    pub scorer: S,
-    pub frames: FrameSource,
-    pub options: ScoringOptions,
+    scorer: S,
+    frames: FrameSource,
+    options: ScoringOptions,
+    model: OnDemand<()>,
+}
+
+impl<S: FrameScorer> Scoring<S> {
+    pub fn new(scorer: S, frames: FrameSource, options: ScoringOptions) -> Self {
+        Self { scorer, frames, options, model: OnDemand::default() }
+    }
+
+    /// Each frame's score, and what the model's fast path is.
+    fn scores(&self, set: &FrameSet, precision: Precision, cx: &Context) -> Result<(Vec<f64>, FastPath)> {
+        cx.remembered(set.key(&(self.model.key, precision == Precision::Fast), cx)?, || {
+            self.model.get(|| self.scorer.load())?;
+            Ok((self.frames.map(set, cx, |image| self.scorer.score(image, precision, cx))?, self.scorer.fast_path()))
+        })
+    }
 }
 
 impl<S: FrameScorer> Measure for Scoring<S> {
@@ -55,30 +73,35 @@ impl<S: FrameScorer> Measure for Scoring<S> {
         Some(self.scorer.model_name().to_owned())
     }
 
-    fn open(&mut self) -> Result<()> {
-        self.scorer.open()
+    fn version(&self) -> Result<u128> {
+        self.scorer.version()
+    }
+
+    fn open(&mut self, cx: &Context) -> Result<()> {
+        self.model.open(self.scorer.version()?, cx, || self.scorer.load())
     }
 
     fn measure(&self, row: &mut Row, stats: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {
         let measure = |set| {
-            let score = |precision| -> Result<f64> {
-                let scores = self.frames.map(set, cx, |image| self.scorer.score(image, precision, cx))?;
+            let score = |precision| -> Result<(f64, FastPath)> {
+                let (scores, fast_path) = self.scores(set, precision, cx)?;
                 let mean = scores.iter().sum::<f64>() / scores.len() as f64;
                 // A frame without a score must not vanish in a maximum or a minimum.
-                Ok(match self.options.reduce_mode {
+                let score = match self.options.reduce_mode {
                     Reduce::Max if mean.is_finite() => scores.into_iter().fold(f64::MIN, f64::max),
                     Reduce::Min if mean.is_finite() => scores.into_iter().fold(f64::MAX, f64::min),
                     _ => mean,
-                })
+                };
+                Ok((score, fast_path))
             };
             let precision = self.options.precision.into();
-            let first = score(precision)?;
-            let is_close = |bound| S::MARGIN.covers(self.scorer.fast_path(), first, bound);
+            let (first, fast_path) = score(precision)?;
+            let is_close = |bound| S::MARGIN.covers(fast_path, first, bound);
             if matches!(precision, Precision::Float32) || !(is_close(stats[0].min) || is_close(stats[0].max)) {
                 return Ok(vec![first]);
             }
             cx.count("rescored_in_float32", 1);
-            Ok(vec![score(Precision::Float32)?])
+            Ok(vec![score(Precision::Float32)?.0])
         };
         self.frames.sets(row, cx)?.iter().map(measure).collect()
     }

@@ -68,6 +68,10 @@ impl Command {
                     is_json = true;
                     continue;
                 }
+                "--restart" | "--retry_failed" | "--retry-failed" => {
+                    file.set(&[&word[2..].replace('-', "_")], true.into(), word);
+                    continue;
+                }
                 "-i" => "--input",
                 option if option.starts_with("--") => option,
                 _ => {

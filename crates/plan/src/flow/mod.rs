@@ -117,6 +117,7 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
         errors.push(error.at(file.place(&["arguments"])).hint("give them after the file's name"));
         return Err(errors);
     }
+    options.settings.store.relied().keep_list(true);
     options.lend_media_in(&options.work_dir.join("clips"), host);
 
     let (mut assembler, mut shared) = (Assembler::new(&keys.run, &options, host), Shared::default());
@@ -142,6 +143,10 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
     // Before any run, which would leave a record of these outputs as the flow's own.
     source.iter().for_each(|source| _ = assembler.attempt(&file.place(&["loader"]), || source.describe()));
     let serial = assembler.shares_state.get();
+    let changes: Vec<_> =
+        assembler.overrides.iter().map(|it| (&it.node, &it.parameter, it.value.to_string())).collect();
+    let job = || assembler.job(&plain(&file.keys), &format!("{changes:?}"), &mut build);
+    let job = assembler.attempt(&file.place(&["processor"]), job);
     check_unused(&nodes, &assembler, &build);
 
     let mut placed = assembler.mistakes.take();
@@ -166,6 +171,7 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
             table: None,
             sources,
             options,
+            job,
         }),
         None => Err(errors),
     }

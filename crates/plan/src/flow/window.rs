@@ -63,6 +63,10 @@ impl Source for Window {
         })))
     }
 
+    fn version(&self) -> Option<u128> {
+        self.source.version()
+    }
+
     fn describe(&self) -> Result<String> {
         let end = self.limit.map_or("the end".to_owned(), |limit| limit.to_string());
         Ok(format!("{}, records {} to {end}", self.source.describe()?, self.skip + 1))

@@ -69,6 +69,7 @@ impl Assembler<'_> {
         let class = self.in_python("processor_name", value)?.ok_or_else(|| self.unfit(value, "an operator"))?;
         let (class, label) = (class.to_string(), self.names.label(value));
         let processor = self.in_python("node", value)?.unwrap_or_default();
+        self.names.evaluated.add(value);
         let (step, changes) = (build.add(Box::new(Reserved)), self.changes(&class, label.as_ref()));
         let name = title(label.as_ref(), &class);
         build.steps[step].name = name.clone();

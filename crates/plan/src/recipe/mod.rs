@@ -177,6 +177,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let mut found = Vec::new();
     let options = recipe.run.check(&work_dir, &mut found);
     mistakes.add_under(&[], found);
+    options.settings.store.relied().keep_list(true);
     options.lend_media_in(&clips_folder(&output), host);
 
     let (assembler, mut shared) = (Assembler::new(&recipe.run, &options, host), Shared::default());
@@ -220,7 +221,9 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
         sources =
             mistakes.ok("export_path", assembler.settle_tables(&mut flow, read.only_videos, identity, &mut build))?;
     }
+    let job =
+        mistakes.0.is_empty().then(|| assembler.job(top, "", &mut build)).and_then(|it| mistakes.ok("process", it));
     let (Read { source, ignored, .. }, table) = (read, table.map(|name| name.path()));
     let (steps, serial) = (build.steps, assembler.shares_state.get());
-    Some(Plan { source, ignored, steps, flow, serial, export, table, sources, options })
+    Some(Plan { source, ignored, steps, flow, serial, export, table, sources, options, job })
 }

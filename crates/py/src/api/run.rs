@@ -80,7 +80,7 @@ fn perform(plan: Plan, purpose: Purpose, stop: Arc<AtomicBool>, bar: &Bar) -> Re
             bar.update(progress);
         }
     };
-    let report = plan.run_for(Caller { stops_at_once: true, ..caller }, stop, &on_progress);
+    let report = plan.run(Caller { stops_at_once: true, ..caller }, stop, &on_progress);
     bar.clear();
     report.map(|report| End::Report(report.into()))
 }

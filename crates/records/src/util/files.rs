@@ -92,6 +92,7 @@ fn read(path: &Path, store: &dyn Store) -> Result<Bytes> {
     if storage::is_remote(path) {
         return Blob::at(path, store)?.contents();
     }
+    store.relied().on_file(path);
     let read = || {
         let too_large = || io::Error::other("it is larger than 1 GiB, the most that one value may hold");
         let file = File::open(path)?;

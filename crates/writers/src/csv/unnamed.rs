@@ -104,6 +104,8 @@ impl Unnamed {
 }
 
 impl Format for Unnamed {
+    const RESUMES: bool = false;
+
     fn prepare<'a>(
         &'a self,
         file: &'a OutputFile,

@@ -1,9 +1,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::caption::TorchArchitecture;
-use tamis_core::{Build, Config, Operator};
+use tamis_core::{Build, Config, Operator, key_of};
 
 use super::{Backend, CaptionOptions};
+use crate::model;
 
 /// Captions clips with VideoBLIP. Needs the PyTorch extra.
 ///
@@ -31,6 +32,8 @@ impl Config for FromVideo {
         let missing = torch.check().map_or(", which is not installed", |_| "");
         let note = format!("{} on PyTorch{missing}", self.hf_video_blip);
         let load = Box::new(move |_| torch.load());
-        self.options.build(Backend { load, note, concurrency: None, system_prompt: None }, build)
+        let (runtime, name) = (model::runtime(build), self.hf_video_blip);
+        let revision = Box::new(move || Ok(key_of(&("VideoBLIP", runtime.revision(&name)?))));
+        self.options.build(Backend { revision, load, note, concurrency: None, system_prompt: None }, build)
     }
 }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::caption::{Captioner, TorchArchitecture};
 use tamis_core::params::{NoEffect, Params};
-use tamis_core::{Build, Config, Error, Operator, Result};
+use tamis_core::{Build, Config, Error, Operator, Result, key_of};
 use tamis_llm::{Client, Endpoint};
 use tamis_models::SmolVlm;
 
@@ -105,6 +105,13 @@ impl Config for FromVlm {
             }
             None => (self.local(build), self.hf_model.clone(), None),
         };
-        self.options.build(Backend { load, note, concurrency, system_prompt: self.system_prompt }, build)
+        let (runtime, name, api_base, precision) =
+            (model::runtime(build), self.hf_model, self.api_base, self.precision);
+        // A server tells nothing but the model's name.
+        let revision = Box::new(move || match &api_base {
+            Some(api_base) => Ok(key_of(&("server", api_base, &name))),
+            None => Ok(key_of(&("chat", runtime.revision(&name)?, precision))),
+        });
+        self.options.build(Backend { revision, load, note, concurrency, system_prompt: self.system_prompt }, build)
     }
 }

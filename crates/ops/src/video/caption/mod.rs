@@ -14,6 +14,7 @@ use tamis_core::{Build, Context, Error, Operator, Outcome, Result, Row, Traits, 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::frame_source::{FrameOptions, FrameSet, FrameSource};
+use crate::model::OnDemand;
 use crate::{Layout, text};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -86,8 +87,14 @@ impl Default for CaptionOptions {
 
 type Load = Box<dyn Fn(Arc<AtomicBool>) -> Result<Box<dyn Captioner>> + Send + Sync>;
 
+type Revision = Box<dyn Fn() -> Result<u128> + Send + Sync>;
+
+/// A model may take as long over a clip as other steps over this many seconds of video.
+const SECONDS_OF_WORK: f64 = 600.0;
+
 /// Where captions come from.
 pub struct Backend {
+    revision: Revision,
     /// Is given the run's stop flag.
     load: Load,
     note: String,
@@ -137,14 +144,22 @@ impl CaptionOptions {
         let lists = layout.lock().row_per_clip == Some(false);
         let keeps_original = self.keep_original_sample.unwrap_or(lists);
         let frames = std::mem::take(&mut self.frames).build(build);
-        Box::new(Caption { options: self, backend, captioner: None, frames, decoding, lists, keeps_original })
+        Box::new(Caption {
+            options: self,
+            backend,
+            captioner: OnDemand::default(),
+            frames,
+            decoding,
+            lists,
+            keeps_original,
+        })
     }
 }
 
 struct Caption {
     options: CaptionOptions,
     backend: Backend,
-    captioner: Option<Box<dyn Captioner>>,
+    captioner: OnDemand<Box<dyn Captioner>>,
     frames: FrameSource,
     decoding: Decoding,
     /// Whether rows may hold several clips, so that the caption column is a list.
@@ -166,29 +181,37 @@ impl Caption {
     /// The captions to keep for one video.
     fn captions(&self, row: &Row, place: usize, set: &FrameSet, old_text: &str, cx: &Context) -> Result<Vec<String>> {
         let options = &self.options;
-        let mut frames = Vec::new();
-        set.thinned(options.max_frames).visit(&self.frames.wishes, cx, |picture| {
-            let mut image = picture.to_image()?;
-            image.flip(options.horizontal_flip, options.vertical_flip);
-            frames.push(Arc::new(image));
-            Ok(())
-        })?;
         let own_prompt = options.prompt_key.as_ref().map(|key| text::of(row, key)).filter(|prompt| !prompt.is_empty());
-        let mut captions = self.captioner.as_ref().expect("opened before it gets rows").caption(&CaptionRequest {
-            frames: &frames,
+        let request = CaptionRequest {
+            frames: &[],
             prompt: own_prompt.as_deref().or(options.prompt.as_deref()),
             system_prompt: self.backend.system_prompt.as_deref(),
             // Any one of several draws is as good as the first.
             count: if options.keep_candidate_mode == Candidate::RandomAny { 1 } else { options.caption_num },
             seed: xxh3_64(format!("{} {place}", row.id.stable()).as_bytes()) >> 33,
             decoding: &self.decoding,
+        };
+        let (set, flips) = (set.thinned(options.max_frames), (options.horizontal_flip, options.vertical_flip));
+        let asked = (request.prompt, request.system_prompt, request.count, request.seed, request.decoding);
+        let mut captions = cx.remembered(set.key(&(self.captioner.key, flips, asked), cx)?, || {
+            let mut frames = Vec::new();
+            set.visit(&self.frames.wishes, cx, |picture| {
+                let mut image = picture.to_image()?;
+                image.flip(flips.0, flips.1);
+                frames.push(Arc::new(image));
+                Ok(())
+            })?;
+            cx.has_media_of(SECONDS_OF_WORK);
+            let captioner = self.captioner.get(|| (self.backend.load)(cx.stop_flag()))?;
+            let mut captions = captioner.caption(&CaptionRequest { frames: &frames, ..request })?;
+            captions.retain(|caption| !caption.is_empty());
+            if captions.is_empty() { Err(Error::row("the model wrote an empty caption")) } else { Ok(captions) }
         })?;
-        captions.retain(|caption| !caption.is_empty());
         if options.keep_candidate_mode == Candidate::SimilarOneSimhash {
             captions.sort_by_cached_key(|caption| (simhash(caption) ^ simhash(old_text)).count_ones());
             captions.truncate(1);
         }
-        if captions.is_empty() { Err(Error::row("the model wrote an empty caption")) } else { Ok(captions) }
+        Ok(captions)
     }
 
     /// Puts in `row` one caption for each of its videos.
@@ -224,7 +247,11 @@ impl Operator for Caption {
     }
 
     fn open(&mut self, cx: &Context) -> Result<()> {
-        (self.backend.load)(cx.stop_flag()).map(|captioner| self.captioner = Some(captioner))
+        self.captioner.open(self.version()?, cx, || (self.backend.load)(cx.stop_flag()))
+    }
+
+    fn version(&self) -> Result<u128> {
+        (self.backend.revision)()
     }
 
     fn process(&self, row: &mut Row, cx: &Context) -> Result<Outcome> {

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Config, Context, Error, Operator, Result};
+use tamis_core::{Build, Config, Context, Error, Operator, Result, key_of};
 use tamis_kernels::scene::{ContentScorer, Detector, Features, Thumbnail};
 use tamis_media::{Paired, Picture, Video};
 
@@ -115,19 +115,26 @@ impl Config for ByScene {
             },
         };
         let luma = (self.luma_only == Some(true)).then_some([0.0, 0.0, 1.0, 0.0]);
-        let scorer = ContentScorer::new(luma.or(self.weights).unwrap_or([1.0, 1.0, 1.0, 0.0]), self.kernel_size);
-        self.options.build(Scenes { detector, scorer, min_scene_len: self.min_scene_len }, build)
+        let weights = luma.or(self.weights).unwrap_or([1.0, 1.0, 1.0, 0.0]);
+        let scorer = ContentScorer::new(weights, self.kernel_size);
+        let scan_key = key_of(&(self.detector == Kind::ThresholdDetector, weights, self.kernel_size));
+        self.options.build(Scenes { detector, scorer, scan_key, min_scene_len: self.min_scene_len }, build)
     }
 }
 
 struct Scenes {
     detector: Detector,
     scorer: ContentScorer,
+    scan_key: u128,
     min_scene_len: usize,
 }
 
 impl Rule for Scenes {
     const READS_FRAMES: bool = true;
+
+    fn scan_key(&self) -> u128 {
+        self.scan_key
+    }
 
     fn scan(&self, video: &Video, frames: &[usize], cx: &Context) -> Result<Vec<Paired<f64>>> {
         let thumbnail = |picture: &Picture| picture.to_image().map(|image| Thumbnail::new(&image));

@@ -12,7 +12,9 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::NoEffect;
-use tamis_core::{Build, Context, Error, ErrorKind, Operator, Outcome, Result, Row, STATS, Settings, Traits, Value};
+use tamis_core::{
+    Build, Context, Error, ErrorKind, Operator, Outcome, Result, Row, STATS, Settings, Traits, Value, key_of,
+};
 use tamis_media::{Paired, Video};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -65,6 +67,11 @@ impl Default for SplitOptions {
 pub trait Rule: Send + Sync + 'static {
     /// Whether `spans` uses the values that `scan` gives.
     const READS_FRAMES: bool;
+
+    /// A hash of all that those values depend on besides the frames.
+    fn scan_key(&self) -> u128 {
+        0
+    }
 
     /// Decodes `frames` and gives a value for each.
     fn scan(&self, video: &Video, frames: &[usize], cx: &Context) -> Result<Vec<Paired<f64>>> {
@@ -125,8 +132,10 @@ impl<R: Rule> Splitter<R> {
     fn split(&self, parent: &Clip, cx: &Context) -> Result<Pieces> {
         let (video, mut frames) = parent.open(cx)?;
         let mut video = video.clone();
-        let scan =
-            |video: &Video, frames: &Range<usize>| self.rule.scan(video, &frames.clone().collect::<Vec<_>>(), cx);
+        let scan = |video: &Video, frames: &Range<usize>| {
+            let key = key_of(&("scan", self.rule.scan_key(), video.contents, frames));
+            cx.remembered(Some(key), || self.rule.scan(video, &frames.clone().collect::<Vec<_>>(), cx))
+        };
         let mut scanned = if R::READS_FRAMES || parent.span.is_none() { scan(&video, &frames)? } else { Vec::new() };
         // Frames that are missing without any error were never there: the packets did not tell the frames.
         if parent.span.is_none()

@@ -1,0 +1,117 @@
+//! What a recipe or a flow must know of itself to be resumed: what makes it the same job, and which steps have state.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use tamis_core::params::Params;
+use tamis_core::{Build, Effects, Host, Result, Step, Type, Value, key_of};
+use tamis_state::Notes;
+
+use crate::assemble::Assembler;
+use crate::noted::Noted;
+use crate::{foreign, identity};
+
+/// The keys that change no row, and those that hold credentials, which may be renewed between two runs.
+const OF_ONE_RUN: [&str; 11] = [
+    "np",
+    "memory_limit",
+    "allow_failed",
+    "work_dir",
+    "cache_dir",
+    "restart",
+    "retry_failed",
+    "python_timeout",
+    "media_timeout",
+    "storage_options",
+    "paimon_catalog",
+];
+
+pub struct Job {
+    pub identity: u128,
+    /// Whether a function has state that no step shows.
+    hides_state: bool,
+    pub notes: Arc<Notes>,
+    pub host: Host,
+}
+
+impl Job {
+    pub fn takes_checkpoints(&self, steps: &[Step]) -> bool {
+        !self.hides_state && steps.iter().all(can_resume)
+    }
+}
+
+/// The values that the plan's expressions came to, which may depend on the environment, a file or the date.
+#[derive(Default)]
+pub struct Evaluated {
+    hash: Cell<u128>,
+    /// Those that are Python's.
+    objects: RefCell<Vec<Value>>,
+    /// Whether a function may have state that Python cannot show: a generator, or a container that it is given.
+    pub has_state: Cell<bool>,
+}
+
+pub fn is_container(value: &Value) -> bool {
+    matches!(value.type_of(), Type::List | Type::Map | Type::Set)
+}
+
+impl Evaluated {
+    fn hash(&self, value: &Value) -> u128 {
+        let all = |items: &[Value]| key_of(&items.iter().map(|item| self.hash(item)).collect::<Vec<_>>());
+        match &*value.parsed() {
+            Value::List(items) | Value::Tuple(items) => all(items),
+            Value::Map(map) => key_of(&map.iter().map(|(key, it)| [self.hash(key), self.hash(it)]).collect::<Vec<_>>()),
+            Value::Set(members) => members.keys().map(|it| self.hash(it)).fold(0, u128::wrapping_add),
+            Value::Object(object) => {
+                match object.effects() {
+                    Effects::PYTHON => self.objects.borrow_mut().push(value.clone()),
+                    effects => self.has_state.update(|it| it || effects.has(Effects::STATE)),
+                }
+                key_of(&object.type_name())
+            }
+            plain => key_of(&plain.repr().to_string()),
+        }
+    }
+
+    pub fn add(&self, value: &Value) {
+        self.hash.set(key_of(&(self.hash.get(), self.hash(value))));
+    }
+}
+
+fn can_resume(step: &Step) -> bool {
+    let traits = step.operator.traits();
+    traits.resumes
+        || !traits.effects.has(Effects::STATE) && traits.output.is_none() && step.operator.ordered().is_none()
+}
+
+impl Assembler<'_> {
+    /// `keys` are the file's, and `more` is whatever else the command says.
+    pub fn job(&self, keys: &Params, more: &str, build: &mut Build) -> Result<Job> {
+        let (evaluated, notes) = (&self.names.evaluated, Notes::of(build));
+        let calls_python = |step: &Step| {
+            let traits = step.operator.traits();
+            traits.effects.has(Effects::PYTHON) && traits.output.is_none() && step.operator.ordered().is_none()
+        };
+        let mut code = Value::Null;
+        if let Some(python) = &build.host.python
+            && (foreign::is_in_plan(build.shared)
+                || !evaluated.objects.borrow().is_empty()
+                || build.steps.iter().any(calls_python))
+        {
+            let found = foreign::call(&**python, "_user_code.survey", &[evaluated.objects.take().into()])?;
+            let [description, keeps_nothing] = tamis_workers::parts(&found);
+            code = description.clone();
+            if keeps_nothing.is_truthy() && !evaluated.has_state.get() && !self.has_stateful_function() {
+                for (place, step) in build.steps.iter_mut().enumerate().filter(|(_, step)| calls_python(step)) {
+                    Noted::wrap(step, place, &notes);
+                }
+            }
+        }
+        let mut keys = keys.clone();
+        keys.retain(|key, _| !OF_ONE_RUN.contains(&key.as_str()));
+        let mut paths = build.shared.get_or(foreign::OperatorFiles::default).0.lock().clone();
+        paths.extend(keys.get("custom_operator_paths").into_iter().flat_map(identity::of_paths));
+        let (text, folder) = (serde_json::Value::from(keys).to_string(), std::env::current_dir().unwrap_or_default());
+        let identity = key_of(&(text, paths, more, folder.as_os_str(), evaluated.hash.get(), evaluated.hash(&code)));
+        Ok(Job { identity, hides_state: self.has_stateful_function(), notes, host: build.host.clone() })
+    }
+}

@@ -1,0 +1,98 @@
+"""Looks at the users' modules that a plan has imported: whether they have changed, and whether they can keep state."""
+
+import dis
+import os
+import re
+import sys
+from collections.abc import Iterator
+from hashlib import sha256
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+from tamis._api import identity
+from tamis._smartetl.deferred import Deferred, Deferring
+
+_CONSTANTS = (type(None), bool, int, float, complex, str, bytes, range, re.Pattern, os.PathLike)
+# Objects that remember nothing that a record could show.
+_HARMLESS = {"logging", "datetime", "decimal", "fractions", "enum", "typing"}
+_LOOKING = {"get", "keys", "values", "items", "index", "count"}
+_REACHING = {"globals", "setattr", "vars", "exec", "eval", "__dict__", "environ", "modules"}
+
+
+def _is_users(module: object) -> bool:
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    installed = (os.path.dirname(os.__file__), os.path.dirname(__file__), os.path.abspath(sys.argv[0]))
+    is_installed = isinstance(file, str) and (file.startswith(installed) or re.search("/(site|dist)-packages/", file))
+    return isinstance(file, str) and os.path.isfile(file) and not is_installed
+
+
+def _is_constant(value: object) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return all(map(_is_constant, value))
+    return isinstance(value, _CONSTANTS) or type(value).__module__ in _HARMLESS
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        yield from _codes(constant) if isinstance(constant, CodeType) else ()
+
+
+def _only_looks(table: object, after: list[dis.Instruction]) -> bool:
+    """Whether it is a container of constants, which the instructions `after` its loading cannot change."""
+    items = [*table, *table.values()] if isinstance(table, dict) else table
+    if not isinstance(items, list | set) or not all(map(_is_constant, items)):
+        return False
+    use, then = (*after, *after)[:2]
+    is_subscript = then.opname == "BINARY_SUBSCR" or (then.opname, then.argrepr) == ("BINARY_OP", "[]")
+    is_method = use.opname in ("LOAD_ATTR", "LOAD_METHOD") and use.argval in _LOOKING
+    return use.opname in ("CONTAINS_OP", "GET_ITER") or is_method or (is_subscript and use.opname.startswith("LOAD"))
+
+
+def _keeps_nothing(value: Any, seen: set[int]) -> bool:
+    if id(value) in seen or _is_constant(value) or isinstance(value, Deferred | Deferring):
+        return True
+    seen.add(id(value))
+    # The engine looks at its own functions.
+    if type(value).__module__ == "tamis":
+        return True
+    if isinstance(value, ModuleType):
+        return not _is_users(value) or all(_keeps_nothing(it, seen) for it in _members(value))
+    if isinstance(value, BuiltinFunctionType):
+        return isinstance(value.__self__, ModuleType | type | None) or _is_constant(value.__self__)
+    if isinstance(value, type):
+        return not _is_users(sys.modules.get(value.__module__))
+    if not isinstance(value, FunctionType):
+        return False
+    module = sys.modules.get(value.__globals__.get("__name__", ""))
+    if module and vars(module) is value.__globals__ and not _is_users(module):
+        return True
+    defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values(), *vars(value).values()]
+    held = [*defaults, *(cell.cell_contents for cell in value.__closure__ or ())]
+    for code in _codes(value.__code__):
+        steps = list(dis.get_instructions(code))
+        for at, step in enumerate(steps):
+            changes = step.opname == "STORE_DEREF" and step.argval in value.__code__.co_freevars
+            if changes or step.opname in ("STORE_GLOBAL", "STORE_ATTR") or _REACHING.intersection(code.co_names):
+                return False
+            named = value.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
+            held += [] if _only_looks(named, steps[at + 1 : at + 3]) else [named]
+    return all(_keeps_nothing(it, seen) for it in held)
+
+
+def _members(module: ModuleType) -> list[object]:
+    """Code that has the module can change any of its variables."""
+    return [it for name, it in vars(module).items() if not name.startswith("__")]
+
+
+def survey(objects: list[Any]) -> tuple[object, bool]:
+    """Plain data that changes with the code and with `objects`, and whether no function can remember a record."""
+    modules = [module for module in list(sys.modules.values()) if _is_users(module)]
+    hashes = {}
+    for module in modules:
+        with open(str(module.__file__), "rb") as file:
+            hashes[module.__name__] = sha256(file.read()).hexdigest()
+    functions = [it for module in modules for it in _members(module) if isinstance(it, FunctionType)]
+    seen: set[int] = set()
+    keeps_nothing = all(_keeps_nothing(it, seen) for it in [*objects, *functions])
+    return [sorted(hashes.items()), identity.of(objects)], keeps_nothing

@@ -90,7 +90,7 @@ def video_line(bench: Bench) -> str:
         copy = "Chain(Map('util.files.content', key='filepath', target_key='content'), WriteFiles(arg2, 'filename'))"
         flow = ["--loader", "Directory(arg1, 'all', filename_only=True)", "--processor", copy]
         measure([*tamis, "upload", videos, "s3://bench/videos", *flow, *keys])
-        recipe = [*tamis, HERE / "model-free.yaml", *keys, "--export_path", bench.scratch / "clips.jsonl"]
+        recipe = [*tamis, HERE / "model-free.yaml", *keys, "--restart", "--export_path", bench.scratch / "clips.jsonl"]
         places = [videos, "s3://bench/videos"] * bench.arguments.runs
         seconds = [measure([*recipe, "--dataset_path", place], cores).wall_s for place in places]
     local, remote, count = min(seconds[::2]), min(seconds[1::2]), len(find_videos(videos))

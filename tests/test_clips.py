@@ -338,7 +338,7 @@ def with_header(pattern, offset, value):
 def test_counts_and_times_come_from_the_frames(run, folder, name, options, change):
     change(make_video(folder / name, [75], options, sound=6 if "sound" in name else 0))
     rows = run((SPLIT, {"split_duration": 1})).rows
-    assert [(row["clip_start_s"], row["clip_end_s"]) for row in rows] == pytest.approx([(0, 1), (1, 2), (2, 3)])
+    assert [row[key] for row in rows for key in ("clip_start_s", "clip_end_s")] == pytest.approx([0, 1, 1, 2, 2, 3])
     assert [number for row in rows for number in numbers(row["videos"][0])] == [
         number for number in range(75) if (name, number) != ("gap.mov", 30)
     ]

@@ -107,7 +107,7 @@ def test_a_line_over_the_limit_fails_alone(flow, tmp_path):
         ("JsonLine('record.jsonl')", 2, "did you mean `records.jsonl`?"),
         ("JsonLine('dta/a.txt')", 2, "did you mean `data`?"),
         ("Text('data')", 2, "read it with `Directory`"),
-        ("Text('https://example.invalid/a')", 2, "use a local or mounted path"),
+        ("Text('https://example.invalid/a')", 2, "or a local or mounted path"),
         ("Text('records.jsonl', encoding='ebcdic')", 2, "`ebcdic` is not supported"),
         ("Text('packed')", 1, "compressed with gzip"),
         ("Text('wide')", 1, "give `utf-16` as its `encoding`"),

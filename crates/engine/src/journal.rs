@@ -15,7 +15,7 @@ use crate::step::Tally;
 
 /// The time between checkpoints is this share of the run so far, within the bounds.
 const PAUSE_SHARE: f64 = 0.02;
-const PAUSES: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(5)];
+const PAUSES: [Duration; 2] = [Duration::from_millis(30), Duration::from_secs(5)];
 
 /// A chunk of the input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]

@@ -33,6 +33,8 @@ pub struct Usage {
     pub(crate) targets: Mutex<Vec<Arc<Target>>>,
     /// Whether a table that is read has BLOBs.
     pub reads_blobs: AtomicBool,
+    /// Whether every row that is read is kept in memory.
+    pub is_gathered: AtomicBool,
     /// Whether rows must be known by their ids in the table.
     pub(crate) needs_row_ids: AtomicBool,
     /// The columns that video steps read, where plain bytes may be a descriptor.

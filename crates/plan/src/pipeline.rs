@@ -215,6 +215,8 @@ impl Pipeline {
 
         let exporter = ExportRows { folder: clips.clone(), ..assembler.exporter(&clips, &mut build) };
         let output = std::mem::replace(&mut self.output, Output::None);
+        let is_gathered = matches!(output, Output::Table(_)) && self.stages.is_empty();
+        tamis_lake::Usage::of(&mut build).is_gathered.store(is_gathered, std::sync::atomic::Ordering::Relaxed);
         assembler.attempt(&here, || match table {
             Some(name) => recipe.table_steps(name, exporter, &read, &mut flows, &mut build),
             None => result_steps(output, target, exporter, &recipe, &read, &mut build).map(|it| flows.push(it)),

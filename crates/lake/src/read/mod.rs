@@ -26,8 +26,9 @@ use crate::fit::could_fit;
 use crate::usage::Input;
 use crate::{Catalog, Choice, Name, Usage};
 
-const BATCH_BYTES: i64 = 1 << 20;
-const BATCH_ROWS: i64 = 8192;
+/// A batch's bytes in its file and its rows, and the bytes of the row groups that are decoded at once.
+const SMALL_BATCHES: (i64, i64, &str) = (1 << 20, 8192, "64mb");
+const LARGE_BATCHES: (i64, i64, &str) = (64 << 20, 1 << 19, "1gb");
 
 pub struct TableSource {
     name: Name,
@@ -96,10 +97,49 @@ impl TableSource {
         Ok(builder)
     }
 
+    /// Paimon decodes one batch ahead in each row group, so only `large` batches keep several cores busy. Nothing is
+    /// read until the first is asked for.
+    fn batches(&self, data: &DataSplit, large: bool) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
+        let rows = data.merged_row_count().unwrap_or(data.row_count()).max(1);
+        let cells = data.data_files().iter().filter(|file| !file.file_name.ends_with(".blob"));
+        let row_bytes = cells.map(|file| file.file_size).sum::<i64>() / rows + 1;
+        let (most_bytes, most_rows, in_flight) = if large { LARGE_BATCHES } else { SMALL_BATCHES };
+        let table = self.found.with(&[
+            ("blob-as-descriptor", "true"),
+            ("read.batch-size", &(most_bytes / row_bytes).clamp(1, most_rows).to_string()),
+            ("read.parquet.row-group.max-inflight-bytes", in_flight),
+        ]);
+        let files = self.found.files.clone();
+        let mut batches =
+            files.run(async { self.builder(&table)?.new_read()?.to_arrow(std::slice::from_ref(data)) })?;
+        Ok(std::iter::from_fn(move || files.run(async { batches.next().await.transpose() }).transpose()))
+    }
+
     fn unreadable(&self) -> impl Fn(Error) -> Error + Clone + use<> {
         let name = self.name.clone();
         move |error| error.at(format!("cannot read the table `{name}`"))
     }
+}
+
+/// The `large` batches, and the rest in `small` ones if one fails: it may hold more text than Arrow's offsets allow.
+fn falling_back<I: Iterator<Item = Result<RecordBatch>>>(
+    mut large: Option<I>,
+    mut small: I,
+) -> impl Iterator<Item = I::Item> {
+    let mut given = 0;
+    std::iter::from_fn(move || {
+        if let Some(batches) = &mut large {
+            match batches.next()? {
+                Ok(batch) => return Some(Ok(batch).inspect(|batch| given += batch.num_rows())),
+                Err(_) => large = None,
+            }
+        }
+        Some(small.next()?.map(|batch| {
+            let skipped = given.min(batch.num_rows());
+            given -= skipped;
+            batch.slice(skipped, batch.num_rows() - skipped)
+        }))
+    })
 }
 
 /// The rows of `batch`. With `_ROW_ID` among its columns, that numbers them.
@@ -149,20 +189,12 @@ impl Source for TableSource {
     fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
         let (data, start) = self.splits.lock()[split.input].clone();
         let rows = data.merged_row_count().unwrap_or(data.row_count()).max(1);
-        let cells = data.data_files().iter().filter(|file| !file.file_name.ends_with(".blob"));
-        let row_bytes = cells.map(|file| file.file_size).sum::<i64>() / rows + 1;
-        let table = self.found.with(&[
-            ("blob-as-descriptor", "true"),
-            ("read.batch-size", &(BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS).to_string()),
-            ("read.parquet.row-group.max-inflight-bytes", "64mb"),
-        ]);
-        let (files, unreadable) = (self.found.files.clone(), self.unreadable());
-        let mut batches =
-            files.run(async { self.builder(&table)?.new_read()?.to_arrow(&[data]) }).map_err(&unreadable)?;
+        let (unreadable, small) = (self.unreadable(), self.batches(&data, false));
+        let large = self.usage.is_gathered.load(Relaxed).then(|| self.batches(&data, true));
+        let batches = falling_back(large.transpose().map_err(&unreadable)?, small.map_err(&unreadable)?);
         let videos = self.usage.video_columns.get().map(Vec::as_slice).unwrap_or_default();
         let references = References::of(&self.schema, videos, &self.found).map(Arc::new);
         let mut first = start;
-        let batches = std::iter::from_fn(move || files.run(async { batches.next().await.transpose() }).transpose());
         Ok(Box::new(batches.flat_map(move |batch| match batch {
             Ok(batch) => {
                 let count = batch.num_rows() as u64;

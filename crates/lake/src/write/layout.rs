@@ -116,8 +116,6 @@ impl Layout {
         let is_described = target.form() == Form::Descriptor;
         let types = self.types(primary_keys.is_empty() || is_described)?;
         let mut schema = Schema::builder().option(INFERRED, "true").comment(creation.comment.clone());
-        // Paimon's own choice, zstd, takes as long as all the rest of writing.
-        schema = schema.option("file.compression", "snappy");
         if primary_keys.is_empty() && self.columns.values().any(|column| column.holds_media) {
             schema = schema.option("row-tracking.enabled", "true").option("data-evolution.enabled", "true");
         }

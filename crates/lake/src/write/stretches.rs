@@ -24,6 +24,8 @@ const MOST_BYTES: u64 = 64 << 20;
 const LONGEST: Duration = Duration::from_secs(15 * 60);
 /// The batches that may wait for the one writer of a table with primary keys.
 const KEYED_QUEUE: usize = 16;
+/// A row group is held in memory until it is whole.
+const GROUP_SIZE: (&str, &str) = ("write.parquet-buffer-size", "16mb");
 const SAMPLE_ROWS: usize = 256;
 
 pub struct Fitted {
@@ -68,6 +70,8 @@ fn write(found: Found, overwrites: bool, batches: Receiver<Fitted>, is_abandoned
     let plain = batches.peek().map(|first| without_dictionary(&first.batch)).unwrap_or_default();
     let plain = plain.iter().filter(|key| !found.table.schema().options().contains_key(*key));
     let options = plain.map(|key| (key.as_str(), "false")).chain([("blob.copy-buffer-size", "4mb")]);
+    let has_size = found.table.schema().options().contains_key(GROUP_SIZE.0);
+    let options = options.chain((!has_size).then_some(GROUP_SIZE));
     // The writer of ORC has no compression.
     let is_orc = found.table.schema().options().get("file.format").is_some_and(|it| it.eq_ignore_ascii_case("orc"));
     let options = options.chain(is_orc.then_some(("file.compression", "none")));

@@ -31,9 +31,10 @@ impl Config for FromVideo {
         // A missing package does not make the recipe wrong, so `check` only mentions it.
         let missing = torch.check().map_or(", which is not installed", |_| "");
         let note = format!("{} on PyTorch{missing}", self.hf_video_blip);
-        let load = Box::new(move |_| torch.load());
+        let (checked, load) = (torch.check().map(drop), Box::new(move |_| torch.load()));
         let (runtime, name) = (model::runtime(build), self.hf_video_blip);
-        let revision = Box::new(move || Ok(key_of(&("VideoBLIP", runtime.revision(&name)?))));
+        let revision =
+            Box::new(move || checked.clone().and_then(|()| Ok(key_of(&("VideoBLIP", runtime.revision(&name)?)))));
         self.options.build(Backend { revision, load, note, concurrency: None, system_prompt: None }, build)
     }
 }

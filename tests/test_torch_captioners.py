@@ -11,7 +11,7 @@ import pytest
 import torch
 import transformers
 from PIL import Image
-from tamis._torch import Captioner, load_captioner
+from tamis._torch.captioners import Captioner, load_captioner
 from tiny_models import make_chat_model, make_tiling_chat_model, make_video_blip
 
 Frame = tuple[int, int, bytes]
@@ -51,7 +51,7 @@ def folders(tmp_path_factory: pytest.TempPathFactory) -> dict[str, Path]:
 
 
 def load(folders: dict[str, Path], kind: str) -> Captioner:
-    return load_captioner("chat" if kind == "chat" else "video_blip", str(folders[kind]), False, 1)
+    return load_captioner("chat" if kind == "chat" else "video_blip", str(folders[kind]), False, 1, "cpu")
 
 
 @pytest.fixture(scope="module", params=["opt", "chat"])
@@ -163,16 +163,16 @@ def test_control_tokens_in_a_chat_prompt_stay_text(folders: dict[str, Path]) -> 
 
 
 def test_a_frame_is_one_tile(tmp_path: Path) -> None:
-    chat = load_captioner("chat", str(make_tiling_chat_model(tmp_path)), False, 1)
+    chat = load_captioner("chat", str(make_tiling_chat_model(tmp_path)), False, 1, "cpu")
     assert chat._inputs([picture(1), picture(2)], None, None)["pixel_values"].shape == (1, 2, 3, 32, 32)
     assert caption(chat) != caption(chat, frames=(3,))
 
 
 def test_a_model_of_the_other_architecture_is_refused(folders: dict[str, Path]) -> None:
     with pytest.raises(ValueError, match="not BLIP-2"):
-        load_captioner("video_blip", str(folders["chat"]), False, 1)
+        load_captioner("video_blip", str(folders["chat"]), False, 1, "cpu")
     with pytest.raises(ValueError, match="not a chat model"):
-        load_captioner("chat", str(folders["opt"]), False, 1)
+        load_captioner("chat", str(folders["opt"]), False, 1, "cpu")
 
 
 def test_missing_weights_are_not_made_up(folders: dict[str, Path], tmp_path: Path) -> None:
@@ -181,4 +181,4 @@ def test_missing_weights_are_not_made_up(folders: dict[str, Path], tmp_path: Pat
     config["qformer_config"]["num_hidden_layers"] += 1
     (folder / "config.json").write_text(json.dumps(config))
     with pytest.raises(ValueError, match=r"lacks \d+ of the weights"):
-        load_captioner("video_blip", str(folder), False, 1)
+        load_captioner("video_blip", str(folder), False, 1, "cpu")

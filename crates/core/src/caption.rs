@@ -52,29 +52,3 @@ pub trait Captioner: Send + Sync {
     /// Returns `request.count` captions as plain, trimmed text.
     fn caption(&self, request: &CaptionRequest) -> Result<Vec<String>>;
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TorchArchitecture {
-    /// BLIP-2 with the vision tokens of all frames joined.
-    VideoBlip,
-    /// Any image-text-to-text model with a chat template.
-    Chat,
-}
-
-#[derive(Clone, Debug)]
-pub struct TorchModel {
-    pub architecture: TorchArchitecture,
-    /// A hub id or a folder.
-    pub name: String,
-    pub trust_remote_code: bool,
-    /// CPU threads that one call may use.
-    pub threads: usize,
-}
-
-/// PyTorch, which only the Python package can supply.
-pub trait TorchRuntime: Send + Sync {
-    /// Fails, naming what to install, when PyTorch is missing. Imports nothing heavy.
-    fn check(&self) -> Result<()>;
-
-    fn load_captioner(&self, model: &TorchModel) -> Result<Box<dyn Captioner>>;
-}

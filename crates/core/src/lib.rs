@@ -16,6 +16,7 @@ mod setup;
 mod source;
 pub mod stamp;
 pub mod storage;
+pub mod torch;
 mod value;
 
 pub use arguments::{Arguments, Callable, Given, NodeRef, Pairs, Rest};

@@ -123,6 +123,7 @@ impl Entry {
         settings.text_key = common.text_key.unwrap_or_else(|| settings.text_key.clone());
         settings.video_key = common.video_key.unwrap_or_else(|| settings.video_key.clone());
         settings.skip_op_error = common.skip_op_error.unwrap_or(settings.skip_op_error);
+        settings.accelerator = common.accelerator.or(settings.accelerator);
         let operator = make(params, build);
         let flow = (build.mistakes.len() == before).then(|| Flow::Step(build.add(operator)));
         build.settings = outer;

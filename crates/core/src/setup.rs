@@ -9,9 +9,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::caption::TorchRuntime;
 use crate::params::{Mistake, NoEffect};
 use crate::storage::Store;
+use crate::torch::{Accelerator, TorchRuntime};
 use crate::{Callable, Error, Flow, Function, Interpreter, Memory, NodeRef, Operator, Result, Source, Step};
 
 /// What only the embedding program can supply.
@@ -23,11 +23,22 @@ pub struct Host {
     pub openvino_libs: Option<PathBuf>,
     /// Shows the user a message, such as that a download has begun.
     pub notify: Arc<dyn Fn(&str) + Send + Sync>,
+    /// A folder that takes everything that the plan would write, so that a trial leaves no trace.
+    pub sandbox: Option<PathBuf>,
+}
+
+impl Host {
+    /// Where what is meant for `path` is written.
+    pub fn output(&self, path: PathBuf) -> PathBuf {
+        let Some(sandbox) = self.sandbox.as_ref().filter(|sandbox| !path.starts_with(sandbox)) else { return path };
+        let folder = format!("{:x}", crate::key_of(&path.as_os_str()));
+        sandbox.join(folder).join(path.file_name().unwrap_or("output".as_ref()))
+    }
 }
 
 impl Default for Host {
     fn default() -> Self {
-        Self { torch: None, python: None, openvino_libs: None, notify: Arc::new(|_| ()) }
+        Self { torch: None, python: None, openvino_libs: None, notify: Arc::new(|_| ()), sandbox: None }
     }
 }
 
@@ -41,12 +52,13 @@ pub struct Common {
     pub video_key: Option<String>,
     /// Whether the run goes on after a row fails in this step; by default the recipe's.
     pub skip_op_error: Option<bool>,
+    /// Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is installed.
+    pub accelerator: Option<Accelerator>,
     image_key: NoEffect,
     audio_key: NoEffect,
     batch_size: NoEffect,
     batch_mode: NoEffect,
     num_proc: NoEffect,
-    accelerator: NoEffect,
     num_cpus: NoEffect,
     num_gpus: NoEffect,
     memory: NoEffect,
@@ -64,6 +76,7 @@ pub struct Settings {
     pub text_key: String,
     pub video_key: String,
     pub skip_op_error: bool,
+    pub accelerator: Option<Accelerator>,
     /// Where relative media paths start; by default the folder of the row's file.
     pub media_root: Option<PathBuf>,
     /// Stands for a video in a text.

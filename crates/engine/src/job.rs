@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tamis_core::{Error, Flow, Past, RejectSink, Result, Sink, Source, Split, Step};
+use tamis_core::{Effects, Error, Flow, Past, RejectSink, Result, Sink, Source, Split, Step};
 
 use crate::driver::Driver;
 use crate::journal::Keeper;
@@ -81,8 +81,9 @@ impl Job<'_> {
         });
         let summary = |&step: &usize| {
             let traits = self.steps[step].operator.traits();
+            let at_once = traits.effects.has(Effects::STATE).then_some(1).or(traits.concurrency);
             let (load_seconds, fans_out, output) = (load_seconds[step], traits.fans_out, traits.output);
-            (step, StepSummary { load_seconds, fans_out, output, ..tallies[step].summary() })
+            (step, StepSummary { load_seconds, fans_out, output, at_once, ..tallies[step].summary() })
         };
         (Summary::new(reading.summary(), program.steps.iter().map(summary).collect(), self.flow, totals), result)
     }

@@ -24,6 +24,9 @@ pub struct StepSummary {
     pub output: Option<PathBuf>,
     #[serde(skip)]
     pub fans_out: bool,
+    /// How many rows it takes at once, unless that is as many as there are cores.
+    #[serde(skip)]
+    pub at_once: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -40,6 +43,9 @@ pub struct Summary {
     /// many clips from the good videos cannot hide that half of the videos were lost.
     #[serde(skip)]
     pub failed_share: f64,
+    /// The time of the steps that are not listed.
+    #[serde(skip)]
+    pub unlisted_seconds: f64,
 }
 
 /// What no step counts.
@@ -78,6 +84,8 @@ impl Summary {
         let mut share = (weight * reading.failed as f64).max(totals.unreadable_share);
         weigh(flow, weight, &mut steps.iter().map(|(place, step)| (*place, step)).collect(), &mut share);
         // A step without a name only serves another.
+        let unlisted_seconds =
+            steps.iter().filter(|(_, step)| step.name.is_empty()).map(|(_, step)| step.seconds).sum();
         let named = steps.into_iter().map(|(_, step)| step).filter(|step| !step.name.is_empty());
         let operators: Vec<_> = [reading].into_iter().chain(named).collect();
         Self {
@@ -87,6 +95,7 @@ impl Summary {
             failed: operators.iter().map(|step| step.failed).sum(),
             seconds: 0.0,
             operators,
+            unlisted_seconds,
             failed_share: share.min(1.0),
         }
     }

@@ -76,6 +76,11 @@ impl Catalog {
         (*catalog).clone().ok_or_else(|| Error::usage("no table can be used until the catalog's options are right"))
     }
 
+    pub(crate) fn in_folder(self, warehouse: &std::path::Path) -> Self {
+        let options = [("warehouse".to_owned(), warehouse.to_string_lossy().into_owned())];
+        Self { options: Arc::new(options.into()), rest: None, ..self }
+    }
+
     fn warehouse(&self) -> std::path::PathBuf {
         storage::absolute(self.options.get("warehouse").map_or(DEFAULT_WAREHOUSE, String::as_str).as_ref())
     }

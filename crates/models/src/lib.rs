@@ -4,6 +4,7 @@
 
 mod aesthetics;
 mod classifier;
+mod devices;
 mod dual_encoder;
 mod files;
 mod openvino;
@@ -15,6 +16,7 @@ mod transformer;
 
 pub use aesthetics::Aesthetics;
 pub use classifier::Classifier;
+pub use devices::{Devices, device_time};
 pub use dual_encoder::DualEncoder;
 pub use files::{Hub, check_name};
 pub use pixels::{Filter, resize};

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use tamis_core::Result;
 
-use crate::Hub;
+use crate::{Devices, Hub};
 
 /// Receives messages for the user, such as the start of a download.
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
@@ -24,6 +25,8 @@ pub enum FastPath {
     Bfloat16,
     /// Tamis's own 16-bit integer kernel.
     Int16,
+    /// PyTorch in float16, on a GPU or an NPU.
+    Float16,
     /// Float32, so there is nothing to gain from scoring again.
     None,
 }
@@ -47,6 +50,7 @@ pub struct Runtime {
     pub(crate) notify: Notify,
     pub(crate) hub: Hub,
     pub(crate) fast_path: FastPath,
+    pub(crate) devices: Option<Arc<Devices>>,
 }
 
 impl Runtime {
@@ -54,7 +58,21 @@ impl Runtime {
     /// how many calls may run at once.
     pub fn new(openvino_libs: Option<PathBuf>, threads: usize, notify: Notify) -> Self {
         let hub = Hub::from_variables(|name| std::env::var(name).ok());
-        Self { openvino_libs, threads: threads.max(1), notify, hub, fast_path: FastPath::of_this_cpu() }
+        Self { openvino_libs, threads: threads.max(1), notify, hub, fast_path: FastPath::of_this_cpu(), devices: None }
+    }
+
+    /// Has the layers of vision towers run there, if there are any.
+    #[must_use]
+    pub fn with_devices(self, devices: Option<Arc<Devices>>) -> Self {
+        Self { devices, ..self }
+    }
+
+    pub fn devices(&self) -> Result<&[String]> {
+        self.devices.as_deref().map_or(Ok(&[]), Devices::all)
+    }
+
+    pub(crate) fn fast_path(&self) -> Result<FastPath> {
+        Ok(if self.devices()?.is_empty() { self.fast_path } else { FastPath::Float16 })
     }
 
     /// Replaces the hub that the environment describes.

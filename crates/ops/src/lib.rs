@@ -10,6 +10,7 @@ mod video;
 
 pub use export::{ExportRows, MediaForm, SOURCE_PATH, VIDEOS};
 pub use layout::Layout;
+pub use model::DEVICE_TIME;
 use tamis_core::Registry;
 pub use video::lend::{Lender, Lent};
 

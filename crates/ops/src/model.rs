@@ -1,12 +1,16 @@
 //! How operators reach models, and when they trust the fast path.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Context, Error, ErrorKind, Result};
-use tamis_models::{FastPath, Precision, Runtime};
+use tamis_core::{Build, Context, Error, ErrorKind, Result, Settings};
+use tamis_models::{Devices, FastPath, Precision, Runtime};
 
+/// The counter of the time that a step's model has spent on a GPU or an NPU.
+pub const DEVICE_TIME: &str = "device_microseconds";
 /// Room for the interpreter.
 const LOADING_STACK_BYTES: usize = 16 << 20;
 
@@ -27,10 +31,21 @@ impl From<PrecisionChoice> for Precision {
     }
 }
 
-/// The plan's one runtime.
+/// The plan's runtime for the step's accelerator.
 pub fn runtime(build: &mut Build) -> Arc<Runtime> {
-    let (host, threads) = (build.host, build.settings.threads);
-    build.shared.get_or(|| Runtime::new(host.openvino_libs.clone(), threads, host.notify.clone()))
+    let (host, Settings { threads, accelerator, .. }) = (build.host, &build.settings);
+    let make = || {
+        let devices = Devices::new(host.torch.clone(), *accelerator, host.notify.clone());
+        let runtime = Runtime::new(host.openvino_libs.clone(), *threads, host.notify.clone());
+        Arc::new(runtime.with_devices(Some(devices.into())))
+    };
+    build
+        .shared
+        .get_or(Mutex::<HashMap<_, Arc<Runtime>>>::default)
+        .lock()
+        .entry(*accelerator)
+        .or_insert_with(make)
+        .clone()
 }
 
 /// A model that is named when the plan is built and loaded when it runs.
@@ -117,7 +132,7 @@ impl Margin {
             Margin::Plain { bfloat16, int16 } => ((score - bound) / score.abs().max(1.0), bfloat16, int16),
         };
         match fast_path {
-            FastPath::Bfloat16 => distance.abs() < bfloat16,
+            FastPath::Bfloat16 | FastPath::Float16 => distance.abs() < bfloat16,
             FastPath::Int16 => distance.abs() < int16,
             FastPath::None => false,
         }

@@ -64,7 +64,7 @@ fn step(name: &str, given: &Json) -> Json {
         _ => given.clone(),
     };
     if let Some(given) = given.as_object_mut() {
-        given.remove("skip_op_error");
+        given.retain(|key, _| key != "skip_op_error" && key != "accelerator");
         if name == "custom_operator" {
             given.entry("path").and_modify(|path| *path = code(path.as_str().unwrap_or_default().as_ref()));
         }

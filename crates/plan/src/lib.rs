@@ -3,6 +3,7 @@
 mod allowance;
 mod assemble;
 pub mod direct;
+mod estimate;
 mod flow;
 mod foreign;
 mod identity;
@@ -18,11 +19,13 @@ mod plan;
 mod recipe;
 mod resume;
 mod run;
+mod sample;
 
 use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
+pub use estimate::Estimate;
 pub use plan::Plan;
 pub use resume::Supervision;
 pub use run::{Caller, Ending, Report};

@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::{Mistake, OneOrMany, Params};
+use tamis_core::torch::Accelerator;
 use tamis_core::{Error, Host, Memory, Result, Settings, storage};
 use tamis_lake::Catalog;
 use tamis_state::Start;
@@ -42,6 +43,8 @@ pub struct RunOptions {
     restart: bool,
     /// Whether to do only the rows again that failed in the last run, and keep the results of the others.
     retry_failed: bool,
+    /// Where models run: `cpu`, `cuda` or `npu`; by default on a GPU or an NPU if there is one and PyTorch is installed.
+    accelerator: Option<Accelerator>,
     /// Where relative media paths start; by default the folder of the file that holds the row.
     media_root: Option<PathBuf>,
     /// The text column. Of a list, the first is used.
@@ -73,6 +76,7 @@ impl Default for RunOptions {
             python_timeout: tamis_workers::Options::default().timeout,
             media_timeout: 600.0,
             cache_dir: None,
+            accelerator: None,
             restart: false,
             retry_failed: false,
             media_root: None,
@@ -140,6 +144,14 @@ impl RunOptions {
         (stores, catalog.ok().filter(|_| mistakes.len() == known))
     }
 
+    /// A trial has a work folder of its own, and remembers nothing.
+    pub fn in_sandbox(&mut self, host: &Host) {
+        if let Some(sandbox) = &host.sandbox {
+            (self.work_dir, self.cache_dir) = (Some(sandbox.with_file_name("work")), None);
+            (self.restart, self.retry_failed, self.allow_failed) = (true, false, Some("100%".to_owned()));
+        }
+    }
+
     pub fn workers(&self) -> tamis_workers::Options {
         let (image_key, audio_key) = (self.image_key.clone(), self.audio_key.clone());
         tamis_workers::Options { timeout: self.python_timeout, image_key, audio_key }
@@ -178,6 +190,7 @@ impl RunOptions {
             text_key: self.text_keys.clone().into_vec().into_iter().next().unwrap_or_else(|| "text".to_owned()),
             video_key: self.video_key.clone(),
             skip_op_error: self.skip_op_error,
+            accelerator: self.accelerator,
             media_root,
             video_token: self.video_special_token.clone(),
             chunk_end_token: self.eoc_special_token.clone(),

@@ -42,7 +42,7 @@ impl Assembler<'_> {
             columns: None,
             media: Form::Path,
             media_keys: vec![settings.video_key.clone(), options.image_key.clone(), options.audio_key.clone()],
-            folder: self.clips_folder(output),
+            folder: build.host.output(self.clips_folder(output)),
             flat_stats: output.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("parquet")),
             one_video: layout.row_per_clip.unwrap_or(false),
             writes_media: !layout.columns.is_empty() || reads_blobs,

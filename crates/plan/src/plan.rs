@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tamis_core::{Flow, Result, Source, Step};
+use tamis_core::{Context, Error, Flow, Result, Source, Step};
 use tamis_io::Export;
 use tamis_lake::Sources;
 
@@ -41,6 +41,24 @@ impl Plan {
         self.source.as_ref().is_some_and(|source| source.is_open_ended())
     }
 
+    pub(crate) fn input(&self) -> Result<Arc<dyn Source>> {
+        self.source.clone().ok_or_else(|| {
+            Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
+        })
+    }
+
+    /// Loads each model, and so has its files in the cache. Returns how many steps have one.
+    pub fn fetch(self) -> Result<usize> {
+        let mut count = 0;
+        for Step { name, mut operator, .. } in self.steps {
+            if operator.version().map_err(|error| error.at(&name))? != 0 {
+                operator.open(&Context::default()).map_err(|error| error.at(&name))?;
+                count += 1;
+            }
+        }
+        Ok(count)
+    }
+
     /// The plan as `tamis check` prints it. An input that is missing is an error.
     pub fn outline(&self) -> Result<String> {
         let input = match &self.source {
@@ -68,7 +86,7 @@ struct Outline<'a> {
     marks_native: bool,
 }
 
-fn is_python(note: &str) -> bool {
+pub(crate) fn is_python(note: &str) -> bool {
     note.contains("Python")
 }
 

@@ -119,10 +119,8 @@ struct SummaryFile<'a> {
 impl Plan {
     /// An error means that the run did not start, or that its summary could not be written.
     pub fn run(self, caller: Caller, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
-        let Plan { source, mut steps, mut flow, serial, mut export, table, sources, options, job, .. } = self;
-        let source = source.ok_or_else(|| {
-            Error::usage("the recipe names no input").hint("set `dataset_path` in it, or add `--dataset_path PATH`")
-        })?;
+        let source = self.input()?;
+        let Plan { mut steps, mut flow, serial, mut export, table, sources, options, job, .. } = self;
         let source = if caller.stops_at_once { Arc::new(Whole(source)) } else { source };
         let (began, store) = (Instant::now(), &options.settings.store);
         let mut work = WorkDir::open(&options.work_dir)?;

@@ -1,10 +1,10 @@
-//! `tamis run`, `check` and `ops`.
+//! `tamis run`, `check`, `estimate` and `ops`.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use tamis_core::{Error, ErrorKind, Host};
+use tamis_core::{Error, ErrorKind, Host, counted};
 use tamis_plan::manual::{self, Page};
 use tamis_plan::{Caller, Ending, Plan, Supervision};
 
@@ -60,7 +60,11 @@ fn command() -> Command {
         .bin_name("tamis")
         .arg_required_else_help(true)
         .subcommand(with_recipe("run", "Run a recipe or a flow"))
-        .subcommand(with_recipe("check", "Find every mistake and print the plan, without reading data"))
+        .subcommand(with_recipe("check", "Find every mistake and print the plan; `--fetch` downloads its models"))
+        .subcommand(with_recipe(
+            "estimate",
+            "Predict time, memory and output; takes `--sample ROWS` and `--deadline 2h`",
+        ))
         .subcommand(
             Command::new("ops")
                 .about("List the operators, loaders and functions, or show one's manual")
@@ -86,10 +90,8 @@ pub fn main(arguments: Vec<String>, host: Host, stop: &Stop, supervision: Option
     };
     let result = match matches.subcommand() {
         Some(("run", matches)) => run(matches, host, stop, supervision),
-        Some(("check", matches)) => {
-            let plan = plan(matches, &Host { notify: Arc::new(show::message), ..host });
-            plan.and_then(|plan| show::plan(&plan).map(|()| DONE).map_err(|it| vec![it]))
-        }
+        Some(("check", matches)) => check(matches, &Host { notify: Arc::new(show::message), ..host }),
+        Some(("estimate", matches)) => estimate(matches, host, stop),
         Some(("ops", matches)) => ops(matches).map(|()| DONE).map_err(|error| vec![error]),
         _ => Ok(MISTAKE),
     };
@@ -103,17 +105,58 @@ pub fn main(arguments: Vec<String>, host: Host, stop: &Stop, supervision: Option
     })
 }
 
-fn plan(matches: &ArgMatches, host: &Host) -> Result<Plan, Vec<Error>> {
-    let path: &String = matches.get_one("FILE").expect("required");
-    let options: Vec<String> = matches.get_many("OPTIONS").into_iter().flatten().cloned().collect();
-    tamis_plan::compile(path, &options, host)
+fn options(matches: &ArgMatches) -> Vec<String> {
+    matches.get_many("OPTIONS").into_iter().flatten().cloned().collect()
+}
+
+fn plan(matches: &ArgMatches, options: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
+    tamis_plan::compile(matches.get_one::<String>("FILE").expect("required"), options, host)
+}
+
+/// Takes an option of the command itself out of those of the file.
+fn take<T>(
+    options: &mut Vec<String>,
+    name: &str,
+    takes: &str,
+    read: fn(&str) -> Option<T>,
+) -> Result<Option<T>, Vec<Error>> {
+    let Some(place) = options.iter().position(|it| it.split('=').next() == Some(name)) else { return Ok(None) };
+    let joined = options.remove(place).split_once('=').map(|(_, value)| value.to_owned());
+    let value = joined.or_else(|| (place < options.len()).then(|| options.remove(place))).unwrap_or_default();
+    read(&value).map(Some).ok_or_else(|| vec![Error::usage(format!("{name} takes {takes}, not `{value}`"))])
+}
+
+fn check(matches: &ArgMatches, host: &Host) -> Result<u8, Vec<Error>> {
+    let (fetches, options): (Vec<_>, Vec<_>) = options(matches).into_iter().partition(|it| it == "--fetch");
+    let plan = plan(matches, &options, host)?;
+    show::plan(&plan).map_err(|error| vec![error])?;
+    if !fetches.is_empty() {
+        let count = plan.fetch().map_err(|error| vec![error])?;
+        show::output(&format!("The models of {} are here, and load.\n", counted(count, "step")));
+    }
+    Ok(DONE)
+}
+
+fn estimate(matches: &ArgMatches, host: Host, stop: &Stop) -> Result<u8, Vec<Error>> {
+    let mut options = options(matches);
+    let rows = take(&mut options, "--sample", "a number of rows", |it| it.parse().ok().filter(|&rows| rows > 0))?;
+    let deadline =
+        take(&mut options, "--deadline", "a time such as `200m` or `2h`", |it| humantime::parse_duration(it).ok())?;
+    let folder = tempfile::TempDir::with_prefix("tamis-").map_err(|cause| vec![Error::run(cause)])?;
+    let (bar, sandbox) = (Arc::new(Bar::default()), folder.path().join("output"));
+    let notified = bar.clone();
+    let host = Host { notify: Arc::new(move |message| notified.say(message)), sandbox: Some(sandbox.clone()), ..host };
+    let estimate = plan(matches, &options, &host)?.estimate(rows, &sandbox, stop.asked.clone(), &|it| bar.update(it));
+    bar.clear();
+    crate::estimate::show(&estimate.map_err(|error| vec![error])?, deadline);
+    Ok(DONE)
 }
 
 fn run(matches: &ArgMatches, host: Host, stop: &Stop, supervision: Option<Supervision>) -> Result<u8, Vec<Error>> {
     let bar = Arc::new(Bar::default());
     let notified = bar.clone();
     let host = Host { notify: Arc::new(move |message| notified.say(message)), ..host };
-    let plan = plan(matches, &host)?;
+    let plan = plan(matches, &options(matches), &host)?;
     show::ignored_files(&plan);
     stop.is_gentle.store(plan.is_open_ended(), Relaxed);
     let report =

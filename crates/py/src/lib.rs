@@ -3,6 +3,7 @@
 mod api;
 mod cli;
 mod direct;
+mod estimate;
 mod interpreter;
 mod progress;
 mod show;

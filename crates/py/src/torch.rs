@@ -2,8 +2,9 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-use tamis_core::caption::{CaptionRequest, Captioner, DEFAULT_PROMPT, TorchArchitecture, TorchModel, TorchRuntime};
+use pyo3::types::{PyByteArray, PyBytes};
+use tamis_core::caption::{CaptionRequest, Captioner, DEFAULT_PROMPT};
+use tamis_core::torch::{LayerForm, Layers, TorchArchitecture, TorchModel, TorchRuntime};
 use tamis_core::{Error, Result};
 
 const PACKAGES: [&str; 4] = ["torch", "torchvision", "transformers", "PIL"];
@@ -22,14 +23,42 @@ impl TorchRuntime for Torch {
         })
     }
 
+    fn devices(&self, kind: &str) -> Result<Vec<String>> {
+        Python::attach(|py| py.import("tamis._torch.devices")?.call_method1("visible", (kind,))?.extract())
+            .map_err(Error::run)
+    }
+
+    fn load_layers(
+        &self,
+        form: &LayerForm,
+        weights: &dyn Fn(usize) -> Result<Vec<Vec<f32>>>,
+        device: &str,
+        is_half: bool,
+    ) -> Result<Box<dyn Layers>> {
+        let failed = |cause: PyErr| Error::run(format!("on the device `{device}`: {cause}"));
+        let arguments = (serde_json::to_string(form).map_err(Error::run)?, device, is_half);
+        let made =
+            Python::attach(|py| py.import("tamis._torch.layers")?.call_method1("Layers", arguments).map(Bound::unbind));
+        let layers = made.map_err(failed)?;
+        for index in 0..form.layers {
+            let tensors = weights(index)?;
+            let added = Python::attach(|py| {
+                let tensors: Vec<_> = tensors.iter().map(|it| PyByteArray::new(py, bytemuck::cast_slice(it))).collect();
+                layers.call_method1(py, "add", (tensors,)).map(drop)
+            });
+            added.map_err(failed)?;
+        }
+        Ok(Box::new(TorchLayers(layers)))
+    }
+
     fn load_captioner(&self, model: &TorchModel) -> Result<Box<dyn Captioner>> {
         let architecture = match model.architecture {
             TorchArchitecture::VideoBlip => "video_blip",
             TorchArchitecture::Chat => "chat",
         };
-        let arguments = (architecture, &model.name, model.trust_remote_code, model.threads);
+        let arguments = (architecture, &model.name, model.trust_remote_code, model.threads, &model.device);
         let loaded = Python::attach(|py| {
-            PyResult::Ok(py.import("tamis._torch")?.call_method1("load_captioner", arguments)?.unbind())
+            PyResult::Ok(py.import("tamis._torch.captioners")?.call_method1("load_captioner", arguments)?.unbind())
         });
         let captioner = loaded.map_err(|cause| {
             Error::run(format!("cannot load `{}`: {cause}", model.name))
@@ -37,6 +66,19 @@ impl TorchRuntime for Torch {
         })?;
         let default_prompt = (model.architecture == TorchArchitecture::Chat).then_some(DEFAULT_PROMPT);
         Ok(Box::new(TorchCaptioner { captioner, default_prompt }))
+    }
+}
+
+struct TorchLayers(Py<PyAny>);
+
+impl Layers for TorchLayers {
+    fn forward(&self, tokens: &[f32]) -> Result<Option<Vec<f32>>> {
+        let output = Python::attach(|py| -> PyResult<_> {
+            let output =
+                self.0.bind(py).call_method1("forward", (PyByteArray::new(py, bytemuck::cast_slice(tokens)),))?;
+            Ok(output.cast::<PyBytes>().ok().map(|bytes| bytemuck::pod_collect_to_vec(bytes.as_bytes())))
+        });
+        output.map_err(|cause| Error::run(format!("the model failed: {cause}")))
     }
 }
 

@@ -45,6 +45,7 @@ impl Processor for WriteFiles {
             let given = &self.output_format;
             return Err(Error::usage(format!("`output_format` takes 'auto', 'json' or 'str', not '{given}'")));
         }
+        self.output_dir = build.host.output(self.output_dir);
         self.content_key.take_if(|key| key.is_empty());
         let (root, store) = (self.output_dir.clone(), build.settings.store.clone());
         build.step(Files { options: self, root, store, written: Mutex::default() })

@@ -69,6 +69,7 @@ fn step(path: PathBuf, keys: Vec<Value>, codec: Codec, expected: Expected, build
         return Err(Error::usage("a Parquet file cannot be read until it is complete, and this input never ends")
             .hint("give the flow a `limit`, or use `WriteJson`"));
     }
+    let path = build.host.output(path);
     claim(&path, None, build)?;
     let scratch = build.settings.memory.spill_folder.clone();
     let (expected, store) = (expected.in_plan(build), build.settings.store.clone());

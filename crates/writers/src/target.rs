@@ -39,8 +39,8 @@ pub fn is_gzip(mode: Option<&str>) -> Result<bool> {
 
 impl Target {
     /// Lines of UTF-8 that replace the file.
-    pub fn new(mut path: PathBuf, mode: Option<&str>, build: &Build) -> Result<Self> {
-        let gzip = is_gzip(mode)?;
+    pub fn new(path: PathBuf, mode: Option<&str>, build: &Build) -> Result<Self> {
+        let (mut path, gzip) = (build.host.output(path), is_gzip(mode)?);
         if gzip && Compression::of(&path) != Some(Compression::Gzip) && !names_folder(&path) && is_regular(&path) {
             path.add_extension("gz");
         }

@@ -10,14 +10,15 @@ import torch
 from PIL import Image
 from transformers.utils import logging
 
+from . import devices
+
 _LOCK = threading.Lock()
 
 
 @contextmanager
 def exclusive_torch(threads: int, seed: int = 0) -> Iterator[None]:
     """Borrow the process-wide random state, thread count and log settings, and put them back afterwards."""
-    on_gpu = torch.cuda.is_available()
-    with _LOCK, torch.random.fork_rng([torch.cuda.current_device()] if on_gpu else []), ExitStack() as restore:
+    with _LOCK, torch.random.fork_rng([]), ExitStack() as restore:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
         restore.callback(logging.set_verbosity, logging.get_verbosity())
         if logging.is_progress_bar_enabled():
@@ -26,19 +27,12 @@ def exclusive_torch(threads: int, seed: int = 0) -> Iterator[None]:
         logging.set_verbosity_error()
         torch.set_num_threads(threads)
         torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            torch.cuda.manual_seed(seed)
         yield
 
 
-def load_model(model_class: Any, name: str, trust_remote_code: bool) -> Any:
-    """Load in half precision on a CUDA device if there is one, else in float32 on the CPU."""
-    device, dtype = "cpu", torch.float32
-    if torch.cuda.is_available():
-        device = "cuda"
-        dtype = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+def load_model(model_class: Any, name: str, trust_remote_code: bool, device: str) -> Any:
     model, report = model_class.from_pretrained(
-        name, dtype=dtype, trust_remote_code=trust_remote_code, output_loading_info=True
+        name, dtype=devices.half_type(device), trust_remote_code=trust_remote_code, output_loading_info=True
     )
     # transformers fills missing weights with random numbers, and such a model writes nonsense.
     if missing := sorted(report["missing_keys"]):
@@ -47,7 +41,7 @@ def load_model(model_class: Any, name: str, trust_remote_code: bool) -> Any:
 
 
 class Captioner(ABC):
-    """Writes captions for a clip's frames. Calls from several threads run one at a time."""
+    """Writes captions for a clip's frames. On the CPU, calls run one at a time; elsewhere the caller sees to that."""
 
     defaults: ClassVar[Mapping[str, Any]]
     """Arguments of `generate` that hold unless the recipe sets them."""
@@ -77,7 +71,9 @@ class Captioner(ABC):
         """
         images = [Image.frombytes("RGB", (width, height), rgb) for width, height, rgb in frames]
         options = self._options(decoding)
-        with exclusive_torch(self._threads, seed), torch.inference_mode():
+        device = str(self._language_model.device)
+        turn = exclusive_torch(self._threads, seed) if device == "cpu" else devices.current(device, seed)
+        with turn, torch.inference_mode():
             inputs = self._inputs(images, prompt, system_prompt)
             self._check_length(inputs["attention_mask"].shape[1], options["max_new_tokens"])
             if options["do_sample"]:

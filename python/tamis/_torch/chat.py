@@ -17,11 +17,11 @@ _ZERO_WIDTH_SPACE = "\u200b"
 class ChatCaptioner(Captioner):
     defaults: ClassVar[Mapping[str, Any]] = {"do_sample": False, "max_new_tokens": 128}
 
-    def __init__(self, name: str, trust_remote_code: bool, threads: int) -> None:
+    def __init__(self, name: str, trust_remote_code: bool, threads: int, device: str) -> None:
         processor = AutoProcessor.from_pretrained(name, trust_remote_code=trust_remote_code)
         if not hasattr(processor, "image_processor") or not getattr(processor, "chat_template", None):
             raise ValueError(f"{name} is not a chat model that takes pictures: it lacks a processor or a chat template")
-        model = load_model(AutoModelForImageTextToText, name, trust_remote_code)
+        model = load_model(AutoModelForImageTextToText, name, trust_remote_code, device)
         super().__init__(model, processor.tokenizer, threads)
         self._processor = processor
         self._untiled = {switch: False for switch in _TILING_SWITCHES if hasattr(processor.image_processor, switch)}

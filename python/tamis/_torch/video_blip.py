@@ -26,13 +26,13 @@ class VideoBlipCaptioner(Captioner):
         "max_new_tokens": 128,
     }
 
-    def __init__(self, name: str, trust_remote_code: bool, threads: int) -> None:
+    def __init__(self, name: str, trust_remote_code: bool, threads: int, device: str) -> None:
         kind = AutoConfig.from_pretrained(name, trust_remote_code=trust_remote_code).model_type
         if kind != "blip-2":
             raise ValueError(f"{name} is a `{kind}` model, not BLIP-2; use it in `video_captioning_from_vlm_mapper`")
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=trust_remote_code)
         self._image_processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=trust_remote_code)
-        self._model = load_model(Blip2ForConditionalGeneration, name, trust_remote_code)
+        self._model = load_model(Blip2ForConditionalGeneration, name, trust_remote_code, device)
         super().__init__(self._model.language_model, tokenizer, threads)
         # BLIP-2 on OPT ends a caption with a line break, but VideoBLIP was tuned to end it with the tokenizer's token.
         generation = self._language_model.generation_config

@@ -45,7 +45,13 @@ pub fn table_step(name: Name, writing: Writing, statistics: Vec<String>, build: 
     }
     let of_input = build.shared.get_or(InputColumns::default).0.get().map(|schema| Expected::of(schema).names);
     let expected = Expected::named(writing.columns.clone().or(of_input).unwrap_or_default()).in_plan(build);
-    let catalog = Catalog::of(build)?;
+    let (catalog, writing) = match (Catalog::of(build)?, &build.host.sandbox) {
+        (catalog, None) => (catalog, writing),
+        (catalog, Some(sandbox)) => (
+            catalog.in_folder(&sandbox.join("warehouse")),
+            Writing { mode: None, incremental: false, rebuild: false, ..writing },
+        ),
+    };
     let target = Arc::new(Target::new(name, writing, catalog).map_err(|error| error.at(place))?);
     usage.needs_row_ids.fetch_or(target.is_update(), Relaxed);
     usage.targets.lock().push(target.clone());

@@ -53,7 +53,7 @@ impl Runtime {
                 stamps.extend(entries.filter_map(|it| Some((it.file_name(), stamp::of_file(&it.path())?))));
             }
             let commit = config.parent().and_then(Path::file_name).filter(|_| files.folder.is_none());
-            Ok(key_of(&(commit, stamps, self.fast_path)))
+            Ok(key_of(&(commit, stamps, self.fast_path()?)))
         })
     }
 }

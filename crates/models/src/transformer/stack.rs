@@ -1,13 +1,15 @@
-//! A stack of encoder layers, and the three ways to run it.
+//! A stack of encoder layers, and the four ways to run it.
 
 use std::sync::OnceLock;
 
 use tamis_core::Result;
-use tamis_kernels::encoder::{self as kernel, Keep, LayerWeights, Linear, Norm};
+use tamis_core::torch::LayerForm;
+use tamis_kernels::encoder::{self as kernel, Activation, Keep, LayerWeights, Linear, Norm};
 
 use super::family::Encoder;
 use super::layer::{Parts, layer};
 use super::{Shape, Weights};
+use crate::devices::Batcher;
 use crate::files::{Element, Floats, Settings, Tensor};
 use crate::openvino::{Arithmetic, Graph, Input, Program};
 use crate::{FastPath, Precision, Runtime};
@@ -16,6 +18,7 @@ enum Engine {
     /// One OpenVINO graph that holds its own copy of all weights.
     Resident(Program),
     Int16(Box<kernel::Encoder>),
+    Devices(Batcher),
     /// Float32, one layer at a time with its weights as inputs, straight from the mapped file. It holds no weights,
     /// so it can stand beside a fast engine.
     Streamed {
@@ -49,7 +52,8 @@ impl Stack {
         first_only: bool,
     ) -> Result<Self> {
         let shape = Shape::read(config, &family.defaults)?;
-        let no_kernel = runtime.fast_path == FastPath::Int16 && empty_kernel(&shape, family).is_none();
+        let fast_path = runtime.fast_path()?;
+        let no_kernel = fast_path == FastPath::Int16 && empty_kernel(&shape, family).is_none();
         let stack = Self {
             shape,
             runtime: runtime.clone(),
@@ -58,7 +62,7 @@ impl Stack {
             qkv_bias: config.get_or("qkv_bias", true)?,
             tokens,
             first_only,
-            fast_path: if no_kernel { FastPath::None } else { runtime.fast_path },
+            fast_path: if no_kernel { FastPath::None } else { fast_path },
             fast: OnceLock::new(),
             float32: OnceLock::new(),
         };
@@ -80,6 +84,12 @@ impl Stack {
         let width = self.shape.width;
         match self.engine(precision)? {
             Engine::Resident(program) => return program.apply(&[Input::tokens(&x, width)]),
+            Engine::Devices(batcher) => {
+                let output = batcher.forward(x.clone())?;
+                // Float16 ends at 65,504.
+                let has_overflowed = precision == Precision::Fast && !output.iter().all(|value| value.is_finite());
+                return if has_overflowed { self.forward(x, Precision::Float32) } else { Ok(output) };
+            }
             Engine::Int16(kernel) if self.first_only => {
                 kernel.forward(&mut x, Keep::FirstToken);
                 x.truncate(width);
@@ -105,6 +115,8 @@ impl Stack {
     fn engine(&self, precision: Precision) -> Result<&Engine> {
         let engine = match (precision, self.fast_path) {
             (_, FastPath::None) => self.fast.get_or_init(|| self.resident(Arithmetic::Float32)),
+            (Precision::Fast, FastPath::Float16) => self.fast.get_or_init(|| self.on_devices(true)),
+            (Precision::Float32, FastPath::Float16) => self.float32.get_or_init(|| self.on_devices(false)),
             (Precision::Fast, FastPath::Bfloat16) => self.fast.get_or_init(|| self.resident(Arithmetic::Bfloat16)),
             (Precision::Fast, FastPath::Int16) => self.fast.get_or_init(|| self.int16()),
             (Precision::Float32, _) => self.float32.get_or_init(|| self.streamed()),
@@ -146,6 +158,30 @@ impl Stack {
         };
         let first_token_layer = self.first_only.then(|| compile(true)).transpose()?;
         Ok(Engine::Streamed { layer: compile(false)?, first_token_layer })
+    }
+
+    fn on_devices(&self, is_half: bool) -> Result<Engine> {
+        let Shape { layers, width, heads, norm_eps, activation, .. } = self.shape;
+        let activation = match activation {
+            Activation::Gelu => "gelu",
+            Activation::GeluTanh => "gelu_tanh",
+            Activation::QuickGelu => "quick_gelu",
+        };
+        let form =
+            LayerForm { layers, tokens: self.tokens, width, heads, activation, norm_eps, first_only: self.first_only };
+        let weights = |index| {
+            let parts = self.parts(index, Tensor::into_floats)?;
+            Ok(parts.as_flattened().iter().map(|part| part.values().to_vec()).collect())
+        };
+        let torch = self.runtime.devices.as_ref().and_then(|it| it.torch.as_ref()).expect("it found the devices");
+        // Not on the pool, where waiting for helpers would mean taking up pictures that wait for this.
+        let copies = std::thread::scope(|threads| {
+            let (form, weights) = (&form, &weights);
+            let load = |device| threads.spawn(move || torch.load_layers(form, weights, device, is_half));
+            let loading: Vec<_> = self.runtime.devices()?.iter().map(String::as_str).map(load).collect();
+            loading.into_iter().map(|thread| thread.join().expect("it gives errors back")).collect::<Result<_>>()
+        });
+        Batcher::new(copies?).map(Engine::Devices)
     }
 
     fn int16(&self) -> Result<Engine> {

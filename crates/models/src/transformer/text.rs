@@ -52,7 +52,8 @@ impl TextTower {
         let Some(longest) = texts.iter().map(Vec::len).max() else { return Ok(Vec::new()) };
         let length = if encoder.causal { longest } else { limit };
 
-        let stack = Stack::new(&self.runtime, &self.config, &weights, encoder, length, false)?;
+        let stack =
+            Stack::new(&self.runtime.clone().with_devices(None), &self.config, &weights, encoder, length, false)?;
         let width = stack.shape.width;
         let words = weights.matrix("embeddings.token_embedding", width)?;
         let positions = weights.matrix(POSITIONS, width)?.into_floats()?;

@@ -34,7 +34,7 @@ fn tolerances(fast_path: FastPath) -> [(Precision, f32); 2] {
     let fast = match fast_path {
         FastPath::None => 1e-3,
         FastPath::Int16 => 2e-2,
-        FastPath::Bfloat16 => 0.3,
+        FastPath::Bfloat16 | FastPath::Float16 => 0.3,
     };
     [(Precision::Float32, 1e-3), (Precision::Fast, fast)]
 }

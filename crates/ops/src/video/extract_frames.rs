@@ -65,7 +65,7 @@ impl Config for ExtractFrames {
         let layout = Layout::of(build.shared);
         layout.lock().columns.insert(field.clone());
         layout.lock().frame_columns.insert(field.clone());
-        let frame_dir = layout.lock().writes_to(self.frame_dir);
+        let frame_dir = layout.lock().writes_to(self.frame_dir.map(|folder| build.host.output(folder)));
         let output = Arc::new(FrameOutput { frame_dir, as_bytes: self.output_format == MediaForm::Bytes });
         Box::new(Extract { sampling, field, output, wishes, settings: build.settings.clone() })
     }

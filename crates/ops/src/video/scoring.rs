@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::NoEffect;
 use tamis_core::{Context, Image, Result, Row};
-use tamis_models::{FastPath, Precision};
+use tamis_models::{FastPath, Precision, device_time};
 
 use super::frame_source::{FrameSet, FrameSource};
 use crate::filter::{Measure, Stat};
-use crate::model::{Margin, OnDemand, PrecisionChoice};
+use crate::model::{DEVICE_TIME, Margin, OnDemand, PrecisionChoice};
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -61,7 +61,12 @@ impl<S: FrameScorer> Scoring<S> {
     fn scores(&self, set: &FrameSet, precision: Precision, cx: &Context) -> Result<(Vec<f64>, FastPath)> {
         cx.remembered(set.key(&(self.model.key, precision == Precision::Fast), cx)?, || {
             self.model.get(|| self.scorer.load())?;
-            Ok((self.frames.map(set, cx, |image| self.scorer.score(image, precision, cx))?, self.scorer.fast_path()))
+            let score = |image: &Image| {
+                let score = self.scorer.score(image, precision, cx);
+                cx.count(DEVICE_TIME, device_time().as_micros() as usize);
+                score
+            };
+            Ok((self.frames.map(set, cx, score)?, self.scorer.fast_path()))
         })
     }
 }

@@ -109,7 +109,8 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
     let (mut file, mut errors) = (FlowFile::new(name, document).map_err(|error| vec![error])?, Vec::new());
     let Command { arguments, input, overrides } = Command::parse(words, &mut file, &mut errors);
     let mut mistakes = Vec::new();
-    let keys = read_keys(&file, &mut mistakes);
+    let mut keys = read_keys(&file, &mut mistakes);
+    keys.run.in_sandbox(host);
     let options = keys.run.check(&default_work_dir(&file, &keys, &arguments), &mut mistakes);
     errors.extend(mistakes.into_iter().map(|it| it.error.at(file.place(&[it.key.as_deref().unwrap_or_default()]))));
     if arguments.len() < keys.arguments {

@@ -163,7 +163,11 @@ fn check_columns(recipe: &Recipe, read: &Read, build: &mut Build, mistakes: &mut
 }
 
 fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
-    let (recipe, top) = (read_recipe(root, mistakes)?, root.as_object()?);
+    let (mut recipe, top) = (read_recipe(root, mistakes)?, root.as_object()?);
+    recipe.run.in_sandbox(host);
+    if Name::of(&recipe.export_path).is_none() {
+        recipe.export_path = host.output(recipe.export_path);
+    }
     let (inputs, output) = (recipe.inputs(), storage::absolute(&recipe.export_path));
     let (table, mut export) = match Name::of(&output) {
         Some(name) => (mistakes.ok("export_path", name), None),
@@ -178,7 +182,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let options = recipe.run.check(&work_dir, &mut found);
     mistakes.add_under(&[], found);
     options.settings.store.relied().keep_list(true);
-    options.lend_media_in(&clips_folder(&output), host);
+    options.lend_media_in(&host.output(clips_folder(&output)), host);
 
     let (assembler, mut shared) = (Assembler::new(&recipe.run, &options, host), Shared::default());
     let mut build = assembler.build(&options.settings, host, &mut shared);

@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::caption::TorchArchitecture;
+use tamis_core::torch::TorchArchitecture;
 use tamis_core::{Build, Config, Operator, key_of};
 
 use super::{Backend, CaptionOptions};

@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::caption::{Captioner, TorchArchitecture};
+use tamis_core::caption::Captioner;
 use tamis_core::params::{NoEffect, Params};
+use tamis_core::torch::TorchArchitecture;
 use tamis_core::{Build, Config, Error, Operator, Result, key_of};
 use tamis_llm::{Client, Endpoint};
 use tamis_models::SmolVlm;
@@ -14,7 +15,7 @@ use crate::model::{self, PrecisionChoice};
 
 /// Captions clips with a vision-language model.
 ///
-/// With `api_base`, an OpenAI-compatible server is asked. Otherwise SmolVLM2 runs natively, and any other model through
+/// With `api_base`, an OpenAI-compatible server is asked. Otherwise SmolVLM2 runs natively on the CPU, and any other model through
 /// the PyTorch extra. Decoding is greedy unless `sampling_params` says otherwise, and the prompt asks for one sentence.
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
@@ -85,7 +86,7 @@ impl FromVlm {
         let (runtime, name, precision) = (model::runtime(build), self.hf_model.clone(), self.precision);
         let torch = self.options.torch(TorchArchitecture::Chat, &name, build);
         Box::new(move |_| -> Result<Box<dyn Captioner>> {
-            match SmolVlm::supports(&runtime, &name)? {
+            match runtime.devices()?.is_empty() && SmolVlm::supports(&runtime, &name)? {
                 true => Ok(Box::new(SmolVlm::load(&runtime, &name, precision.into())?)),
                 false => torch.load(),
             }

@@ -2,19 +2,22 @@
 
 pub mod from_video;
 pub mod from_vlm;
+mod torch;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::caption::{CaptionRequest, Captioner, Decoding, TorchArchitecture, TorchModel, TorchRuntime};
+use tamis_core::caption::{CaptionRequest, Captioner, Decoding};
 use tamis_core::params::NoEffect;
+use tamis_core::torch::{TorchArchitecture, TorchModel};
 use tamis_core::{Build, Context, Error, Operator, Outcome, Result, Row, Traits, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::torch::Torch;
 use super::frame_source::{FrameOptions, FrameSet, FrameSource};
-use crate::model::OnDemand;
+use crate::model::{self, DEVICE_TIME, OnDemand};
 use crate::{Layout, text};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -103,31 +106,11 @@ pub struct Backend {
     system_prompt: Option<String>,
 }
 
-/// A model on PyTorch, which may not be installed.
-struct Torch {
-    runtime: Option<Arc<dyn TorchRuntime>>,
-    model: TorchModel,
-}
-
-impl Torch {
-    fn check(&self) -> Result<&dyn TorchRuntime> {
-        let runtime = self.runtime.as_deref().ok_or_else(|| Error::run("PyTorch can be reached only from Python"));
-        let checked = runtime.and_then(|runtime| runtime.check().map(|()| runtime));
-        checked.map_err(|error| error.at(format!("`{}` runs on PyTorch", self.model.name)))
-    }
-
-    fn load(&self) -> Result<Box<dyn Captioner>> {
-        self.check()?.load_captioner(&self.model)
-    }
-}
-
 impl CaptionOptions {
-    fn torch(&self, architecture: TorchArchitecture, name: &str, build: &Build) -> Torch {
+    fn torch(&self, architecture: TorchArchitecture, name: &str, build: &mut Build) -> Torch {
         let (name, trust_remote_code, threads) = (name.to_owned(), self.trust_remote_code, build.settings.threads);
-        Torch {
-            runtime: build.host.torch.clone(),
-            model: TorchModel { architecture, name, trust_remote_code, threads },
-        }
+        let model = TorchModel { architecture, name, trust_remote_code, threads, device: "cpu".to_owned() };
+        Torch { torch: build.host.torch.clone(), runtime: model::runtime(build), model }
     }
 
     fn build(mut self, backend: Backend, build: &mut Build) -> Box<dyn Operator> {
@@ -204,6 +187,7 @@ impl Caption {
             cx.has_media_of(SECONDS_OF_WORK);
             let captioner = self.captioner.get(|| (self.backend.load)(cx.stop_flag()))?;
             let mut captions = captioner.caption(&CaptionRequest { frames: &frames, ..request })?;
+            cx.count(DEVICE_TIME, torch::SPENT.take().as_micros() as usize);
             captions.retain(|caption| !caption.is_empty());
             if captions.is_empty() { Err(Error::row("the model wrote an empty caption")) } else { Ok(captions) }
         })?;

@@ -98,7 +98,7 @@ impl SplitOptions {
         layout.row_per_clip = Some(self.explode);
         layout.clip_column = self.explode.then(|| field.clone());
         let output = ClipOutput {
-            save_dir: layout.writes_to(self.save_dir),
+            save_dir: layout.writes_to(self.save_dir.map(|folder| build.host.output(folder))),
             as_bytes: self.output_format == MediaForm::Bytes,
             options: options.unwrap_or_default(),
             store: build.settings.store.clone(),

@@ -139,6 +139,14 @@ def test_a_change_is_noticed(slow, change, monkeypatch):
     assert (slow.folder / "out" / name).read_text().splitlines() == lines[:7] + lines[8:]
 
 
+def test_a_file_that_has_appeared_is_noticed(slow):
+    slow.keys["processor"] = f"Chain(Filter(lambda r: r['n'] or util.files.exists('f')), {slow.keys['processor']})"
+    shutil.rmtree(slow.folder / "work")
+    assert slow.stop_when(slow.has_checkpoint)
+    (slow.folder / "f").touch()
+    assert "f has changed" in slow.run() and rows_written(slow) == 29_999
+
+
 def test_a_video_that_was_replaced_is_noticed(tmp_path):
     for number in range(8):
         make_video(tmp_path / f"in/{number}.mp4", [30])
@@ -171,6 +179,7 @@ def test_a_table_is_appended_to_once_and_keeps_no_files_of_a_killed_run(lake, tm
     if any(tmp_path.glob("work/.state/*")):
         job.run()
     assert lake.column("db.t", "n") == list(range(50_000))
+    assert len(lake.files("db.t", "bucket-0/*")) == 1
 
 
 def test_a_long_run_whose_first_rows_fail_stops_early(run, table):
@@ -179,5 +188,8 @@ def test_a_long_run_whose_first_rows_fail_stops_early(run, table):
     assert "nearly all of the first 100 rows failed" in done.stderr and "No such file" in done.stderr
     assert done.summary["failed"] < 2500
     assert run("video_duration_filter", dataset_path=rows, allow_failed="100%").summary["failed"] == 5000
+    for number in range(100):
+        rows.with_name(f"{number}.jsonl").write_text("{\n" * 20)
+    assert "nearly all" in run(dataset_path=rows.with_name("[0-9]*.jsonl"), status=1, export="other.jsonl").stderr
     rows.write_text("{\n" * 100 + '{"a": 1}\n' * 200_000)
     assert len(run(dataset_path=rows, status=3).rows) == 200_000

@@ -94,11 +94,13 @@ def test_changed_code_is_noticed(job, form, file):
         ("N = 0\ndef one():\n global N; N += 1; return N", "one()", ""),
         ("def one(all=[]): all.append(0); return len(all)", "one()", ""),
         ("class It: n = 0\ndef one(): It.n += 1; return It.n", "one()", ""),
+        ("", "lazy(n)\ndef lazy(n):\n from helper import count; return count(n)", ""),
         ("", "given[0].append(n) or len(given[0])", ", []"),
     ],
 )
 def test_a_function_with_state_is_given_every_row_again(job, top, counted, more):
     job = job(f"Map('mine.count'{more}, key='n', target_key='m')")
+    (job.folder / "helper.py").write_text("def count(n, all=[]): return all.append(n) or len(all)")
     with (job.folder / "mine.py").open("a") as file:
         file.write(f"{top}\ndef count(n, *given):\n seen(1)\n return {counted}\n")
     assert job.stop_when(lambda: len(calls(job)) >= 100)
@@ -120,3 +122,37 @@ def test_an_operator_is_given_a_video_again_only_if_that_has_changed(job, tmp_pa
     job.run("--retry_failed")
     assert doubled(job) == [path.stat().st_size for path in sorted(tmp_path.glob("videos/*"))]
     assert len(calls(job)) == 6
+
+
+def test_the_only_worker_is_given_every_row_again_if_it_counts(job, tmp_path):
+    counting = stage("Mapper", "seen(1); self.n += 1; return {'m': self.n}", more="n = 0", m="int64()")
+    job = job("custom_operator('counting')")
+    operator(tmp_path / "counting", (tmp_path / "mine.py").read_text(), counting)
+    job.arguments = ["--np", "1"]
+    assert job.stop_when(lambda: len(calls(job)) >= 150)
+    job.run()
+    assert doubled(job) == list(range(1, 301))
+
+
+@pytest.mark.parametrize(
+    ("processor", "file"),
+    [
+        ("Map('mine.look_up', util.dicts.from_csv('table.csv'), key='n', target_key='m')", "table.csv"),
+        ("Map(lambda n: mine.last(util.files.text('table.csv')), key='n', target_key='m')", "table.csv"),
+        ("custom_operator('reading')", "reading/table.csv"),
+        ("custom_operator('importing')", "helper.py"),
+    ],
+)
+def test_a_change_to_what_the_code_uses_is_noticed(job, tmp_path, processor, file):
+    job = job(processor)
+    with (tmp_path / "mine.py").open("a") as mine:
+        mine.write("def last(text): return seen(1) and int(text[-1])\ndef look_up(n, table): return last(table['k'])\n")
+    code = (tmp_path / "mine.py").read_text()
+    operator(tmp_path / "reading", code, stage("Mapper", "return {'m': last(open('table.csv').read())}", m="int64()"))
+    importing = f"import sys; sys.path.append({str(tmp_path)!r}); import helper; return {{'m': last(str(helper.k))}}"
+    operator(tmp_path / "importing", code, stage("Mapper", importing, m="int64()"))
+    (tmp_path / file).write_text("k=1" if file.endswith(".py") else "k,1")
+    assert job.stop_when(lambda: len(calls(job)) >= 150)
+    (tmp_path / file).write_text("k = 2" if file.endswith(".py") else "k,2")
+    assert "has changed" in job.run()
+    assert doubled(job) == [2] * 300

@@ -1,14 +1,15 @@
-"""Looks at the users' modules that a plan has imported: whether they have changed, and whether they can keep state."""
+"""Tells whether the users' code in a plan has changed, and whether it can keep state."""
 
+import ast
 import dis
 import os
 import re
 import sys
 from collections.abc import Iterator
-from hashlib import sha256
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
+from tamis import _user_files
 from tamis._api import identity
 from tamis._smartetl.deferred import Deferred, Deferring
 
@@ -16,14 +17,11 @@ _CONSTANTS = (type(None), bool, int, float, complex, str, bytes, range, re.Patte
 # Objects that remember nothing that a record could show.
 _HARMLESS = {"logging", "datetime", "decimal", "fractions", "enum", "typing"}
 _LOOKING = {"get", "keys", "values", "items", "index", "count"}
-_REACHING = {"globals", "setattr", "vars", "exec", "eval", "__dict__", "environ", "modules"}
+_REACHING = {"globals", "setattr", "vars", "exec", "eval", "__dict__", "environ", "getenv", "modules"}
 
 
 def _is_users(module: object) -> bool:
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    installed = (os.path.dirname(os.__file__), os.path.dirname(__file__), os.path.abspath(sys.argv[0]))
-    is_installed = isinstance(file, str) and (file.startswith(installed) or re.search("/(site|dist)-packages/", file))
-    return isinstance(file, str) and os.path.isfile(file) and not is_installed
+    return isinstance(module, ModuleType) and _user_files.is_users(vars(module).get("__file__"))
 
 
 def _is_constant(value: object) -> bool:
@@ -75,6 +73,8 @@ def _keeps_nothing(value: Any, seen: set[int]) -> bool:
             changes = step.opname == "STORE_DEREF" and step.argval in value.__code__.co_freevars
             if changes or step.opname in ("STORE_GLOBAL", "STORE_ATTR") or _REACHING.intersection(code.co_names):
                 return False
+            if step.opname == "IMPORT_NAME" and _user_files.named(step.argval, code.co_filename):
+                return False
             named = value.__globals__.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
             held += [] if _only_looks(named, steps[at + 1 : at + 3]) else [named]
     return all(_keeps_nothing(it, seen) for it in held)
@@ -85,14 +85,16 @@ def _members(module: ModuleType) -> list[object]:
     return [it for name, it in vars(module).items() if not name.startswith("__")]
 
 
-def survey(objects: list[Any]) -> tuple[object, bool]:
-    """Plain data that changes with the code and with `objects`, and whether no function can remember a record."""
+def survey(objects: list[Any], paths: list[str]) -> tuple[object, bool, bool]:
+    """Looks at a plan's Python `objects`, at the operators in `paths`, and at all that either may import.
+
+    Gives plain data that changes with any of it, whether no function in this process can remember a record, and whether
+    some code evidently gathers state.
+    """
     modules = [module for module in list(sys.modules.values()) if _is_users(module)]
-    hashes = {}
-    for module in modules:
-        with open(str(module.__file__), "rb") as file:
-            hashes[module.__name__] = sha256(file.read()).hexdigest()
+    sources = _user_files.reached([*paths, *(str(module.__file__) for module in modules)])
     functions = [it for module in modules for it in _members(module) if isinstance(it, FunctionType)]
     seen: set[int] = set()
-    keeps_nothing = all(_keeps_nothing(it, seen) for it in [*objects, *functions])
-    return [sorted(hashes.items()), identity.of(objects)], keeps_nothing
+    accumulates = any(map(_user_files.accumulates, sources.values()))
+    keeps_nothing = not accumulates and all(_keeps_nothing(it, seen) for it in [*objects, *functions])
+    return [sorted(map(ast.dump, sources.values())), identity.of(objects)], keeps_nothing, accumulates

@@ -1,5 +1,6 @@
 //! Stamps, which change when a file or an object does, and the list of those that a run has relied on.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,8 @@ use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
-use crate::key_of;
+use crate::storage::{self, Store};
+use crate::{ErrorKind, Result, key_of};
 
 pub type Stamp = u64;
 
@@ -29,15 +31,31 @@ pub fn of_settled_file(path: &Path) -> Option<Stamp> {
     (now - file.ctime() > TICK_SECONDS).then(|| key_of(&(path.as_os_str(), of_metadata(&file))) as Stamp)
 }
 
+/// Of a file or an object; 0 if there is none.
+pub fn of(path: &Path, store: &dyn Store) -> Result<Stamp> {
+    if !storage::is_remote(path) {
+        return Ok(of_file(path).unwrap_or(path.exists().into()));
+    }
+    let object = store.open(path)?;
+    match object.size() {
+        Err(error) if error.kind != ErrorKind::Row => Err(error),
+        _ => Ok(object.stamp().unwrap_or(0)),
+    }
+}
+
+/// Files that results depend on, until they are written down.
 #[derive(Debug, Default)]
 pub struct Relied {
     /// `None` unless the run can be resumed.
     pending: Mutex<Option<Vec<(PathBuf, Stamp)>>>,
+    /// Hashes of those that `on_once` was given.
+    seen: Mutex<HashSet<u64>>,
 }
 
 impl Relied {
     pub fn keep_list(&self, keeps: bool) {
-        *self.pending.lock() = keeps.then(Vec::new);
+        let mut pending = self.pending.lock();
+        *pending = keeps.then(|| pending.take().unwrap_or_default());
     }
 
     pub fn on(&self, path: &Path, stamp: Stamp) {
@@ -49,6 +67,15 @@ impl Relied {
     pub fn on_file(&self, path: &Path) {
         let is_listing = self.pending.lock().is_some();
         is_listing.then(|| of_file(path)).flatten().into_iter().for_each(|stamp| self.on(path, stamp));
+    }
+
+    /// For a file or an object that may be missing, and may be asked for again and again.
+    pub fn on_once(&self, path: &Path, store: &dyn Store) -> Result<()> {
+        let is_listing = self.pending.lock().is_some();
+        if is_listing && self.seen.lock().insert(key_of(&path.as_os_str()) as u64) {
+            self.on(path, of(path, store)?);
+        }
+        Ok(())
     }
 
     /// Those since the last call.

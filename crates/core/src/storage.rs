@@ -98,6 +98,9 @@ pub trait Store: Debug + Send + Sync {
 
     /// Has every object that was opened. Whoever opens a file adds it.
     fn relied(&self) -> &Relied;
+
+    /// What functions have looked at. Unlike an input, a change to one need not show in any row.
+    fn looked_up(&self) -> &Relied;
 }
 
 /// Reads and seeks in something ranged, a block at a time.

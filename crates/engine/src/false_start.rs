@@ -1,47 +1,42 @@
 //! Stops a long run whose first records nearly all fail.
 
-use std::collections::HashSet;
+use tamis_core::{Error, Result, Status};
 
-use tamis_core::{Error, Part, Reject, Result, Status};
+use crate::packet::Packet;
 
-use crate::Progress;
-
-const FIRST: u64 = 100;
-const TOO_MANY: usize = 95;
+const FIRST: f64 = 100.0;
+const TOO_MANY: f64 = 0.95;
 /// A run is long if less than this share of it is done by then, or if it has this many records and no known end.
 const MOST_DONE: f64 = 0.2;
 const MANY_RECORDS: f64 = 1000.0;
 
+/// Records count in parts, once they are split.
 #[derive(Default)]
 pub struct FalseStart {
-    /// The split and the ordinal of those among the first that failed.
-    first: HashSet<(u32, u64)>,
-    failures: u64,
+    records: f64,
+    failed: f64,
+    done: f64,
     example: Option<String>,
 }
 
 impl FalseStart {
-    pub fn add(&mut self, split: u32, reject: &Reject) {
-        if reject.status != Status::Failed {
-            return;
+    /// Takes in each packet, in order. Returns whether it has seen enough.
+    pub fn add(&mut self, packet: &Packet) -> Result<bool> {
+        let failures = packet.rejects.iter().map(|(_, reject)| reject).filter(|it| it.status == Status::Failed);
+        let first = failures.clone().next().filter(|_| self.example.is_none());
+        self.example = self.example.take().or(first.map(|it| format!("{}: {}: {}", it.operator, it.source, it.reason)));
+        let count = failures.count();
+        self.failed += if packet.rows.len() > count { 0.0 } else { packet.inputs.min(count as f64) };
+        (self.records, self.done) = (self.records + packet.inputs, self.done + packet.share);
+        if self.records < if self.done > 0.0 { FIRST } else { MANY_RECORDS } {
+            return Ok(false);
         }
-        self.failures += 1;
-        let is_one_record = reject.id.split.part == Part::Media;
-        if if is_one_record { u64::from(split) < FIRST } else { split == 0 && reject.id.ordinal < FIRST } {
-            self.first.insert((split, reject.id.ordinal));
-            self.example.get_or_insert_with(|| format!("{}: {}: {}", reject.operator, reject.source, reject.reason));
-        }
-    }
-
-    pub fn check(&self, progress: Progress) -> Result<()> {
-        let is_long = progress.done < MOST_DONE && (progress.done > 0.0 || progress.inputs >= MANY_RECORDS);
-        let goes_on_so = self.failures as f64 >= 0.9 * progress.inputs && self.failures >= 19 * progress.rows_out;
-        match self.example.as_ref().filter(|_| self.first.len() >= TOO_MANY && goes_on_so && is_long) {
+        match self.example.as_ref().filter(|_| self.failed >= TOO_MANY * self.records && self.done < MOST_DONE) {
             Some(example) => {
                 Err(Error::run(format!("nearly all of the first {FIRST} rows failed, such as in {example}"))
                     .hint("mend the cause, or go on regardless with `--allow_failed 100%`"))
             }
-            None => Ok(()),
+            None => Ok(true),
         }
     }
 }

@@ -132,8 +132,9 @@ impl Job<'_> {
             reading,
             keeper: journal.map(|journal| Keeper::new(journal, operators.collect(), all.clone().collect())),
             machine: Machine { program, steps },
+            is_judging: (stops_early && earlier.records() == 0).into(),
             has_sink: sink.is_some(),
-            outlet: Mutex::new(Outlet { sink, rejects: self.rejects, false_start: stops_early.then(Default::default) }),
+            outlet: Mutex::new(Outlet { sink, rejects: self.rejects, false_start: Default::default() }),
             progress: Progress { inputs: earlier.records() as f64, rows_out: earlier.rows_out, ..Progress::default() }
                 .into(),
             unreadable: earlier.unreadable.into(),

@@ -1,7 +1,7 @@
 //! The pieces of work that threads take, and the work that each leaves behind.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tamis_core::{
@@ -51,7 +51,7 @@ pub type Next<'a> = Vec<(usize, Key, Work<'a>, usize)>;
 pub struct Outlet<'a> {
     pub sink: Option<&'a mut dyn Sink>,
     pub rejects: &'a mut dyn RejectSink,
-    pub false_start: Option<FalseStart>,
+    pub false_start: FalseStart,
 }
 
 pub struct Tasks<'a> {
@@ -63,6 +63,8 @@ pub struct Tasks<'a> {
     pub progress: Mutex<Progress>,
     /// The weight of the files that could not be read to their end.
     pub unreadable: AtomicU64,
+    /// Whether `false_start` still needs every packet.
+    pub is_judging: AtomicBool,
     pub keeper: Option<Keeper<'a>>,
 }
 
@@ -107,7 +109,7 @@ impl<'a> Tasks<'a> {
                 self.advance(0, key, packet)
             }
             Work::Advance(packet) => self.advance(at, key, packet),
-            Work::Wait(packet, _) if at == self.end() => self.deliver(key[0], packet).map(|()| Vec::new()),
+            Work::Wait(packet, _) if at == self.end() => self.deliver(packet).map(|()| Vec::new()),
             Work::Wait(mut packet, turn) => {
                 let is_rest = packet.stream.is_some();
                 let next = match turn.zip(self.machine.step_at(at)) {
@@ -219,26 +221,30 @@ impl<'a> Tasks<'a> {
         if !self.has_sink {
             (packet.rows, packet.input_bytes) = (Vec::new(), 0);
         }
-        if packet.rows.is_empty() && packet.rejects.is_empty() && packet.ledger.is_none() {
+        if packet.rows.is_empty()
+            && packet.rejects.is_empty()
+            && packet.ledger.is_none()
+            && !self.is_judging.load(Relaxed)
+        {
             return Vec::new();
         }
         let bytes = packet.size();
         vec![(within(self.end()), key, Work::Wait(packet, None), bytes)]
     }
 
-    fn deliver(&self, split: u32, packet: Packet) -> Result<()> {
+    fn deliver(&self, packet: Packet) -> Result<()> {
         let mut outlet = self.outlet.lock();
+        let is_judged = if self.is_judging.load(Relaxed) { outlet.false_start.add(&packet) } else { Ok(true) };
         if let Some((keeper, ledger)) = self.keeper.as_ref().zip(packet.ledger) {
             keeper.add(*ledger, outlet.rejects)?;
         }
         for (dropped_by, reject) in packet.rejects {
-            outlet.false_start.iter_mut().for_each(|it| it.add(split, &reject));
             let tally = dropped_by.map(|step| self.machine.steps.get(step).map_or(self.reading, |step| step.tally));
             if tally.is_none_or(|it| it.drops_to_list.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok()) {
                 outlet.rejects.write(reject)?;
             }
         }
-        outlet.false_start.iter().try_for_each(|it| it.check(*self.progress.lock()))?;
+        self.is_judging.store(!is_judged?, Relaxed);
         outlet.sink.as_mut().map_or(Ok(()), |sink| sink.write(packet.rows))
     }
 

@@ -198,6 +198,13 @@ impl StagedFile {
         !storage::is_remote(target) && Self::destination(target).is_some()
     }
 
+    /// Removes what a killed run has staged for `target`, which no run will write again.
+    pub fn remove_left(target: &Path) {
+        if Self::can_resume(target) {
+            let _ = fs::remove_file(hidden_name(target));
+        }
+    }
+
     /// Leaves it under its hidden name.
     pub fn suspend(&mut self) {
         self.rename = None;

@@ -38,7 +38,7 @@ pub struct Assembler<'a> {
     pub catalog: Option<Catalog>,
     pub overrides: Vec<Override>,
     /// `custom_operator_paths`.
-    operator_paths: RefCell<Vec<String>>,
+    pub operator_paths: RefCell<Vec<String>>,
     /// By the node's address, which keeping the node keeps its own.
     built: RefCell<HashMap<*const Node, (Value, Flow)>>,
     /// The addresses of all nodes that were used in any way.

@@ -13,11 +13,10 @@ use tamis_ops::Layout;
 pub use tamis_workers::steps;
 
 use crate::assemble::plain;
-use crate::identity;
 
-/// Hashes of the files of the plan's custom operators.
+/// The folders and tars of the plan's custom operators.
 #[derive(Default)]
-pub struct OperatorFiles(pub parking_lot::Mutex<Vec<String>>);
+pub struct OperatorFiles(pub parking_lot::Mutex<Vec<PathBuf>>);
 
 pub fn register(registry: &mut Registry) {
     registry.processor::<CustomOperator>("custom_operator");
@@ -60,7 +59,7 @@ impl Processor for CustomOperator {
         if self.timeout.is_some_and(|seconds| !(seconds > 0.0 && seconds.is_finite())) {
             return Err(Error::usage("`timeout` must be a number of seconds above 0"));
         }
-        build.shared.get_or(OperatorFiles::default).0.lock().push(identity::of_operator(&self.path));
+        build.shared.get_or(OperatorFiles::default).0.lock().push(self.path.clone());
         let keywords = [
             ("path", self.path.to_string_lossy().into_owned().into()),
             ("op_args", self.op_args.unwrap_or_default().into()),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 use tamis_core::params::{self, Params, Schema};
-use tamis_core::{Common, Family, Host, Maker, Result, Value};
+use tamis_core::{Common, Family, Host, Maker, Result, Value, stamp};
 use tamis_lake::Identity;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
@@ -84,18 +84,21 @@ fn code(path: &Path) -> Json {
 }
 
 /// Of the code at a path or at each of a list.
-pub fn of_paths(paths: &Json) -> Vec<String> {
+fn of_paths(paths: &Json) -> Vec<String> {
     let paths = paths.as_array().map_or(std::slice::from_ref(paths), Vec::as_slice);
     paths.iter().filter_map(Json::as_str).map(|path| normal(&code(path.as_ref())).to_string()).collect()
 }
 
-/// Of a custom operator's code, and of the stamps of its weights and wheels.
-pub fn of_operator(path: &Path) -> String {
-    fn stamps(path: &Path) -> u64 {
-        let inside = path.read_dir().into_iter().flatten().flatten().map(|entry| stamps(&entry.path()));
-        inside.fold(tamis_core::stamp::of_file(path).unwrap_or(0), u64::wrapping_add)
-    }
-    format!("{} {:?}", normal(&code(path)), ["weights", "dependency"].map(|folder| stamps(&path.join(folder))))
+/// Of a custom operator's tar, or of the files in its folder but for those that running it leaves there.
+pub fn of_operator(path: &Path) -> u64 {
+    let is_left = |path: &Path| path.ends_with("__pycache__") || path.extension().is_some_and(|suffix| suffix == "log");
+    let entries = path.read_dir().into_iter().flatten().flatten().filter(|entry| !is_left(&entry.path()));
+    // A link may lead back up.
+    let of = |entry: std::fs::DirEntry| match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+        true => of_operator(&entry.path()),
+        false => stamp::of_file(&entry.path()).unwrap_or(0),
+    };
+    entries.map(of).fold(stamp::of_file(path).unwrap_or(0), u64::wrapping_add)
 }
 
 fn hash(value: Json) -> u64 {

@@ -30,6 +30,7 @@ pub struct Job {
     pub identity: u128,
     /// Whether a function has state that no step shows.
     hides_state: bool,
+    pub takes_notes: bool,
     pub notes: Arc<Notes>,
     pub host: Host,
 }
@@ -91,16 +92,21 @@ impl Assembler<'_> {
             let traits = step.operator.traits();
             traits.effects.has(Effects::PYTHON) && traits.output.is_none() && step.operator.ordered().is_none()
         };
-        let mut code = Value::Null;
-        if let Some(python) = &build.host.python
-            && (foreign::is_in_plan(build.shared)
-                || !evaluated.objects.borrow().is_empty()
-                || build.steps.iter().any(calls_python))
-        {
-            let found = foreign::call(&**python, "_user_code.survey", &[evaluated.objects.take().into()])?;
-            let [description, keeps_nothing] = tamis_workers::parts(&found);
+        let operators = build.shared.get_or(foreign::OperatorFiles::default).0.lock().clone();
+        let has_objects = !evaluated.objects.borrow().is_empty();
+        let has_python = foreign::is_in_plan(build.shared) || has_objects || build.steps.iter().any(calls_python);
+        let (mut code, mut hides_state, mut takes_notes) = (Value::Null, self.has_stateful_function(), has_python);
+        if let Some(python) = build.host.python.as_ref().filter(|_| has_python) {
+            let registered = self.operator_paths.borrow().iter().map(Value::from).collect::<Vec<_>>();
+            let paths = operators.iter().map(|path| path.as_path().into()).chain(registered).collect();
+            let found = foreign::call(&**python, "_user_code.survey", &[evaluated.objects.take().into(), paths])?;
+            let [description, keeps_nothing, accumulates] = tamis_workers::parts(&found);
             code = description.clone();
-            if keeps_nothing.is_truthy() && !evaluated.has_state.get() && !self.has_stateful_function() {
+            // With more workers, no operator can count on seeing every row.
+            if accumulates.is_truthy() && build.settings.threads == 1 {
+                (hides_state, takes_notes) = (true, false);
+            }
+            if keeps_nothing.is_truthy() && !evaluated.has_state.get() && !hides_state {
                 for (place, step) in build.steps.iter_mut().enumerate().filter(|(_, step)| calls_python(step)) {
                     Noted::wrap(step, place, &notes);
                 }
@@ -108,10 +114,9 @@ impl Assembler<'_> {
         }
         let mut keys = keys.clone();
         keys.retain(|key, _| !OF_ONE_RUN.contains(&key.as_str()));
-        let mut paths = build.shared.get_or(foreign::OperatorFiles::default).0.lock().clone();
-        paths.extend(keys.get("custom_operator_paths").into_iter().flat_map(identity::of_paths));
+        let files: Vec<_> = operators.iter().map(|path| identity::of_operator(path)).collect();
         let (text, folder) = (serde_json::Value::from(keys).to_string(), std::env::current_dir().unwrap_or_default());
-        let identity = key_of(&(text, paths, more, folder.as_os_str(), evaluated.hash.get(), evaluated.hash(&code)));
-        Ok(Job { identity, hides_state: self.has_stateful_function(), notes, host: build.host.clone() })
+        let identity = key_of(&(text, files, more, folder.as_os_str(), evaluated.hash.get(), evaluated.hash(&code)));
+        Ok(Job { identity, hides_state, takes_notes, notes, host: build.host.clone() })
     }
 }

@@ -105,6 +105,12 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// Whether to list the files that are read as input, and those that functions look at.
+    pub fn list_files(&self, inputs: bool, looked_up: bool) {
+        self.settings.store.relied().keep_list(inputs);
+        self.settings.store.looked_up().keep_list(looked_up);
+    }
+
     /// Python code is given files on this machine, so `clips` is their folder only if it is here.
     pub fn lend_media_in(&self, clips: &Path, host: &Host) {
         let folder = if storage::is_remote(clips) { &self.work_dir.join("clips") } else { clips };

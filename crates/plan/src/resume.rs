@@ -68,7 +68,9 @@ fn take_up(
     // Failed rows may lie before it.
     (start == Start::RetryFailed).then(|| state.drop_checkpoint()).transpose()?;
     restore(&mut state, steps, work)?;
-    state.lend_notes(&job.notes);
+    if job.takes_notes {
+        state.lend_notes(&job.notes);
+    }
     // Such a step may name its files after the job's beginning, which must therefore be kept.
     appending(steps).next().map(|_| state.add_receipts(Vec::new())).transpose()?;
     match (&state.obstacle, state.earlier()) {
@@ -101,9 +103,8 @@ impl Keeping {
         let (job, input) = (job.filter(|_| splits.is_some()), splits.as_ref().and_then(|_| source.version()));
         let takes_checkpoints =
             input.is_some() && sunk.is_none() && job.as_ref().is_some_and(|it| it.takes_checkpoints(steps));
-        if !takes_checkpoints {
-            options.settings.store.relied().keep_list(false);
-        }
+        let takes_notes = job.as_ref().is_some_and(|job| job.takes_notes) && !source.is_open_ended();
+        options.list_files(takes_checkpoints, takes_checkpoints || takes_notes);
         let start =
             if supervision.as_ref().is_some_and(|it| it.crash.is_some()) { Start::Resume } else { options.start };
         let job = job.filter(|_| !source.is_open_ended());

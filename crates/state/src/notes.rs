@@ -9,6 +9,7 @@ use tamis_core::{Build, Result, Results, Row, Value, key_of};
 use tamis_spill::Codec;
 
 use crate::Database;
+use crate::relied::List;
 
 /// This many rows are always noted. After them, only work that takes ten times as long as noting it.
 const FIRST_ROWS: usize = 5000;
@@ -19,6 +20,7 @@ const COST_OF_A_WRITE: Duration = Duration::from_micros(50);
 pub struct Notes {
     /// With whether an earlier run has written it.
     database: OnceLock<(Arc<Database>, bool)>,
+    looked_up: OnceLock<Arc<List>>,
     rows: AtomicUsize,
 }
 
@@ -28,7 +30,8 @@ impl Notes {
         build.shared.get_or(Self::default)
     }
 
-    pub(crate) fn open(&self, database: Arc<Database>) {
+    pub(crate) fn open(&self, database: Arc<Database>, looked_up: Arc<List>) {
+        self.looked_up.get_or_init(|| looked_up);
         self.database.get_or_init(|| (database.clone(), database.path().exists()));
     }
 
@@ -67,6 +70,7 @@ impl Notes {
             codec.encode(&result, &mut bytes)?;
             encoded.extend(codec.into_aside().is_empty().then_some((key, bytes)));
         }
+        self.looked_up.get().map_or(Ok(()), |list| list.update())?;
         self.database.get().filter(|_| !encoded.is_empty()).map_or(Ok(()), |(database, _)| database.put(&encoded))
     }
 }

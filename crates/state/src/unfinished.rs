@@ -1,7 +1,7 @@
 //! The state of a job until it has finished, in the work folder's `.state/<identity>/`.
 //!
-//! `job.json` has the latest checkpoint, `files` what that relies on, and `notes.db` the notes. After a job with failed
-//! rows only the notes stay, as `.state/<identity>-failed.db`.
+//! `job.json` has the latest checkpoint, `inputs` the files that its rows come from, `notes.db` the notes, and
+//! `looked-up` the files that both depend on. After a job with failed rows the last two stay, in `<identity>-failed/`.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -16,11 +16,11 @@ use tamis_core::{Error, Result};
 use tamis_engine::{Checkpoint, Journal};
 use tamis_io::StagedFile;
 
-use crate::{Database, FORMAT, Notes, relied};
+use crate::relied::List;
+use crate::{Database, FORMAT, Notes};
 
 const JOB: &str = "job.json";
-const FILES: &str = "files";
-const NOTES: &str = "notes.db";
+const FAILED: &str = "-failed";
 
 /// What is taken over from earlier runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +41,6 @@ struct JobFile {
     /// By step, of the runs that began to publish.
     receipts: BTreeMap<usize, Vec<String>>,
     checkpoint: Option<Checkpoint>,
-    files_bytes: u64,
 }
 
 pub struct Unfinished {
@@ -49,7 +48,8 @@ pub struct Unfinished {
     job: Mutex<JobFile>,
     earlier: Option<Checkpoint>,
     notes: Arc<Database>,
-    store: Arc<dyn Store>,
+    inputs: List,
+    looked_up: Arc<List>,
     /// The rejects, which a checkpoint counts on.
     rejects: File,
     /// Why an unfinished job's checkpoint is not used.
@@ -71,40 +71,45 @@ impl Unfinished {
         rejects: File,
     ) -> Result<Self> {
         let (folder, mut obstacle) = (state.join(format!("{identity:032x}")), None);
-        for path in state.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if start == Start::RetryFailed && path == Self::failed_notes(&folder) {
-                let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(&path, folder.join(NOTES)));
-                moved.map_err(Error::writing(&folder))?;
+        let paths: Vec<_> = state.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        for path in paths {
+            if start == Start::RetryFailed && path == Self::failed(&folder) {
+                fs::rename(&path, &folder).map_err(Error::writing(&folder))?;
             } else if path != folder || start == Start::Afresh {
-                let was_wanted = start == Start::RetryFailed || start == Start::Resume && path.is_dir();
+                let is_finished = path.as_os_str().as_encoded_bytes().ends_with(FAILED.as_bytes());
+                let was_wanted = start == Start::RetryFailed || start == Start::Resume && !is_finished;
                 obstacle = was_wanted.then(|| "a step, its code or its model has changed".to_owned());
                 remove(&path)?;
             }
         }
-        let input = format!("{input:032x}");
+        let has_changed = |path: PathBuf| format!("{} has changed", path.display());
+        let inputs = List::new(folder.join("inputs"), &store, |store| store.relied());
+        let looked_up = Arc::new(List::new(folder.join("looked-up"), &store, |store| store.looked_up()));
+        if let Some(path) = looked_up.changed()? {
+            obstacle = Some(has_changed(path));
+            remove(&folder)?;
+        }
         let found = fs::read(folder.join(JOB)).ok().and_then(|text| serde_json::from_slice::<JobFile>(&text).ok());
-        let mut job = found.filter(|job| job.format == FORMAT).unwrap_or_default();
+        let (mut job, input) = (found.filter(|job| job.format == FORMAT).unwrap_or_default(), format!("{input:032x}"));
         if job.checkpoint.is_some() {
-            let listing = (job.input != input).then(|| Ok("the list of inputs".into()));
-            let changed =
-                listing.or_else(|| relied::changed(&folder.join(FILES), job.files_bytes, &*store).transpose());
-            obstacle = changed.transpose()?.map(|path: PathBuf| format!("{} has changed", path.display()));
+            obstacle =
+                if job.input == input { inputs.changed()? } else { Some("the list of inputs".into()) }.map(has_changed);
         }
         if job.input != input || obstacle.is_some() {
             let began = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
             job = JobFile { format: FORMAT, input, began, ..JobFile::default() };
-            remove(&folder.join(JOB))?;
+            remove(&folder.join(JOB)).and_then(|()| remove(&inputs.path))?;
         }
-        let notes = Arc::new(Database::new(folder.join(NOTES), false, true));
-        Ok(Self { earlier: job.checkpoint.clone(), job: job.into(), folder, notes, store, rejects, obstacle })
+        let (notes, earlier) = (Arc::new(Database::new(folder.join("notes.db"), false, true)), job.checkpoint.clone());
+        Ok(Self { earlier, job: job.into(), folder, notes, inputs, looked_up, rejects, obstacle })
     }
 
-    fn failed_notes(folder: &Path) -> PathBuf {
-        folder.with_file_name(format!("{}-failed.db", folder.file_name().unwrap_or_default().display()))
+    fn failed(folder: &Path) -> PathBuf {
+        folder.with_file_name(format!("{}{FAILED}", folder.file_name().unwrap_or_default().display()))
     }
 
     pub fn lend_notes(&self, notes: &Notes) {
-        notes.open(self.notes.clone());
+        notes.open(self.notes.clone(), self.looked_up.clone());
     }
 
     pub fn began(&self) -> u64 {
@@ -123,7 +128,8 @@ impl Unfinished {
     /// Must come before the run writes over what the checkpoint names.
     pub fn drop_checkpoint(&mut self) -> Result<()> {
         self.earlier = None;
-        if self.has_checkpoint() { self.change(|job| (job.checkpoint, job.files_bytes) = (None, 0)) } else { Ok(()) }
+        self.has_checkpoint().then(|| self.change(|job| job.checkpoint = None)).transpose()?;
+        remove(&self.inputs.path)
     }
 
     fn change(&self, change: impl FnOnce(&mut JobFile)) -> Result<()> {
@@ -144,9 +150,9 @@ impl Unfinished {
     /// No run goes on from this one.
     pub fn finish(self, has_failed_rows: bool) -> Result<()> {
         self.notes.close();
-        remove(&self.folder.join(JOB))?;
+        remove(&self.folder.join(JOB)).and_then(|()| remove(&self.inputs.path))?;
         if has_failed_rows && self.notes.path().exists() {
-            fs::rename(self.notes.path(), Self::failed_notes(&self.folder)).map_err(Error::writing(&self.folder))?;
+            fs::rename(&self.folder, Self::failed(&self.folder)).map_err(Error::writing(&self.folder))?;
         }
         remove(&self.folder)?;
         // It stays if it is not empty.
@@ -161,12 +167,8 @@ impl Journal for Unfinished {
     }
 
     fn save(&self, checkpoint: Checkpoint) -> Result<()> {
-        let (files, list) = (self.store.relied().take(), self.folder.join(FILES));
-        let synced = fs::create_dir_all(&self.folder).and_then(|()| self.rejects.sync_data());
-        let length = synced.and_then(|()| relied::extend(&list, self.job.lock().files_bytes, &files));
-        let saved = length
-            .map_err(Error::writing(&self.folder))
-            .and_then(|length| self.change(|job| (job.checkpoint, job.files_bytes) = (Some(checkpoint), length)));
-        saved.inspect_err(|_| files.iter().for_each(|(path, stamp)| self.store.relied().on(path, *stamp)))
+        self.rejects.sync_data().map_err(Error::writing(&self.folder))?;
+        self.inputs.update().and_then(|()| self.looked_up.update())?;
+        self.change(|job| job.checkpoint = Some(checkpoint))
     }
 }

@@ -26,6 +26,7 @@ pub struct Stores {
     /// The buckets that have taken an object.
     writable: Mutex<HashSet<String>>,
     relied: Arc<Relied>,
+    looked_up: Relied,
 }
 
 impl Stores {
@@ -35,8 +36,8 @@ impl Stores {
     }
 
     fn on(net: Arc<Net>, keys: Keys) -> Self {
-        let (buckets, writable, relied) = Default::default();
-        Self { net, keys: keys.into(), buckets, writable, relied }
+        let (buckets, writable, relied, looked_up) = Default::default();
+        Self { net, keys: keys.into(), buckets, writable, relied, looked_up }
     }
 
     /// Stores that start with the same keys, and can be given others.
@@ -149,6 +150,10 @@ impl Store for Stores {
 
     fn relied(&self) -> &Relied {
         &self.relied
+    }
+
+    fn looked_up(&self) -> &Relied {
+        &self.looked_up
     }
 
     fn outage(&self) -> Result<()> {

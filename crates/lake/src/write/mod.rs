@@ -22,7 +22,7 @@ use stretches::Fitted;
 use tamis_core::{
     Build, Context, Error, ErrorKind, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn, key_of, storage,
 };
-use tamis_io::{Expected, InputColumns};
+use tamis_io::{Expected, InputColumns, StagedFile};
 pub use target::Target;
 use target::surplus;
 
@@ -193,7 +193,10 @@ impl Operator for TableWriter {
         if let Some((found, (signature, files))) = target.found.as_ref().zip(Begun::left_in(&self.list))
             && !target.has_commit(&signature)?
         {
-            found.files.discard(files.into_iter().filter(|file| found.files.is_own(&storage::absolute(file.as_ref()))));
+            let path = |file: &String| storage::absolute(file.as_ref());
+            let own: Vec<_> = files.into_iter().filter(|file| found.files.is_own(&path(file))).collect();
+            own.iter().for_each(|file| StagedFile::remove_left(&path(file)));
+            found.files.discard(own);
         }
         self.loans.begun.start(self.list.clone(), &self.receipt())?;
         target.found.iter().for_each(|found| _ = found.files.loans.get_or_init(|| self.loans.clone()));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tamis_core::storage::Store;
-use tamis_core::{Context, Error, Result, key_of};
+use tamis_core::{Context, Error, ErrorKind, Result, key_of};
 use tamis_io::{Blob, StagedFile, location};
 use tamis_media::{Cut, CutOptions, Quality};
 
@@ -42,7 +42,8 @@ impl ClipOutput {
         }
         let path = folder.join(format!("{name}.{}", cut.suffix()));
         let file = StagedFile::at(&path, &self.store)?;
-        cut.write(file.handle()?, cx)?;
+        let placed = |error: Error| if error.kind == ErrorKind::Run { Error::writing(&path)(error) } else { error };
+        cut.write(file.handle()?, cx).map_err(placed)?;
         file.publish().map(|()| path)
     }
 

@@ -118,7 +118,7 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
         errors.push(error.at(file.place(&["arguments"])).hint("give them after the file's name"));
         return Err(errors);
     }
-    options.settings.store.relied().keep_list(true);
+    options.list_files(true, true);
     options.lend_media_in(&options.work_dir.join("clips"), host);
 
     let (mut assembler, mut shared) = (Assembler::new(&keys.run, &options, host), Shared::default());

@@ -181,7 +181,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let mut found = Vec::new();
     let options = recipe.run.check(&work_dir, &mut found);
     mistakes.add_under(&[], found);
-    options.settings.store.relied().keep_list(true);
+    options.list_files(true, true);
     options.lend_media_in(&host.output(clips_folder(&output)), host);
 
     let (assembler, mut shared) = (Assembler::new(&recipe.run, &options, host), Shared::default());

@@ -89,10 +89,10 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
 }
 
 fn read(path: &Path, store: &dyn Store) -> Result<Bytes> {
+    store.looked_up().on_once(path, store)?;
     if storage::is_remote(path) {
         return Blob::at(path, store)?.contents();
     }
-    store.relied().on_file(path);
     let read = || {
         let too_large = || io::Error::other("it is larger than 1 GiB, the most that one value may hold");
         let file = File::open(path)?;
@@ -148,6 +148,7 @@ impl Utility for Exists {
 
     fn call(self, settings: &Settings) -> Result<Value> {
         let path = path_of(&self.filename)?;
+        settings.store.looked_up().on_once(&path, &*settings.store)?;
         Ok(if storage::is_remote(&path) { settings.store.size(&path)?.is_some() } else { path.exists() }.into())
     }
 }
@@ -157,6 +158,7 @@ impl Utility for Size {
 
     fn call(self, settings: &Settings) -> Result<Value> {
         let path = path_of(&self.filename)?;
+        settings.store.looked_up().on_once(&path, &*settings.store)?;
         if storage::is_remote(&path) {
             return Ok(Value::Int(Blob::at(&path, &*settings.store)?.size()? as i64));
         }

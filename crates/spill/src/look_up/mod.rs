@@ -114,6 +114,7 @@ macro_rules! tables {
             fn call(self, settings: &Settings) -> Result<Value> {
                 let $this = self;
                 let store = settings.store.clone();
+                store.looked_up().on_once(&$this.file, &*store)?;
                 table(File { path: $this.file, encoding: $this.encoding, layout: $layout, store }, $missing_ok, settings)
             }
         })*

@@ -84,6 +84,20 @@ def test_the_seed_decides_even_among_threads(captioner: Captioner) -> None:
         assert list(pool.map(draw, seeds)) == alone
 
 
+@pytest.mark.parametrize("kind", ["opt", "t5", "chat"])
+@pytest.mark.parametrize("decoding", [{"temperature": 0, "repetition_penalty": 1.3}, {"temperature": 3}])
+def test_a_batch_gives_each_clip_its_own_captions(folders: dict[str, Path], kind: str, decoding: dict) -> None:
+    captioner, options = load(folders, kind), {**UNSET, "max_new_tokens": 12, **decoding}
+    prompts = [None, "what is this?", "a", "a much longer question than the others", None, "b"]
+    requests = [
+        ([frame(seed + it) for it in range(2 + seed // 4)], prompt, None, 2, seed, options)
+        for seed, prompt in enumerate(prompts)
+    ]
+    alone = [captioner.caption(*request) for request in requests]
+    assert len({captions[0] for captions in alone}) > 3
+    assert captioner.write([captioner.prepare(*request) for request in requests]) == alone
+
+
 def test_greedy_captions_ignore_the_seed(captioner: Captioner) -> None:
     [text] = caption(captioner, temperature=0, do_sample=True)
     assert len(text) == 12

@@ -38,6 +38,8 @@ pub struct Traits {
     pub regroups: bool,
     /// It mostly waits for a server, so this many rows run at once beside the cores.
     pub concurrency: Option<usize>,
+    /// What it waits for is a device, which has no time limits of its own.
+    pub waits_for_device: bool,
     /// It is a pure filter. In a recipe, neighbouring filters run lowest rank first.
     pub filter_rank: Option<u8>,
     /// Its own and those of the functions that it calls.

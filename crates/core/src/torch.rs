@@ -1,10 +1,12 @@
 //! What is asked of PyTorch.
 
+use std::any::Any;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::caption::Captioner;
+use crate::caption::{CaptionRequest, Captioner};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +33,16 @@ pub struct LayerForm {
 pub trait Layers: Send {
     /// Takes the tokens of several pictures, end to end. `None` if the device's memory does not hold them.
     fn forward(&self, tokens: &[f32]) -> Result<Option<Vec<f32>>>;
+}
+
+pub type Prepared = Box<dyn Any + Send + Sync>;
+
+pub trait BatchCaptioner: Captioner {
+    /// Does the part that needs no device. Any copy of the model can go on from there.
+    fn prepare(&self, request: &CaptionRequest) -> Result<Prepared>;
+
+    /// The captions of each. `None` if the device's memory does not hold them.
+    fn write(&self, clips: &[Prepared]) -> Result<Option<Vec<Vec<String>>>>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,5 +81,5 @@ pub trait TorchRuntime: Send + Sync {
         is_half: bool,
     ) -> Result<Box<dyn Layers>>;
 
-    fn load_captioner(&self, model: &TorchModel) -> Result<Box<dyn Captioner>>;
+    fn load_captioner(&self, model: &TorchModel) -> Result<Box<dyn BatchCaptioner>>;
 }

@@ -154,7 +154,7 @@ impl<'a> Running<'a> {
     fn watched(&self, watch: &Watch, row: &mut Row) -> Result<Outcome> {
         let flight = watch.enter(self.tally.place, row)?;
         let mut work = || guarded(Error::row, || self.operator.process(row, &self.tally.cx));
-        if self.traits.concurrency.is_some() { work() } else { flight.timed(work) }
+        if self.traits.concurrency.is_some() && !self.traits.waits_for_device { work() } else { flight.timed(work) }
     }
 
     fn timed<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -3,6 +3,7 @@
 //! Every model is shared between threads, and one call uses one core. See `docs/models.md`.
 
 mod aesthetics;
+mod batcher;
 mod classifier;
 mod devices;
 mod dual_encoder;
@@ -15,8 +16,9 @@ mod tokenizer;
 mod transformer;
 
 pub use aesthetics::Aesthetics;
+pub use batcher::{Batcher, device_time};
 pub use classifier::Classifier;
-pub use devices::{Devices, device_time};
+pub use devices::Devices;
 pub use dual_encoder::DualEncoder;
 pub use files::{Hub, check_name};
 pub use pixels::{Filter, resize};

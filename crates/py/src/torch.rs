@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 use tamis_core::caption::{CaptionRequest, Captioner, DEFAULT_PROMPT};
-use tamis_core::torch::{LayerForm, Layers, TorchArchitecture, TorchModel, TorchRuntime};
+use tamis_core::torch::{BatchCaptioner, LayerForm, Layers, Prepared, TorchArchitecture, TorchModel, TorchRuntime};
 use tamis_core::{Error, Result};
 
 const PACKAGES: [&str; 4] = ["torch", "torchvision", "transformers", "PIL"];
@@ -51,7 +51,7 @@ impl TorchRuntime for Torch {
         Ok(Box::new(TorchLayers(layers)))
     }
 
-    fn load_captioner(&self, model: &TorchModel) -> Result<Box<dyn Captioner>> {
+    fn load_captioner(&self, model: &TorchModel) -> Result<Box<dyn BatchCaptioner>> {
         let architecture = match model.architecture {
             TorchArchitecture::VideoBlip => "video_blip",
             TorchArchitecture::Chat => "chat",
@@ -87,29 +87,43 @@ struct TorchCaptioner {
     default_prompt: Option<&'static str>,
 }
 
-impl Captioner for TorchCaptioner {
-    fn caption(&self, request: &CaptionRequest) -> Result<Vec<String>> {
-        let decoding = serde_json::to_string(request.decoding).map_err(Error::run)?;
+impl TorchCaptioner {
+    fn attached<T>(&self, call: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> Result<T> {
         Python::attach(|py| {
-            let call = || {
-                let frames: Vec<_> =
-                    request.frames.iter().map(|it| (it.width, it.height, PyBytes::new(py, &it.rgb))).collect();
-                let decoding = py.import("json")?.call_method1("loads", (decoding,))?;
-                let arguments = (
-                    frames,
-                    request.prompt.or(self.default_prompt),
-                    request.system_prompt,
-                    request.count,
-                    request.seed,
-                    decoding,
-                );
-                self.captioner.bind(py).call_method1("caption", arguments)?.extract()
-            };
             // A `ValueError` is about this input, such as a prompt that is too long.
-            call().map_err(|cause: PyErr| match cause.is_instance_of::<PyValueError>(py) {
+            call(self.captioner.bind(py)).map_err(|cause| match cause.is_instance_of::<PyValueError>(py) {
                 true => Error::row(cause),
                 false => Error::run(format!("the model failed: {cause}")),
             })
         })
+    }
+
+    fn ask(&self, method: &str, request: &CaptionRequest) -> Result<Py<PyAny>> {
+        let decoding = serde_json::to_string(request.decoding).map_err(Error::run)?;
+        self.attached(|captioner| {
+            let (py, CaptionRequest { frames, prompt, system_prompt, count, seed, .. }) = (captioner.py(), request);
+            let frames: Vec<_> = frames.iter().map(|it| (it.width, it.height, PyBytes::new(py, &it.rgb))).collect();
+            let decoding = py.import("json")?.call_method1("loads", (decoding,))?;
+            let arguments = (frames, prompt.or(self.default_prompt), system_prompt, count, seed, decoding);
+            captioner.call_method1(method, arguments).map(Bound::unbind)
+        })
+    }
+}
+
+impl Captioner for TorchCaptioner {
+    fn caption(&self, request: &CaptionRequest) -> Result<Vec<String>> {
+        let captions = self.ask("caption", request)?;
+        self.attached(|captioner| captions.extract(captioner.py()))
+    }
+}
+
+impl BatchCaptioner for TorchCaptioner {
+    fn prepare(&self, request: &CaptionRequest) -> Result<Prepared> {
+        Ok(Box::new(self.ask("prepare", request)?))
+    }
+
+    fn write(&self, clips: &[Prepared]) -> Result<Option<Vec<Vec<String>>>> {
+        let clips: Vec<_> = clips.iter().filter_map(|clip| clip.downcast_ref::<Py<PyAny>>()).collect();
+        self.attached(|captioner| captioner.call_method1("write", (clips,))?.extract())
     }
 }

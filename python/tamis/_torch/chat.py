@@ -45,7 +45,7 @@ class ChatCaptioner(Captioner):
             return_tensors="pt",
             **self._untiled,
         )
-        return dict(inputs.to(self._language_model.device, dtype=self._language_model.dtype))
+        return dict(inputs)
 
     def _text_part(self, text: str) -> dict[str, str]:
         """Break up whatever would be read as a control token, such as `<image>`, so that it stays text."""

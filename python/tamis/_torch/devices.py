@@ -1,7 +1,7 @@
 """PyTorch's GPUs and NPUs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -22,15 +22,20 @@ def visible(kind: str) -> list[str]:
 
 
 @contextmanager
-def current(device: str, seed: int | None = None) -> Iterator[None]:
-    """Makes it this thread's device, and seeds its generator. The CPU needs neither."""
-    if device.startswith("cpu"):
+def current(device: str) -> Iterator[None]:
+    """Makes it this thread's device. The CPU needs nothing."""
+    with nullcontext() if device.startswith("cpu") else _backend(device).device(device):
         yield
-        return
-    with (backend := _backend(device)).device(device):
-        if seed is not None:
-            backend.manual_seed(seed)
+
+
+@contextmanager
+def unless_full() -> Iterator[None]:
+    """Leaves the block if the device's memory runs out."""
+    try:
         yield
+    except RuntimeError as error:
+        if "out of memory" not in str(error).lower():
+            raise
 
 
 def half_type(device: str) -> torch.dtype:

@@ -38,16 +38,12 @@ class Layers:
     def forward(self, tokens: bytearray) -> bytes | None:
         """`None` if memory ran out."""
         x = torch.frombuffer(tokens, dtype=torch.float32).view(-1, self._form["tokens"], self._form["width"])
-        try:
-            with devices.current(self._device), torch.inference_mode():
-                x = x.to(self._device)
-                for number, layer in enumerate(self._layers, 1):
-                    x = self._layer(x, layer, self._form["first_only"] and number == len(self._layers))
-                return bytes(x.cpu().numpy().tobytes())
-        except RuntimeError as error:
-            if "out of memory" not in str(error).lower():
-                raise
-            return None
+        with devices.current(self._device), torch.inference_mode(), devices.unless_full():
+            x = x.to(self._device)
+            for number, layer in enumerate(self._layers, 1):
+                x = self._layer(x, layer, self._form["first_only"] and number == len(self._layers))
+            return bytes(x.cpu().numpy().tobytes())
+        return None
 
     def _norm(self, x: Tensor, module: tuple[Tensor, Tensor]) -> Tensor:
         return functional.layer_norm(x, x.shape[-1:], *module, self._form["norm_eps"]).to(self._type)

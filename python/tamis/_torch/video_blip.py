@@ -40,24 +40,30 @@ class VideoBlipCaptioner(Captioner):
         generation.eos_token_id = sorted({*ends, tokenizer.eos_token_id} - {None})
 
     def _inputs(self, images: list[Image.Image], prompt: str | None, system_prompt: str | None) -> Mapping[str, Any]:
-        video = self._embed(images)
         # The model has no roles. Without text, the tokenizer gives just the start token.
         text = " ".join(filter(None, [system_prompt, prompt]))
-        ids = self._tokenizer(text, split_special_tokens=True, return_tensors="pt").input_ids.to(video.device)
-        embeds = torch.cat([video, self._language_model.get_input_embeddings()(ids)], dim=1)
-        inputs = {"inputs_embeds": embeds, "attention_mask": ids.new_ones(embeds.shape[:2])}
-        if not self._language_model.config.is_encoder_decoder:
-            # Only the repetition penalty reads these; the first token stands in for the video's.
-            inputs["input_ids"] = torch.cat([ids[:, :1].expand(video.shape[:2]), ids], dim=1)
-        return inputs
+        ids = self._tokenizer(text, split_special_tokens=True, return_tensors="pt").input_ids
+        # The first token keeps the places of the video's, where only the repetition penalty reads it.
+        ids = torch.cat([ids[:, :1].expand(1, self._model.config.num_query_tokens), ids], dim=1)
+        pixels = self._image_processor(images, return_tensors="pt").pixel_values
+        return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "pixels": pixels[None]}
 
-    def _embed(self, images: list[Image.Image]) -> Any:
-        """The clip as a fixed number of the language model's input vectors."""
+    def _arguments(self, inputs: dict[str, Any]) -> Mapping[str, Any]:
+        videos, mask = self._embed(inputs.pop("pixels")), inputs["attention_mask"]
+        embeds = self._language_model.get_input_embeddings()(inputs["input_ids"])
+        embeds[mask.bool() & (mask.cumsum(1) <= videos.shape[1])] = videos.flatten(0, 1).to(embeds.dtype)
+        if self._language_model.config.is_encoder_decoder:
+            del inputs["input_ids"]
+        return inputs | {"inputs_embeds": embeds}
+
+    def _embed(self, clips: torch.Tensor) -> Any:
+        """Each clip as a fixed number of the language model's input vectors."""
         model = self._model
         vision, projection = model.vision_model, model.language_projection
-        pixels = self._image_processor(images, return_tensors="pt").pixel_values.to(vision.device, vision.dtype)
-        tokens = torch.cat([vision(part).last_hidden_state for part in pixels.split(_FRAMES_PER_PASS)])
+        parts = clips.flatten(0, 1).to(vision.dtype).split(_FRAMES_PER_PASS * len(clips))
+        tokens = torch.cat([vision(part).last_hidden_state for part in parts])
         # The Q-Former can stay in float32 while the rest is in half precision.
-        tokens = tokens.flatten(0, 1)[None].to(model.query_tokens.dtype)
-        summary = model.qformer(query_embeds=model.query_tokens, encoder_hidden_states=tokens).last_hidden_state
+        tokens = tokens.view(len(clips), -1, tokens.shape[-1]).to(model.query_tokens.dtype)
+        queries = model.query_tokens.expand(len(clips), -1, -1)
+        summary = model.qformer(query_embeds=queries, encoder_hidden_states=tokens).last_hidden_state
         return projection(summary.to(projection.weight.dtype))

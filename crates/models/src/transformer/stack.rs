@@ -3,22 +3,23 @@
 use std::sync::OnceLock;
 
 use tamis_core::Result;
-use tamis_core::torch::LayerForm;
+use tamis_core::torch::{LayerForm, Layers};
 use tamis_kernels::encoder::{self as kernel, Activation, Keep, LayerWeights, Linear, Norm};
 
 use super::family::Encoder;
 use super::layer::{Parts, layer};
 use super::{Shape, Weights};
-use crate::devices::Batcher;
 use crate::files::{Element, Floats, Settings, Tensor};
 use crate::openvino::{Arithmetic, Graph, Input, Program};
-use crate::{FastPath, Precision, Runtime};
+use crate::{Batcher, FastPath, Precision, Runtime};
+
+const MOST_IN_A_BATCH: usize = 64;
 
 enum Engine {
     /// One OpenVINO graph that holds its own copy of all weights.
     Resident(Program),
     Int16(Box<kernel::Encoder>),
-    Devices(Batcher),
+    Devices(Batcher<Vec<f32>, Vec<f32>>),
     /// Float32, one layer at a time with its weights as inputs, straight from the mapped file. It holds no weights,
     /// so it can stand beside a fast engine.
     Streamed {
@@ -85,7 +86,7 @@ impl Stack {
         match self.engine(precision)? {
             Engine::Resident(program) => return program.apply(&[Input::tokens(&x, width)]),
             Engine::Devices(batcher) => {
-                let output = batcher.forward(x.clone())?;
+                let output = batcher.call(x.clone())?;
                 // Float16 ends at 65,504.
                 let has_overflowed = precision == Precision::Fast && !output.iter().all(|value| value.is_finite());
                 return if has_overflowed { self.forward(x, Precision::Float32) } else { Ok(output) };
@@ -179,9 +180,15 @@ impl Stack {
             let (form, weights) = (&form, &weights);
             let load = |device| threads.spawn(move || torch.load_layers(form, weights, device, is_half));
             let loading: Vec<_> = self.runtime.devices()?.iter().map(String::as_str).map(load).collect();
-            loading.into_iter().map(|thread| thread.join().expect("it gives errors back")).collect::<Result<_>>()
+            loading.into_iter().map(|thread| thread.join().expect("it gives errors back")).collect::<Result<Vec<_>>>()
         });
-        Batcher::new(copies?).map(Engine::Devices)
+        let model = |layers: Box<dyn Layers>| {
+            move |pictures: &[Vec<f32>]| {
+                let each = |all: Vec<f32>| all.chunks(all.len() / pictures.len()).map(<[f32]>::to_vec).collect();
+                Ok(layers.forward(&pictures.concat())?.map(each))
+            }
+        };
+        Batcher::new(copies?.into_iter().map(model), MOST_IN_A_BATCH).map(Engine::Devices)
     }
 
     fn int16(&self) -> Result<Engine> {

@@ -33,8 +33,10 @@ impl Config for FromVideo {
         let note = format!("{} on PyTorch{missing}", self.hf_video_blip);
         let (checked, load) = (torch.check().map(drop), Box::new(move |_| torch.load()));
         let (runtime, name) = (model::runtime(build), self.hf_video_blip);
+        let here = Some(runtime.clone());
         let revision =
             Box::new(move || checked.clone().and_then(|()| Ok(key_of(&("VideoBLIP", runtime.revision(&name)?)))));
-        self.options.build(Backend { revision, load, note, concurrency: None, system_prompt: None }, build)
+        self.options
+            .build(Backend { revision, load, note, runtime: here, concurrency: None, system_prompt: None }, build)
     }
 }

@@ -106,13 +106,14 @@ impl Config for FromVlm {
             }
             None => (self.local(build), self.hf_model.clone(), None),
         };
-        let (runtime, name, api_base, precision) =
-            (model::runtime(build), self.hf_model, self.api_base, self.precision);
+        let Self { hf_model: name, api_base, precision, system_prompt, options, .. } = self;
+        let runtime = api_base.is_none().then(|| model::runtime(build));
+        let here = runtime.clone();
         // A server tells nothing but the model's name.
-        let revision = Box::new(move || match &api_base {
-            Some(api_base) => Ok(key_of(&("server", api_base, &name))),
-            None => Ok(key_of(&("chat", runtime.revision(&name)?, precision))),
+        let revision = Box::new(move || match &here {
+            None => Ok(key_of(&("server", api_base.as_deref().unwrap_or_default(), &name))),
+            Some(runtime) => Ok(key_of(&("chat", runtime.revision(&name)?, precision))),
         });
-        self.options.build(Backend { revision, load, note, concurrency, system_prompt: self.system_prompt }, build)
+        options.build(Backend { revision, load, note, runtime, concurrency, system_prompt }, build)
     }
 }

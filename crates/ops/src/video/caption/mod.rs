@@ -13,6 +13,7 @@ use tamis_core::caption::{CaptionRequest, Captioner, Decoding};
 use tamis_core::params::NoEffect;
 use tamis_core::torch::{TorchArchitecture, TorchModel};
 use tamis_core::{Build, Context, Error, Operator, Outcome, Result, Row, Traits, Value};
+use tamis_models::{Runtime, device_time};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::torch::Torch;
@@ -101,7 +102,9 @@ pub struct Backend {
     /// Is given the run's stop flag.
     load: Load,
     note: String,
-    /// Requests in flight, if it is a server.
+    /// That of a model on this machine.
+    runtime: Option<Arc<Runtime>>,
+    /// Requests in flight, if a server or a device answers them.
     concurrency: Option<usize>,
     system_prompt: Option<String>,
 }
@@ -187,7 +190,7 @@ impl Caption {
             cx.has_media_of(SECONDS_OF_WORK);
             let captioner = self.captioner.get(|| (self.backend.load)(cx.stop_flag()))?;
             let mut captions = captioner.caption(&CaptionRequest { frames: &frames, ..request })?;
-            cx.count(DEVICE_TIME, torch::SPENT.take().as_micros() as usize);
+            cx.count(DEVICE_TIME, device_time().as_micros() as usize);
             captions.retain(|caption| !caption.is_empty());
             if captions.is_empty() { Err(Error::row("the model wrote an empty caption")) } else { Ok(captions) }
         })?;
@@ -227,10 +230,15 @@ impl Caption {
 impl Operator for Caption {
     fn traits(&self) -> Traits {
         let (concurrency, note) = (self.backend.concurrency, Some(self.backend.note.clone()));
-        Traits { heavy: true, fans_out: self.multiplies(), concurrency, note, ..Traits::default() }
+        let (fans_out, waits_for_device) = (self.multiplies(), self.backend.runtime.is_some());
+        Traits { heavy: true, fans_out, concurrency, waits_for_device, note, ..Traits::default() }
     }
 
     fn open(&mut self, cx: &Context) -> Result<()> {
+        if let Some(devices @ [_, ..]) = self.backend.runtime.as_deref().map(Runtime::devices).transpose()? {
+            // One batch is made ready while the other is written.
+            self.backend.concurrency = Some(2 * torch::CLIPS_IN_A_BATCH * devices.len());
+        }
         self.captioner.open(self.version()?, cx, || (self.backend.load)(cx.stop_flag()))
     }
 

@@ -1,19 +1,13 @@
 //! A captioner on PyTorch, which may not be installed. Each device has a copy.
 
-use std::cell::Cell;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
 use tamis_core::caption::{CaptionRequest, Captioner};
-use tamis_core::torch::{TorchModel, TorchRuntime};
+use tamis_core::torch::{BatchCaptioner, Prepared, TorchModel, TorchRuntime};
 use tamis_core::{Error, Result};
-use tamis_models::Runtime;
+use tamis_models::{Batcher, Runtime};
 
-thread_local! {
-    /// The time that this thread's last caption took on a device.
-    pub static SPENT: Cell<Duration> = const { Cell::new(Duration::ZERO) };
-}
+pub const CLIPS_IN_A_BATCH: usize = 32;
 
 pub struct Torch {
     pub torch: Option<Arc<dyn TorchRuntime>>,
@@ -31,31 +25,26 @@ impl Torch {
     pub fn load(&self) -> Result<Box<dyn Captioner>> {
         let (torch, devices) = (self.check()?, self.runtime.devices()?);
         if devices.is_empty() {
-            return torch.load_captioner(&self.model);
+            return Ok(torch.load_captioner(&self.model)?);
         }
         let load = |device: &String| torch.load_captioner(&TorchModel { device: device.clone(), ..self.model.clone() });
-        Ok(Box::new(Copies {
-            idle: Mutex::new(devices.iter().map(load).collect::<Result<_>>()?),
-            freed: Condvar::new(),
-        }))
+        let copies = devices.iter().map(|device| load(device).map(Arc::from)).collect::<Result<Vec<_>>>()?;
+        let model = |copy: &Arc<dyn BatchCaptioner>| {
+            let copy = copy.clone();
+            move |clips: &[Prepared]| copy.write(clips)
+        };
+        let batcher = Batcher::new(copies.iter().map(model), CLIPS_IN_A_BATCH)?;
+        Ok(Box::new(Batched { first: copies[0].clone(), batcher }))
     }
 }
 
-struct Copies {
-    idle: Mutex<Vec<Box<dyn Captioner>>>,
-    freed: Condvar,
+struct Batched {
+    first: Arc<dyn BatchCaptioner>,
+    batcher: Batcher<Prepared, Vec<String>>,
 }
 
-impl Captioner for Copies {
+impl Captioner for Batched {
     fn caption(&self, request: &CaptionRequest) -> Result<Vec<String>> {
-        let mut idle = self.idle.lock();
-        self.freed.wait_while(&mut idle, |idle| idle.is_empty());
-        let (copy, began) = (idle.remove(0), Instant::now());
-        drop(idle);
-        let captions = copy.caption(request);
-        SPENT.set(began.elapsed());
-        self.idle.lock().push(copy);
-        self.freed.notify_one();
-        captions
+        self.batcher.call(self.first.prepare(request)?)
     }
 }

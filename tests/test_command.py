@@ -25,7 +25,7 @@ process:
     min_duration: 2
   - video_motion_score_filter: {min_score: 2, max_score: 1, sampling_fps: 0}
   - video_captioning_from_vlm_mapper: {sampling_params: {beams: 2}}
-executor_type: ray
+executor_type: spark
 export_path: out.csv
 """
 MESSAGES = """\

@@ -69,7 +69,7 @@ def count_kept(videos: Sequence[str], splitter: Any, *others: Any) -> int:
         return sum(survives(new_row(clip), others) for clip in clips)
 
 
-def main(recipe: str, models: str, out: str, *videos: str) -> None:
+def ready_operators(recipe: str, models: str, out: str) -> list[Any]:
     torch.set_num_threads(1)
     operators = build_operators(Path(recipe), Path(models), Path(out))
     # Modules, models and the pages of their weights all load on first use, so a test pattern goes through first.
@@ -79,6 +79,11 @@ def main(recipe: str, models: str, out: str, *videos: str) -> None:
     for operator in operators:
         if hasattr(operator, "model_key"):
             get_model(operator.model_key)
+    return operators
+
+
+def main(recipe: str, models: str, out: str, *videos: str) -> None:
+    operators = ready_operators(recipe, models, out)
     start = cpu_seconds()
     kept = count_kept(videos, *operators)
     print(json.dumps({"kept": kept, "cpu_s": cpu_seconds() - start}))

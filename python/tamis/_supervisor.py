@@ -24,6 +24,10 @@ def _wait(child: int) -> tuple[int, bool]:
     return os.waitstatus_to_exitcode(ended[1]), was_stopped
 
 
+def has_rows_in_flight(shared: int) -> bool:
+    return any(os.pread(shared, _SLOT_BYTES, 0))
+
+
 def supervise() -> tuple[int, str | None]:
     """Returns only in a child: the shared file, and how the child before ended. This process ends as the last does."""
     shared, crash, parent = os.memfd_create("tamis"), None, os.getpid()
@@ -34,7 +38,7 @@ def supervise() -> tuple[int, str | None]:
         if code >= 0:
             os._exit(code)
         crash = _CRASHES.get(-code)
-        if was_stopped or not crash or not any(os.pread(shared, _SLOT_BYTES, 0)):
+        if was_stopped or not crash or not has_rows_in_flight(shared):
             if -code != signal.SIGKILL:
                 signal.signal(-code, signal.SIG_DFL)
             signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -3,9 +3,11 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub enum ErrorKind {
     /// This row cannot be processed. It is listed as failed and the others go on.
     Row,
@@ -17,7 +19,7 @@ pub enum ErrorKind {
     Interrupted,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,

@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod caption;
 mod context;
+mod demand;
 mod error;
 mod image;
 mod interpreter;
@@ -21,15 +22,16 @@ mod value;
 
 pub use arguments::{Arguments, Callable, Given, NodeRef, Pairs, Rest};
 pub use context::{Context, Past};
+pub use demand::{Demand, RESOURCES};
 pub use error::{Error, ErrorKind, Result, counted, did_you_mean};
 pub use image::Image;
 pub use interpreter::Interpreter;
 pub use memory::Memory;
-pub use operator::{Flow, Flush, Operator, Ordered, Outcome, RejectSink, Rejects, Sink, Step, Traits, Turn};
+pub use operator::{Flow, Flush, Keyed, Operator, Ordered, Outcome, RejectSink, Rejects, Sink, Step, Traits, Turn};
 pub use registry::{Config, Entry, Family, Loader, Maker, Processor, Registry, Utility};
 pub use remember::{Results, key_of};
 pub use row::{META, Mark, Reject, Row, RowId, STATS, Status};
-pub use setup::{Build, Common, Host, Nodes, Settings, Shared};
+pub use setup::{Build, Common, Host, Nodes, Settings, Shared, Worker};
 pub use source::{Batch, Chunk, Chunks, Part, Source, Split};
 pub use value::{
     ABSENT, BigInt, Cells, Column, Effects, Exporting, Form, Function, Glance, Key, Keywords, Lazy, LazyStore, Map,

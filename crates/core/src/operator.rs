@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::{Context, Effects, Error, Form, Function, Reject, Result, Row, Value, Values, Verdicts};
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Demand, Effects, Error, Form, Function, Reject, Result, Row, Type, Value, Values, Verdicts};
 
 /// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
 pub enum Outcome {
@@ -84,6 +86,11 @@ pub trait Operator: Send + Sync {
 
     /// If it gives one, that takes the rows in place of `process`.
     fn ordered(&self) -> Option<&dyn Ordered> {
+        None
+    }
+
+    /// For an ordered operator that needs only the rows of one key, or of one range of keys, in one place.
+    fn keyed(&self) -> Option<&dyn Keyed> {
         None
     }
 
@@ -181,16 +188,35 @@ pub trait Ordered: Sync {
     }
 }
 
+pub trait Keyed: Sync {
+    /// Adds bytes that are the same, in any process, for records that must meet. A sort also tells the type of its
+    /// key, unless that is null. Only keys of one type, and not `Object`, are in the order of their bytes.
+    fn key(&self, record: &mut Value, out: &mut Vec<u8>) -> Result<Option<Type>>;
+
+    /// Whether rows come out in the order of their keys, and not in that of their ids.
+    fn sorts(&self) -> bool {
+        false
+    }
+}
+
 /// An operator in a plan.
 pub struct Step {
     pub name: String,
     pub operator: Box<dyn Operator>,
     /// Whether the run goes on after a failed row.
     pub skip_errors: bool,
+    pub demand: Demand,
+}
+
+impl Step {
+    /// One that asks nothing of a cluster.
+    pub fn new(name: &str, operator: impl Operator + 'static, skip_errors: bool) -> Self {
+        Self { name: name.to_owned(), operator: Box::new(operator), skip_errors, demand: Demand::default() }
+    }
 }
 
 /// The way that rows take through a plan's steps, which it names by their places. One step may stand several times.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub enum Flow {
     Step(usize),
     Chain(Vec<Flow>),
@@ -214,6 +240,35 @@ pub enum Flow {
     },
 }
 
+impl Flow {
+    /// The members of a chain, with those of the chains in it.
+    pub fn members(&self) -> Vec<&Flow> {
+        match self {
+            Flow::Chain(flows) => flows.iter().flat_map(Flow::members).collect(),
+            other => vec![other],
+        }
+    }
+
+    pub fn branches(&self) -> Vec<&Flow> {
+        match self {
+            Flow::Step(_) => Vec::new(),
+            Flow::Chain(flows) | Flow::Fork { branches: flows, .. } => flows.iter().collect(),
+            Flow::If { then, otherwise, .. } => vec![then, otherwise],
+            Flow::While { body, .. } => vec![body],
+        }
+    }
+
+    /// Each use of a step, and whether it is in a loop.
+    pub fn uses(&self) -> Vec<(usize, bool)> {
+        let own = match *self {
+            Flow::Step(step) | Flow::If { test: step, .. } | Flow::While { test: step, .. } => Some((step, false)),
+            _ => None,
+        };
+        let all = own.into_iter().chain(self.branches().into_iter().flat_map(Flow::uses));
+        all.map(|(step, loops)| (step, loops || matches!(self, Flow::While { .. }))).collect()
+    }
+}
+
 /// Takes rows in input order and stages them. Nothing is visible until `publish`; dropping a sink discards its work.
 pub trait Sink: Send {
     fn write(&mut self, rows: Vec<Row>) -> Result<()>;
@@ -224,6 +279,11 @@ pub trait Sink: Send {
 /// Takes rejects in input order.
 pub trait RejectSink: Send {
     fn write(&mut self, reject: Reject) -> Result<()>;
+
+    /// For a row that the step at this place has dropped.
+    fn write_dropped(&mut self, _step: usize, reject: Reject) -> Result<()> {
+        self.write(reject)
+    }
 
     /// Hands on all that it has, and says how much that is.
     fn mark(&mut self) -> Result<u64> {

@@ -124,6 +124,7 @@ impl Entry {
         settings.video_key = common.video_key.unwrap_or_else(|| settings.video_key.clone());
         settings.skip_op_error = common.skip_op_error.unwrap_or(settings.skip_op_error);
         settings.accelerator = common.accelerator.or(settings.accelerator);
+        settings.demand.read(params, &mut build.mistakes);
         let operator = make(params, build);
         let flow = (build.mistakes.len() == before).then(|| Flow::Step(build.add(operator)));
         build.settings = outer;

@@ -3,16 +3,17 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
 use crate::params::{Mistake, NoEffect};
 use crate::storage::Store;
 use crate::torch::{Accelerator, TorchRuntime};
-use crate::{Callable, Error, Flow, Function, Interpreter, Memory, NodeRef, Operator, Result, Source, Step};
+use crate::{Callable, Demand, Error, Flow, Function, Interpreter, Memory, NodeRef, Operator, Result, Source, Step};
 
 /// What only the embedding program can supply.
 #[derive(Clone)]
@@ -25,9 +26,29 @@ pub struct Host {
     pub notify: Arc<dyn Fn(&str) + Send + Sync>,
     /// A folder that takes everything that the plan would write, so that a trial leaves no trace.
     pub sandbox: Option<PathBuf>,
+    /// Set if the plan is built again, for a worker of a cluster to run some of its steps.
+    pub worker: Option<Worker>,
+}
+
+#[derive(Clone)]
+pub struct Worker {
+    pub threads: usize,
+    /// The driver's.
+    pub work_dir: PathBuf,
+    /// A folder of its own.
+    pub scratch: PathBuf,
+    /// Whether the input, which it does not list, is of video files.
+    pub only_videos: bool,
+    /// The paths of users' code as the plan has them, and where the copies are that the driver sent.
+    pub copies: HashMap<PathBuf, PathBuf>,
 }
 
 impl Host {
+    /// Where the users' code is that the plan says is at `path`.
+    pub fn code(&self, path: &Path) -> PathBuf {
+        self.worker.as_ref().and_then(|worker| worker.copies.get(path)).map_or(path, PathBuf::as_path).to_owned()
+    }
+
     /// Where what is meant for `path` is written.
     pub fn output(&self, path: PathBuf) -> PathBuf {
         let Some(sandbox) = self.sandbox.as_ref().filter(|sandbox| !path.starts_with(sandbox)) else { return path };
@@ -38,7 +59,7 @@ impl Host {
 
 impl Default for Host {
     fn default() -> Self {
-        Self { torch: None, python: None, openvino_libs: None, notify: Arc::new(|_| ()), sandbox: None }
+        Self { torch: None, python: None, openvino_libs: None, notify: Arc::new(|_| ()), sandbox: None, worker: None }
     }
 }
 
@@ -54,14 +75,18 @@ pub struct Common {
     pub skip_op_error: Option<bool>,
     /// Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is installed.
     pub accelerator: Option<Accelerator>,
+    /// On a cluster, the cores of each of its workers.
+    num_cpus: Option<Json>,
+    /// On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+    num_gpus: Option<Json>,
+    /// On a cluster, the memory that each of its workers needs, such as `2GB`.
+    memory: Option<Json>,
+    /// On a cluster, the number of its workers, or `[least, most]`.
+    num_proc: Option<Json>,
     image_key: NoEffect,
     audio_key: NoEffect,
     batch_size: NoEffect,
     batch_mode: NoEffect,
-    num_proc: NoEffect,
-    num_cpus: NoEffect,
-    num_gpus: NoEffect,
-    memory: NoEffect,
     cpu_required: NoEffect,
     gpu_required: NoEffect,
     mem_required: NoEffect,
@@ -89,6 +114,8 @@ pub struct Settings {
     /// Whether filters only measure, and drop no row.
     pub keep_all: bool,
     pub store: Arc<dyn Store>,
+    /// That of the step that is being built.
+    pub demand: Demand,
 }
 
 /// One value of each type, shared by the operators of a plan: loaded models, frames wanted later.
@@ -130,7 +157,8 @@ pub struct Build<'a> {
 impl Build<'_> {
     /// Adds a step to the plan, and returns its place.
     pub fn add(&mut self, operator: Box<dyn Operator>) -> usize {
-        self.steps.push(Step { name: self.name.clone(), operator, skip_errors: self.settings.skip_op_error });
+        let (skip_errors, demand) = (self.settings.skip_op_error, self.settings.demand.clone());
+        self.steps.push(Step { name: self.name.clone(), operator, skip_errors, demand });
         self.steps.len() - 1
     }
 

@@ -93,6 +93,9 @@ pub trait Store: Debug + Send + Sync {
 
     fn upload(&self, path: &Path, draft: &File) -> Result<Box<dyn Upload>>;
 
+    /// Removes the objects in `folder`, at any depth.
+    fn remove_all(&self, folder: &Path) -> Result<()>;
+
     /// The first failure of a store itself. FFmpeg and Python may have passed it off as a fault of a row.
     fn outage(&self) -> Result<()>;
 

@@ -1,6 +1,6 @@
 //! Stops a long run whose first records nearly all fail.
 
-use tamis_core::{Error, Result, Status};
+use tamis_core::{Error, Reject, Result, Status};
 
 use crate::packet::Packet;
 
@@ -21,13 +21,27 @@ pub struct FalseStart {
 
 impl FalseStart {
     /// Takes in each packet, in order. Returns whether it has seen enough.
-    pub fn add(&mut self, packet: &Packet) -> Result<bool> {
+    pub(crate) fn add(&mut self, packet: &Packet) -> Result<bool> {
         let failures = packet.rejects.iter().map(|(_, reject)| reject).filter(|it| it.status == Status::Failed);
-        let first = failures.clone().next().filter(|_| self.example.is_none());
-        self.example = self.example.take().or(first.map(|it| format!("{}: {}: {}", it.operator, it.source, it.reason)));
-        let count = failures.count();
-        self.failed += if packet.rows.len() > count { 0.0 } else { packet.inputs.min(count as f64) };
-        (self.records, self.done) = (self.records + packet.inputs, self.done + packet.share);
+        let example = failures.clone().next().map(Self::example);
+        self.judge(packet.inputs, packet.share, [packet.rows.len(), failures.count()], example)
+    }
+
+    pub fn example(failure: &Reject) -> String {
+        format!("{}: {}: {}", failure.operator, failure.source, failure.reason)
+    }
+
+    /// Takes in so many input `records`, which are `share` of the job, and what became of them.
+    pub fn judge(
+        &mut self,
+        records: f64,
+        share: f64,
+        [rows, failed]: [usize; 2],
+        example: Option<String>,
+    ) -> Result<bool> {
+        self.example = self.example.take().or(example);
+        self.failed += if rows > failed { 0.0 } else { records.min(failed as f64) };
+        (self.records, self.done) = (self.records + records, self.done + share);
         if self.records < if self.done > 0.0 { FIRST } else { MANY_RECORDS } {
             return Ok(false);
         }

@@ -5,16 +5,15 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tamis_core::{Effects, Error, Flow, Past, RejectSink, Result, Sink, Source, Split, Step};
+use tamis_core::{Error, Flow, Past, RejectSink, Result, Sink, Source, Split, Step};
 
 use crate::driver::Driver;
 use crate::journal::Keeper;
 use crate::machine::Machine;
 use crate::program::Program;
 use crate::step::{Running, Tally, guarded};
-use crate::summary::Totals;
 use crate::task::{Outlet, Tasks};
-use crate::{Journal, Progress, StepSummary, Summary, Watch};
+use crate::{Counts, Journal, Progress, StepSummary, Summary, Watch};
 
 /// Room for deeply nested records and for the interpreter.
 pub const STACK_BYTES: usize = 16 << 20;
@@ -55,10 +54,23 @@ pub struct Safeguards<'a> {
     pub stops_early: bool,
 }
 
+/// What a part of a job does with the steps of its flow.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Open,
+    Stream,
+    Close,
+}
+
 impl Job<'_> {
     /// Runs to the end and closes the steps, without publishing. The summary is that of the work done, even if the
     /// run broke.
     pub fn run(mut self) -> (Summary, Result<()>) {
+        let (counts, result) = self.run_part(&[Phase::Open, Phase::Stream, Phase::Close]);
+        (counts.summary(self.steps, self.flow), result)
+    }
+
+    pub fn run_part(&mut self, phases: &[Phase]) -> (Counts, Result<()>) {
         let program = Program::new(self.flow, self.steps, self.serial);
         let stop = if self.source.is_open_ended() { Arc::default() } else { self.stop.clone() };
         let tally =
@@ -70,22 +82,22 @@ impl Job<'_> {
             self.safeguards.journal.and_then(Journal::earlier).iter().for_each(|earlier| earlier.restore(tally));
         }
 
-        let (mut load_seconds, mut totals) = (vec![0.0; tallies.len()], Totals::default());
+        let (mut load_seconds, mut counts) = (vec![0.0; tallies.len()], Counts::default());
         let result = self.safeguards.splits.take().map_or_else(|| self.source.splits(), Ok).and_then(|splits| {
-            self.open(&program, &tallies, &mut load_seconds)?;
-            self.stream(&program, &reading, &tallies, splits, &stop, &mut totals)?;
-            program.steps.iter().rev().try_for_each(|&step| {
+            if phases.contains(&Phase::Open) {
+                self.open(&program, &tallies, &mut load_seconds)?;
+            }
+            if phases.contains(&Phase::Stream) {
+                self.stream(&program, &reading, &tallies, splits, &stop, &mut counts)?;
+            }
+            program.steps.iter().rev().filter(|_| phases.contains(&Phase::Close)).try_for_each(|&step| {
                 let (operator, tally) = (&mut self.steps[step].operator, &tallies[step]);
                 guarded(Error::run, || tally.cx.timed(|| operator.close(&tally.cx))).map_err(|it| tally.blame(it))
             })
         });
-        let summary = |&step: &usize| {
-            let traits = self.steps[step].operator.traits();
-            let at_once = traits.effects.has(Effects::STATE).then_some(1).or(traits.concurrency);
-            let (load_seconds, fans_out, output) = (load_seconds[step], traits.fans_out, traits.output);
-            (step, StepSummary { load_seconds, fans_out, output, at_once, ..tallies[step].summary() })
-        };
-        (Summary::new(reading.summary(), program.steps.iter().map(summary).collect(), self.flow, totals), result)
+        let summary =
+            |&step: &usize| (step, StepSummary { load_seconds: load_seconds[step], ..tallies[step].summary() });
+        (Counts { reading: reading.summary(), steps: program.steps.iter().map(summary).collect(), ..counts }, result)
     }
 
     /// Not on the pool: steps that share a model wait for each other, and a waiting pool thread can deadlock.
@@ -113,7 +125,7 @@ impl Job<'_> {
         tallies: &[Tally],
         splits: Vec<Split>,
         stop: &AtomicBool,
-        totals: &mut Totals,
+        counts: &mut Counts,
     ) -> Result<()> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_BYTES);
         let pool = pool.thread_name(|index| format!("tamis-{index}")).build().map_err(Error::run)?;
@@ -153,8 +165,8 @@ impl Job<'_> {
             keeper.iter().for_each(|keeper| keeper.end());
         });
         report();
-        totals.rows_out = driver.tasks.progress.lock().rows_out;
-        totals.unreadable_share = driver.unreadable_share();
+        counts.rows_out = driver.tasks.progress.lock().rows_out;
+        counts.unreadable_share = driver.unreadable_share();
         // What broke the run may keep this from being saved, and then the checkpoint before stands.
         driver.outcome().inspect_err(|_| _ = keeper.map(Keeper::save))
     }

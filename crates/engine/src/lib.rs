@@ -19,7 +19,8 @@ mod task;
 mod watch;
 
 pub use driver::Progress;
-pub use job::{Job, STACK_BYTES, Safeguards};
+pub use false_start::FalseStart;
+pub use job::{Job, Phase, STACK_BYTES, Safeguards};
 pub use journal::{Checkpoint, Journal};
-pub use summary::{StepSummary, Summary};
+pub use summary::{Counts, StepSummary, Summary};
 pub use watch::Watch;

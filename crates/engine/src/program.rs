@@ -48,15 +48,7 @@ pub struct Program {
     pub steps: Vec<usize>,
 }
 
-/// The members of a chain, with those of the chains in it.
-fn members(flow: &Flow) -> Vec<&Flow> {
-    match flow {
-        Flow::Chain(flows) => flows.iter().flat_map(members).collect(),
-        other => vec![other],
-    }
-}
-
-/// As [`members`], but chains stay whole once rows may have multiplied, since each then takes them one by one.
+/// As [`Flow::members`], but chains stay whole once rows may have multiplied, since each then takes them one by one.
 fn outer_members<'a>(flow: &'a Flow, traits: &[Traits]) -> Vec<&'a Flow> {
     let (mut found, mut pending) = (Vec::new(), vec![flow]);
     let mut has_multiplied = false;
@@ -64,7 +56,7 @@ fn outer_members<'a>(flow: &'a Flow, traits: &[Traits]) -> Vec<&'a Flow> {
         match flow {
             Flow::Chain(flows) if !has_multiplied => pending.extend(flows.iter().rev()),
             _ => {
-                has_multiplied |= uses(flow).iter().any(|(step, _)| traits[*step].fans_out);
+                has_multiplied |= flow.uses().iter().any(|(step, _)| traits[*step].fans_out);
                 found.push(flow);
             }
         }
@@ -72,29 +64,10 @@ fn outer_members<'a>(flow: &'a Flow, traits: &[Traits]) -> Vec<&'a Flow> {
     found
 }
 
-fn branches(flow: &Flow) -> Vec<&Flow> {
-    match flow {
-        Flow::Step(_) => Vec::new(),
-        Flow::Chain(flows) | Flow::Fork { branches: flows, .. } => flows.iter().collect(),
-        Flow::If { then, otherwise, .. } => vec![then, otherwise],
-        Flow::While { body, .. } => vec![body],
-    }
-}
-
-/// Each use of a step, and whether it is in a loop.
-fn uses(flow: &Flow) -> Vec<(usize, bool)> {
-    let own = match *flow {
-        Flow::Step(step) | Flow::If { test: step, .. } | Flow::While { test: step, .. } => Some((step, false)),
-        _ => None,
-    };
-    let all = own.into_iter().chain(branches(flow).into_iter().flat_map(uses));
-    all.map(|(step, loops)| (step, loops || matches!(flow, Flow::While { .. }))).collect()
-}
-
 /// The ranges of `members` in which a step could notice that others have run ahead of it.
 fn serial_stretches(members: &[&Flow], steps: &[Step], traits: &[Traits]) -> Vec<Range<usize>> {
     let has_state = |step: usize| traits[step].effects.has(Effects::STATE) || steps[step].operator.ordered().is_some();
-    let placed = members.iter().enumerate().flat_map(|(at, flow)| uses(flow).into_iter().map(move |it| (at, it)));
+    let placed = members.iter().enumerate().flat_map(|(at, flow)| flow.uses().into_iter().map(move |it| (at, it)));
     let placed: Vec<_> =
         placed.filter(|(_, (step, _))| has_state(*step) || traits[*step].effects != Effects::NONE).collect();
     let mut stretches: Vec<Range<usize>> = Vec::new();
@@ -116,7 +89,7 @@ fn introduce(flow: &Flow, steps: &mut [Step], use_counts: &[usize]) {
     struct Absent;
     impl Operator for Absent {}
 
-    let members = members(flow);
+    let members = flow.members();
     let single = |flow: &&Flow| match **flow {
         Flow::Step(step) if use_counts[step] == 1 => Some::<usize>(step),
         _ => None,
@@ -128,7 +101,7 @@ fn introduce(flow: &Flow, steps: &mut [Step], use_counts: &[usize]) {
             operator.precedes(&following.collect::<Vec<_>>());
             steps[step].operator = operator;
         }
-        branches(member).into_iter().for_each(|branch| introduce(branch, steps, use_counts));
+        member.branches().into_iter().for_each(|branch| introduce(branch, steps, use_counts));
     }
 }
 
@@ -136,7 +109,7 @@ impl Program {
     /// With `serial`, all of it runs record by record.
     pub fn new(flow: &Flow, steps: &mut [Step], serial: bool) -> Self {
         let (mut used, mut use_counts) = (Vec::new(), vec![0; steps.len()]);
-        for (step, _) in uses(flow) {
+        for (step, _) in flow.uses() {
             used.extend((use_counts[step] == 0).then_some(step));
             use_counts[step] += 1;
         }
@@ -179,7 +152,7 @@ struct Layout<'a> {
 impl Layout<'_> {
     /// A packet cannot be divided inside a branch, so it must be small enough for all of the flow that it `opens`.
     fn push(&mut self, instruction: Instruction, opens: &Flow) {
-        let is_heavy = uses(opens).iter().any(|(step, _)| self.traits[*step].heavy);
+        let is_heavy = opens.uses().iter().any(|(step, _)| self.traits[*step].heavy);
         self.program.code.push(instruction);
         self.program.packet_rows.push(if is_heavy { 1 } else { LIGHT_ROWS });
     }

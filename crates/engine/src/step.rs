@@ -87,7 +87,7 @@ impl Tally {
             dropped,
             failed,
             seconds: self.cx.seconds(),
-            counters: self.cx.counters(),
+            counters: self.cx.counters().into_iter().map(|(name, count)| (name.to_owned(), count)).collect(),
             ..StepSummary::default()
         }
     }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
-use tamis_core::Flow;
+use serde::{Deserialize, Serialize};
+use tamis_core::{Effects, Flow, Step};
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub struct StepSummary {
     pub name: String,
     pub rows_in: u64,
@@ -18,7 +19,7 @@ pub struct StepSummary {
     /// Time spent loading models.
     pub load_seconds: f64,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub counters: BTreeMap<&'static str, u64>,
+    pub counters: BTreeMap<String, u64>,
     /// The file or folder that it writes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<PathBuf>,
@@ -48,9 +49,12 @@ pub struct Summary {
     pub unlisted_seconds: f64,
 }
 
-/// What no step counts.
-#[derive(Default)]
-pub struct Totals {
+/// What a job, or several parts of one, have done.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct Counts {
+    pub reading: StepSummary,
+    /// By their places in the plan.
+    pub steps: BTreeMap<usize, StepSummary>,
     pub rows_out: u64,
     /// The files that could not be read to their end, as a share of the input's bytes.
     pub unreadable_share: f64,
@@ -76,21 +80,44 @@ fn weigh(flow: &Flow, weight: f64, steps: &mut BTreeMap<usize, &StepSummary>, sh
     }
 }
 
-impl Summary {
-    /// `steps` come with their places in the plan.
-    pub(crate) fn new(reading: StepSummary, steps: Vec<(usize, StepSummary)>, flow: &Flow, totals: Totals) -> Self {
+impl Counts {
+    /// Adds what the steps did in another part of the job.
+    pub fn add(&mut self, other: &Self) {
+        for (place, more) in &other.steps {
+            let step = self.steps.entry(*place).or_default();
+            (step.rows_in, step.rows_out) = (step.rows_in + more.rows_in, step.rows_out + more.rows_out);
+            (step.dropped, step.failed) = (step.dropped + more.dropped, step.failed + more.failed);
+            (step.seconds, step.load_seconds) = (step.seconds + more.seconds, step.load_seconds.max(more.load_seconds));
+            more.counters.iter().for_each(|(name, count)| *step.counters.entry(name.clone()).or_default() += count);
+        }
+    }
+
+    pub fn rejects(&self) -> u64 {
+        self.steps.values().chain([&self.reading]).map(|step| step.dropped + step.failed).sum()
+    }
+
+    pub fn summary(mut self, plan: &[Step], flow: &Flow) -> Summary {
+        let mut listed = std::collections::HashSet::new();
+        let mut describe = |place: usize| {
+            let (name, traits) = (plan[place].name.clone(), plan[place].operator.traits());
+            let at_once = traits.effects.has(Effects::STATE).then_some(1).or(traits.concurrency);
+            let counted = self.steps.remove(&place).unwrap_or_default();
+            (place, StepSummary { name, fans_out: traits.fans_out, output: traits.output, at_once, ..counted })
+        };
+        let steps: Vec<_> = flow.uses().iter().filter(|it| listed.insert(it.0)).map(|it| describe(it.0)).collect();
+        let reading = StepSummary { name: "read".to_owned(), ..self.reading };
         let (rows_in, weight) = (reading.rows_in, 1.0 / reading.rows_in.max(1) as f64);
         // Such a file is one failed row, and nobody knows how many it held.
-        let mut share = (weight * reading.failed as f64).max(totals.unreadable_share);
+        let mut share = (weight * reading.failed as f64).max(self.unreadable_share);
         weigh(flow, weight, &mut steps.iter().map(|(place, step)| (*place, step)).collect(), &mut share);
         // A step without a name only serves another.
         let unlisted_seconds =
             steps.iter().filter(|(_, step)| step.name.is_empty()).map(|(_, step)| step.seconds).sum();
         let named = steps.into_iter().map(|(_, step)| step).filter(|step| !step.name.is_empty());
         let operators: Vec<_> = [reading].into_iter().chain(named).collect();
-        Self {
+        Summary {
             rows_in,
-            rows_out: totals.rows_out,
+            rows_out: self.rows_out,
             dropped: operators.iter().map(|step| step.dropped).sum(),
             failed: operators.iter().map(|step| step.failed).sum(),
             seconds: 0.0,

@@ -241,7 +241,10 @@ impl<'a> Tasks<'a> {
         for (dropped_by, reject) in packet.rejects {
             let tally = dropped_by.map(|step| self.machine.steps.get(step).map_or(self.reading, |step| step.tally));
             if tally.is_none_or(|it| it.drops_to_list.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(1)).is_ok()) {
-                outlet.rejects.write(reject)?;
+                match dropped_by {
+                    Some(step) => outlet.rejects.write_dropped(step, reject)?,
+                    None => outlet.rejects.write(reject)?,
+                }
             }
         }
         self.is_judging.store(!is_judged?, Relaxed);

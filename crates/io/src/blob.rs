@@ -1,5 +1,6 @@
 //! A reference to bytes: a table's BLOB, an object, or media on their way into a table.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::fs::File;
 use std::io::Write;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use tamis_core::stamp::Stamp;
 use tamis_core::storage::{Ranged, Store};
 use tamis_core::{Context, Error, Exporting, Form, Media, Result, Value, key_of};
@@ -30,12 +32,42 @@ pub struct Blob {
     pub length: Option<u64>,
     /// Whether it lies in one of a table's own files, which hold many.
     pub is_packed: bool,
+    /// A file that holds it until the job ends, and that other machines can read.
+    pub passing: Option<PathBuf>,
     size: OnceLock<u64>,
+}
+
+/// Where a blob is, for another process.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Place {
+    path: OsString,
+    offset: u64,
+    length: Option<u64>,
+    is_packed: bool,
+    is_passing: bool,
+}
+
+impl Place {
+    /// A range of a file that ends with the job.
+    pub fn passing(path: &Path, range: Range<u64>) -> Self {
+        let (offset, length) = (range.start, Some(range.end - range.start));
+        Self { path: path.into(), offset, length, is_packed: false, is_passing: true }
+    }
+
+    pub fn path(&self) -> &Path {
+        self.path.as_ref()
+    }
+
+    /// `file` is all that is at its path.
+    pub fn within(&self, file: &Blob) -> Blob {
+        let (path, passing) = if self.is_passing { (None, file.path.clone()) } else { (file.path.clone(), None) };
+        Blob { path, passing, is_packed: self.is_packed, ..file.part(self.offset, self.length) }
+    }
 }
 
 impl Blob {
     fn all_of(file: Arc<dyn Ranged>, path: Option<PathBuf>) -> Self {
-        Self { file, path, offset: 0, length: None, is_packed: false, size: OnceLock::new() }
+        Self { file, path, offset: 0, length: None, is_packed: false, passing: None, size: OnceLock::new() }
     }
 
     pub fn at(path: &Path, store: &dyn Store) -> Result<Self> {
@@ -55,6 +87,12 @@ impl Blob {
     /// Another range of the same file, which shares what is fetched of it.
     pub fn part(&self, offset: u64, length: Option<u64>) -> Self {
         Self { offset, length, size: OnceLock::new(), ..self.clone() }
+    }
+
+    /// `None` if only this process can reach it.
+    pub fn place(&self) -> Option<Place> {
+        let (path, is_passing) = (self.path.as_ref().or(self.passing.as_ref())?.into(), self.path.is_none());
+        Some(Place { path, offset: self.offset, length: self.length, is_packed: self.is_packed, is_passing })
     }
 
     /// The file or object that is just this.
@@ -79,6 +117,15 @@ impl Blob {
         self.each_block(|block| out.write_all(block).map_err(Error::writing(path)))
     }
 
+    pub fn digest(&self) -> Result<u128> {
+        let mut hash = Xxh3::new();
+        self.each_block(|block| {
+            hash.update(block);
+            Ok(())
+        })?;
+        Ok(hash.digest128())
+    }
+
     /// The usual suffix of what it holds.
     pub fn suffix(&self) -> Result<&'static str> {
         Ok(infer::get(&self.read(0..self.size()?.min(8 << 10))?).map_or("bin", |kind| kind.extension()))
@@ -89,12 +136,7 @@ impl Blob {
         if let Some(path) = self.whole_file() {
             return Ok(path.to_owned());
         }
-        let mut hash = Xxh3::new();
-        self.each_block(|block| {
-            hash.update(block);
-            Ok(())
-        })?;
-        let path = to.folder.join(format!("{:032x}.{}", hash.digest128(), self.suffix()?));
+        let path = to.folder.join(format!("{:032x}.{}", self.digest()?, self.suffix()?));
         let mut file = StagedFile::at(&path, to.store)?;
         self.copy_to(&mut file, &path)?;
         file.publish().map(|()| path)

@@ -19,7 +19,7 @@ mod table;
 mod work_dir;
 pub mod yaml;
 
-pub use blob::Blob;
+pub use blob::{Blob, Place};
 pub use compression::Compression;
 pub use dataset::{Dataset, records};
 pub use export::Export;

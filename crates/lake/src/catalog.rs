@@ -39,6 +39,11 @@ impl Found {
         self.files.run(self.table.snapshot_manager().get_latest_snapshot())
     }
 
+    pub fn with_schema(self, schema: TableSchema) -> Self {
+        let (table, io) = (&self.table, self.table.file_io().clone());
+        Self { table: Table::new(io, table.identifier().clone(), table.location().to_owned(), schema, None), ..self }
+    }
+
     /// With options that hold for this run alone.
     pub fn with(&self, options: &[(&str, &str)]) -> Table {
         self.table.copy_with_options(options.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect())
@@ -71,7 +76,7 @@ impl Catalog {
         Ok(catalog)
     }
 
-    pub(crate) fn of(build: &mut Build) -> Result<Self> {
+    pub fn of(build: &mut Build) -> Result<Self> {
         let catalog = build.shared.get_or(Option::<Self>::default);
         (*catalog).clone().ok_or_else(|| Error::usage("no table can be used until the catalog's options are right"))
     }
@@ -87,7 +92,12 @@ impl Catalog {
 
     /// The warehouse, if that is in a bucket.
     pub fn bucket_folder(&self) -> Option<std::path::PathBuf> {
-        Some(self.warehouse()).filter(|path| self.rest.is_none() && storage::is_remote(path))
+        self.folder().filter(|path| storage::is_remote(path))
+    }
+
+    /// Its warehouse, unless a service says where the tables are.
+    pub fn folder(&self) -> Option<std::path::PathBuf> {
+        self.rest.is_none().then(|| self.warehouse())
     }
 
     /// Where it is, for messages.

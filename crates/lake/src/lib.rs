@@ -21,4 +21,4 @@ pub use read::TableSource;
 pub use row_ids::track_row_ids;
 pub use sources::Sources;
 pub use usage::{Identity, Usage};
-pub use write::table_step;
+pub use write::{Elsewhere, table_step};

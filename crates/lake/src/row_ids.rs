@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use paimon::spec::ROW_ID_FIELD_NAME;
 use parking_lot::Mutex;
-use tamis_core::{Build, Context, Error, Flow, Operator, Outcome, Result, Row, Value};
+use tamis_core::{Build, Context, Effects, Error, Flow, Operator, Outcome, Result, Row, Traits, Value};
 
 struct Pin;
 
@@ -22,6 +22,10 @@ struct Unpin {
 }
 
 impl Operator for Unpin {
+    fn traits(&self) -> Traits {
+        Traits { effects: Effects::STATE, ..Traits::default() }
+    }
+
     fn process(&self, row: &mut Row, _: &Context) -> Result<Outcome> {
         let id = row.fields()?.remove(ROW_ID_FIELD_NAME);
         let Some(Value::Int(id)) = id.map(|id| id.resolved().into_owned()) else {

@@ -1,15 +1,19 @@
 //! What one plan does with tables, as far as its readers and writers must know of each other.
 
+use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::DataType;
 use parking_lot::Mutex;
+use tamis_core::storage::Store;
 use tamis_core::{Build, Error, Flow, Result};
+use tamis_io::Blob;
 
 use crate::Name;
+use crate::files::Files;
 use crate::sources::{NewSources, Sources};
-use crate::write::Target;
+use crate::write::{Elsewhere, Target};
 
 /// Hashes of what a plan does and of what it reads.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -24,6 +28,7 @@ pub(crate) struct Input {
     /// Those of them that hold bytes.
     pub binary: Vec<String>,
     pub is_latest: bool,
+    pub files: Arc<Files>,
 }
 
 #[derive(Default)]
@@ -48,6 +53,23 @@ impl Usage {
 
     pub fn writes_table(&self) -> bool {
         !self.targets.lock().is_empty()
+    }
+
+    /// All of the file at `path`, which is opened with the keys of the table that is read if it is one of its own.
+    pub fn open(&self, path: &Path, store: &dyn Store) -> Result<Blob> {
+        Blob::at(path, self.input.get().map_or(store, |input| input.files.stores_for(path)))
+    }
+
+    /// Has the data files that hold BLOBs written by other machines.
+    pub fn write_with(&self, elsewhere: &Arc<dyn Elsewhere>) {
+        for (place, target) in self.targets.lock().iter().enumerate() {
+            target.elsewhere.get_or_init(|| (place, Arc::downgrade(elsewhere)));
+        }
+    }
+
+    /// Does, as such a machine, one of the tasks that [`Elsewhere`] was given.
+    pub fn write_for_another(&self, task: &[u8], store: &dyn Store) -> Result<Vec<u8>> {
+        crate::write::perform(task, &self.targets.lock(), &|path| self.open(path, store))
     }
 
     /// Without its column, a video filter would pass every row.

@@ -88,6 +88,11 @@ impl Video {
         Self::recall_with(source, false, cx)
     }
 
+    /// For one that was deserialised.
+    pub fn with_source(self, source: Source) -> Result<Self> {
+        ffmpeg::init().map(|()| Self { source, ..self })
+    }
+
     /// The same video with its frames counted by decoding, or `None` if they already were.
     pub fn recounted(&self, cx: &Context) -> Result<Option<Self>> {
         (!self.index.decoded).then(|| Self::recall_with(self.source.clone(), true, cx)).transpose()

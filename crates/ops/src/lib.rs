@@ -6,6 +6,7 @@ mod layout;
 mod made;
 mod model;
 mod text;
+pub mod travel;
 mod video;
 
 pub use export::{ExportRows, MediaForm, SOURCE_PATH, VIDEOS};

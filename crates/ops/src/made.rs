@@ -47,12 +47,12 @@ pub fn export_file(path: &Path, to: &Exporting, cx: &Context) -> Result<Value> {
     if to.form == Form::Path { Ok(path.into()) } else { Blob::at(path, &**to.store)?.export(to, cx) }
 }
 
-fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
+pub fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::row(format!("cannot read {}: {cause}", path.display()))
 }
 
 /// Gives `copy` each file that `from` is or holds, in the order of their names, with its place in `to`.
-fn each_file(from: &Path, to: &Path, copy: &mut impl FnMut(&Path, &Path) -> Result<()>) -> Result<()> {
+pub fn each_file(from: &Path, to: &Path, copy: &mut impl FnMut(&Path, &Path) -> Result<()>) -> Result<()> {
     if !from.is_dir() {
         return if from.is_file() { copy(from, to) } else { Ok(()) };
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tamis_core::torch::Accelerator;
 use tamis_core::{Build, Context, Error, ErrorKind, Result, Settings};
 use tamis_models::{Devices, FastPath, Precision, Runtime};
 
@@ -33,6 +34,8 @@ impl From<PrecisionChoice> for Precision {
 
 /// The plan's runtime for the step's accelerator.
 pub fn runtime(build: &mut Build) -> Arc<Runtime> {
+    build.settings.demand.has_model = true;
+    build.settings.demand.on_device = build.settings.accelerator.map(|it| it != Accelerator::Cpu);
     let (host, Settings { threads, accelerator, .. }) = (build.host, &build.settings);
     let make = || {
         let devices = Devices::new(host.torch.clone(), *accelerator, host.notify.clone());

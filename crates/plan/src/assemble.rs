@@ -108,9 +108,10 @@ impl<'a> Assembler<'a> {
     /// Makes the operators that the files at `paths` register known by their names.
     pub fn load_operators(&self, paths: &[String], build: &mut Build) -> Result<()> {
         if !paths.is_empty() {
+            let paths: Vec<_> = paths.iter().map(|it| build.host.code(it.as_ref()).display().to_string()).collect();
             let names = tamis_workers::ask("tamis._juicer.names", &[paths.iter().collect()], &[], build)?;
             self.names.registered.replace(Vec::read(names).unwrap_or_default());
-            self.operator_paths.replace(paths.to_vec());
+            self.operator_paths.replace(paths);
         }
         Ok(())
     }

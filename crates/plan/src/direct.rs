@@ -71,7 +71,7 @@ impl Direct {
         let operator = Box::new(Call { direct: self.clone(), results: results.clone() });
         let job = Job {
             source: &Records(records),
-            steps: &mut [Step { name: self.name.clone(), operator, skip_errors: false }],
+            steps: &mut [Step { name: self.name.clone(), operator, skip_errors: false, demand: Default::default() }],
             flow: &Flow::Step(0),
             serial: false,
             sink: None,

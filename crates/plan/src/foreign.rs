@@ -48,6 +48,14 @@ parameters! {
         batch_size: usize = 1024,
         /// The seconds that one call may take; by default the run's limit.
         timeout: Option<f64>,
+        /// On a cluster, the cores of each of its workers.
+        num_cpus: Option<Value>,
+        /// On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        num_gpus: Option<Value>,
+        /// On a cluster, the memory that each of its workers needs, such as `2GB`.
+        memory: Option<Value>,
+        /// On a cluster, the number of its workers, or `[least, most]`.
+        num_proc: Option<Value>,
     }
 }
 
@@ -60,13 +68,16 @@ impl Processor for CustomOperator {
             return Err(Error::usage("`timeout` must be a number of seconds above 0"));
         }
         build.shared.get_or(OperatorFiles::default).0.lock().push(self.path.clone());
+        let Self { num_cpus, num_gpus, memory, num_proc, .. } = self;
+        let resources = [("num_cpus", num_cpus), ("num_gpus", num_gpus), ("memory", memory), ("num_proc", num_proc)];
         let keywords = [
-            ("path", self.path.to_string_lossy().into_owned().into()),
+            ("path", build.host.code(&self.path).to_string_lossy().into_owned().into()),
             ("op_args", self.op_args.unwrap_or_default().into()),
             ("content_type", self.content_type.into()),
             ("input_columns", self.input_columns.map(Value::from_iter).into()),
             ("batch_size", self.batch_size.into()),
             ("timeout", self.timeout.into()),
+            ("resources", Map::from(resources.map(|(key, it)| (key, it.unwrap_or_default()))).into()),
         ];
         steps("tamis._modelarts.steps", &[], &keywords.map(|(name, value)| (name.into(), value)), build)
     }
@@ -79,6 +90,10 @@ pub fn juicer(name: &str, given: Map, paths: Value, build: &mut Build) -> Result
     settings.text_key = text_key.unwrap_or_else(|| outer.text_key.clone());
     settings.video_key = video_key.unwrap_or_else(|| outer.video_key.clone());
     settings.skip_op_error = skip_op_error.unwrap_or(outer.skip_op_error);
+    // Data-Juicer's classes take only a number.
+    let mut given = given;
+    settings.demand.read(&plain(&given), &mut build.mistakes);
+    given.extend(settings.demand.workers.map(|[_, most]| ("num_proc", Value::from(most))));
     let flow = steps("tamis._juicer.steps", &[name.into(), given.into(), paths], &[], build);
     build.settings = outer;
     flow

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value as Json;
 use tamis_core::params::{self, Params, Schema};
-use tamis_core::{Common, Family, Host, Maker, Result, Value, stamp};
+use tamis_core::{Common, Family, Host, Maker, RESOURCES, Result, Value, stamp};
 use tamis_lake::Identity;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
@@ -64,7 +64,7 @@ fn step(name: &str, given: &Json) -> Json {
         _ => given.clone(),
     };
     if let Some(given) = given.as_object_mut() {
-        given.retain(|key, _| key != "skip_op_error" && key != "accelerator");
+        given.retain(|key, _| key != "skip_op_error" && key != "accelerator" && !RESOURCES.contains(&key.as_str()));
         if name == "custom_operator" {
             given.entry("path").and_modify(|path| *path = code(path.as_str().unwrap_or_default().as_ref()));
         }

@@ -12,7 +12,10 @@ use crate::noted::Noted;
 use crate::{foreign, identity};
 
 /// The keys that change no row, and those that hold credentials, which may be renewed between two runs.
-const OF_ONE_RUN: [&str; 11] = [
+const OF_ONE_RUN: [&str; 14] = [
+    "executor_type",
+    "ray_address",
+    "write_num_proc",
     "np",
     "memory_limit",
     "allow_failed",
@@ -29,7 +32,7 @@ const OF_ONE_RUN: [&str; 11] = [
 pub struct Job {
     pub identity: u128,
     /// Whether a function has state that no step shows.
-    hides_state: bool,
+    pub hides_state: bool,
     pub takes_notes: bool,
     pub notes: Arc<Notes>,
     pub host: Host,
@@ -85,8 +88,11 @@ fn can_resume(step: &Step) -> bool {
 }
 
 impl Assembler<'_> {
-    /// `keys` are the file's, and `more` is whatever else the command says.
-    pub fn job(&self, keys: &Params, more: &str, build: &mut Build) -> Result<Job> {
+    /// `keys` are the file's, and `more` is whatever else the command says. A cluster's worker has none.
+    pub fn job(&self, keys: &Params, more: &str, build: &mut Build) -> Result<Option<Job>> {
+        if build.host.worker.is_some() {
+            return Ok(None);
+        }
         let (evaluated, notes) = (&self.names.evaluated, Notes::of(build));
         let calls_python = |step: &Step| {
             let traits = step.operator.traits();
@@ -115,8 +121,10 @@ impl Assembler<'_> {
         let mut keys = keys.clone();
         keys.retain(|key, _| !OF_ONE_RUN.contains(&key.as_str()));
         let files: Vec<_> = operators.iter().map(|path| identity::of_operator(path)).collect();
-        let (text, folder) = (serde_json::Value::from(keys).to_string(), std::env::current_dir().unwrap_or_default());
-        let identity = key_of(&(text, files, more, folder.as_os_str(), evaluated.hash.get(), evaluated.hash(&code)));
-        Ok(Job { identity, hides_state, takes_notes, notes, host: build.host.clone() })
+        let folder = std::env::current_dir().ok().filter(|_| !self.options.is_homeless()).unwrap_or_default();
+        let (text, place) =
+            (serde_json::Value::from(keys).to_string(), (folder.as_os_str(), self.options.is_on_cluster()));
+        let identity = key_of(&(text, files, more, place, evaluated.hash.get(), evaluated.hash(&code)));
+        Ok(Some(Job { identity, hides_state, takes_notes, notes, host: build.host.clone() }))
     }
 }

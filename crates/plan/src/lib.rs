@@ -2,6 +2,7 @@
 
 mod allowance;
 mod assemble;
+pub mod cluster;
 pub mod direct;
 mod estimate;
 mod flow;
@@ -9,6 +10,7 @@ mod foreign;
 mod identity;
 mod job;
 pub mod manual;
+mod mirror;
 mod names;
 mod node;
 mod noted;

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use tamis_core::params::{Mistake, OneOrMany, Params};
 use tamis_core::torch::Accelerator;
-use tamis_core::{Error, Host, Memory, Result, Settings, storage};
+use tamis_core::{Demand, Error, Host, Memory, Result, Settings, Worker, storage};
 use tamis_lake::Catalog;
 use tamis_state::Start;
 use tamis_store::{Keys, Stores, text_options};
@@ -18,13 +19,22 @@ use crate::allowance::Allowance;
 /// A smaller number without a unit was surely meant to have one.
 const LEAST_PLAIN_BYTES: u64 = 1 << 16;
 
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Executor {
+    Default,
+    #[serde(alias = "ray_partitioned")]
+    Ray,
+    Daft,
+}
+
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct RunOptions {
     /// Threads; by default, and at most, the cores that the process may use.
     np: Option<usize>,
     /// The folder for the summary, the rejects and spilled rows; by default `<export>.run` for a recipe that writes a file here, and otherwise
-    /// `<name>-<hash of the arguments>.run`.
+    /// `<name>-<hash of the arguments>.run`. On a cluster every node must see it, and it may be on `s3://` or `oss://`.
     work_dir: Option<PathBuf>,
     /// How many rows may fail with the run still ending in status 0: a number, or a share such as `2%`.
     allow_failed: Option<String>,
@@ -63,6 +73,15 @@ pub struct RunOptions {
     storage_options: Option<Params>,
     /// The catalog of `paimon://` tables, in pypaimon's options: `warehouse`, `metastore`, `uri`, `dlf.*` and those of the stores. By default the folder `warehouse`.
     paimon_catalog: Option<Params>,
+    /// What runs the steps: this process, or the workers of Ray Data or of Daft.
+    executor_type: Executor,
+    /// The Ray cluster, as `HOST:PORT` or `auto`. By default the one that runs here, or else a new one; for Daft, its native runner.
+    ray_address: Option<String>,
+    /// On a cluster, the number of workers that write a table's BLOBs, or `[least, most]`.
+    write_num_proc: Option<Json>,
+    /// The folder of a cluster's worker for what it spills.
+    #[serde(skip)]
+    scratch: Option<PathBuf>,
 }
 
 impl Default for RunOptions {
@@ -88,6 +107,10 @@ impl Default for RunOptions {
             eoc_special_token: "<|__dj__eoc|>".to_owned(),
             storage_options: None,
             paimon_catalog: None,
+            executor_type: Executor::Default,
+            ray_address: None,
+            write_num_proc: None,
+            scratch: None,
         }
     }
 }
@@ -102,9 +125,19 @@ pub struct Checked {
     pub start: Start,
     /// `None` if its options or those of the stores have a mistake.
     pub catalog: Option<Catalog>,
+    pub executor: Executor,
+    pub ray_address: Option<String>,
+    pub writers: Option<[usize; 2]>,
+    /// The work folder if it is in a store. `work_dir` then stands in for it on this machine.
+    pub remote_work_dir: Option<PathBuf>,
 }
 
 impl Checked {
+    /// The work folder as the user and other machines know it.
+    pub fn lasting_work_dir(&self) -> &Path {
+        self.remote_work_dir.as_ref().unwrap_or(&self.work_dir)
+    }
+
     /// Whether to list the files that are read as input, and those that functions look at.
     pub fn list_files(&self, inputs: bool, looked_up: bool) {
         self.settings.store.relied().keep_list(inputs);
@@ -150,12 +183,25 @@ impl RunOptions {
         (stores, catalog.ok().filter(|_| mistakes.len() == known))
     }
 
-    /// A trial has a work folder of its own, and remembers nothing.
-    pub fn in_sandbox(&mut self, host: &Host) {
+    /// A trial has a work folder of its own, and remembers nothing. A cluster's worker has what the driver gives it.
+    pub fn fit_to(&mut self, host: &Host) {
         if let Some(sandbox) = &host.sandbox {
             (self.work_dir, self.cache_dir) = (Some(sandbox.with_file_name("work")), None);
             (self.restart, self.retry_failed, self.allow_failed) = (true, false, Some("100%".to_owned()));
+            self.executor_type = Executor::Default;
         }
+        if let Some(Worker { threads, work_dir, scratch, .. }) = host.worker.clone() {
+            (self.np, self.work_dir, self.scratch) = (Some(threads), Some(work_dir), Some(scratch));
+        }
+    }
+
+    /// Whether the job may go on from another folder of another machine.
+    pub fn is_homeless(&self) -> bool {
+        self.work_dir.as_deref().is_some_and(storage::is_remote)
+    }
+
+    pub fn is_on_cluster(&self) -> bool {
+        self.executor_type != Executor::Default
     }
 
     pub fn workers(&self) -> tamis_workers::Options {
@@ -178,7 +224,8 @@ impl RunOptions {
             ("media_timeout", self.media_timeout >= 0.0, "a number of seconds, or 0 for no limit"),
             ("cache_dir", !self.cache_dir.as_deref().is_some_and(storage::is_remote), "a folder on this machine"),
             ("retry_failed", !(self.retry_failed && self.restart), "left out with `restart`"),
-            ("work_dir", !storage::is_remote(&work_dir), "a folder on this machine"),
+            ("retry_failed", !(self.retry_failed && self.is_on_cluster()), "left out on a cluster"),
+            ("work_dir", self.is_on_cluster() || !self.is_homeless(), "a folder on this machine"),
             ("video_special_token", !self.video_special_token.is_empty(), "some text"),
             ("eoc_special_token", !self.eoc_special_token.is_empty(), "some text"),
         ] {
@@ -187,10 +234,20 @@ impl RunOptions {
         let mut refuse = |key, error| mistakes.push(Mistake::new(key, error));
         let limit = self.memory_limit.as_deref().and_then(|it| bytes(it).map_err(|it| refuse("memory_limit", it)).ok());
         let allow_failed = Allowance::parse(self.allow_failed.as_deref()).map_err(|it| refuse("allow_failed", it));
+        let writers = self.write_num_proc.as_ref().map(Demand::count).transpose();
+        let writers = writers.map_err(|it| refuse("write_num_proc", it)).unwrap_or_default().flatten();
+        let remote_work_dir = self.is_homeless().then(|| work_dir.clone());
+        let work_dir = remote_work_dir.as_ref().map_or(work_dir, |it| named_work_dir("local", &it.to_string_lossy()));
 
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.np.unwrap_or(cores).clamp(1, cores);
-        let (store, catalog) = self.stores(threads, &work_dir, mistakes);
+        let scratch = self.scratch.as_ref().unwrap_or(&work_dir);
+        let mut memory = Memory::new(limit, scratch.clone());
+        if self.scratch.is_some() && limit.is_none() {
+            // The node's other workers have the rest.
+            memory.limit = memory.limit / cores as u64 * threads as u64;
+        }
+        let (store, catalog) = self.stores(threads, scratch, mistakes);
         let settings = Settings {
             threads,
             text_key: self.text_keys.clone().into_vec().into_iter().next().unwrap_or_else(|| "text".to_owned()),
@@ -200,15 +257,20 @@ impl RunOptions {
             media_root,
             video_token: self.video_special_token.clone(),
             chunk_end_token: self.eoc_special_token.clone(),
-            memory: Arc::new(Memory::new(limit, work_dir.clone())),
+            memory: memory.into(),
             endless: false,
             keep_all: false,
             store,
+            demand: Demand::default(),
         };
         Checked {
             settings,
             work_dir,
             catalog,
+            executor: self.executor_type,
+            ray_address: self.ray_address.clone(),
+            writers,
+            remote_work_dir,
             allow_failed: allow_failed.unwrap_or(Allowance::Rows(0)),
             media_timeout: Duration::try_from_secs_f64(self.media_timeout).ok().filter(|limit| !limit.is_zero()),
             cache_dir: self.cache_dir.as_deref().map(storage::absolute),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tamis_core::{Build, Flow, Form, Result, storage};
+use tamis_core::{Build, Demand, Flow, Form, Result, storage};
 use tamis_lake::{Catalog, Identity, Name, Sources, Usage};
 use tamis_ops::{ExportRows, Layout};
 
@@ -19,8 +19,12 @@ pub fn clips_folder(output: &Path) -> PathBuf {
 }
 
 pub fn export_step(exporter: ExportRows, build: &mut Build) -> Flow {
+    let mut folders = Layout::of(build.shared).lock().folders.clone();
+    folders.extend(matches!(exporter.media, Form::Path | Form::Descriptor).then(|| exporter.folder.clone()));
+    folders.extend(Catalog::of(build).ok().filter(|_| exporter.media == Form::Blob).and_then(|it| it.folder()));
     let step = build.add(Box::new(exporter));
-    EXPORT_STEP.clone_into(&mut build.steps[step].name);
+    (build.steps[step].name, build.steps[step].demand) =
+        (EXPORT_STEP.to_owned(), Demand { folders, ..Demand::default() });
     Flow::Step(step)
 }
 
@@ -83,7 +87,7 @@ impl Assembler<'_> {
         if self.has_media.get() {
             usage.video_columns.get_or_init(|| self.video_columns.take());
         }
-        if !usage.writes_table() {
+        if !usage.writes_table() || build.host.worker.is_some() {
             return Ok(None);
         }
         let has_media = reads_videos || self.has_media.get() || usage.reads_blobs.load(Relaxed);

@@ -16,6 +16,7 @@ use tamis_lake::{Identity, Name};
 use tamis_ops::{ExportRows, Layout};
 
 use crate::assemble::Assembler;
+use crate::cluster::Origin;
 use crate::outputs::{clips_folder, export_step};
 use crate::plan::WRITE_STEP;
 use crate::recipe::ends::Read;
@@ -71,6 +72,8 @@ pub struct Pipeline {
     pub columns: Option<SchemaRef>,
     /// The work folder, unless there is a file here to put it beside or the options name one.
     pub scratch: PathBuf,
+    /// The Python object from which the workers of a cluster build it again.
+    pub origin: Value,
 }
 
 /// Turns calls into nodes. A call that stands at several places is one node.
@@ -168,7 +171,8 @@ impl Pipeline {
     /// No data is read, and every mistake is reported at once.
     pub fn compile(mut self, host: &Host) -> Result<Plan, Vec<Error>> {
         let mut mistakes = Vec::new();
-        let recipe: Recipe = params::read(&self.options, &mut mistakes);
+        let mut recipe: Recipe = params::read(&self.options, &mut mistakes);
+        recipe.run.fit_to(host);
         let path = if let Output::File(path) = &self.output { Some(path) } else { None };
         let table = path.and_then(|path| Name::of(path)).transpose().map_err(|error| vec![error])?;
         let target = path.filter(|_| table.is_none()).map(|path| target(path, &recipe));
@@ -176,7 +180,7 @@ impl Pipeline {
         let export = target.as_ref();
         let beside = export.filter(|export| !storage::is_remote(&export.path)).map(|export| export.beside("run"));
         let options = recipe.run.check(beside.as_ref().unwrap_or(&self.scratch), &mut mistakes);
-        let clips = path.map_or_else(|| options.work_dir.join("clips"), |path| clips_folder(path));
+        let clips = path.map_or_else(|| options.lasting_work_dir().join("clips"), |path| clips_folder(path));
         options.lend_media_in(&clips, host);
 
         let (assembler, mut shared) = (Assembler::new(&recipe.run, &options, host), Shared::default());
@@ -199,10 +203,7 @@ impl Pipeline {
         let mut flows = steps(&self.stages, &assembler, &mut build);
 
         if reads_files {
-            read = assembler
-                .attempt(&here, || recipe.dataset(paths, export, &mut build))
-                .map(Read::from)
-                .unwrap_or_default();
+            read = assembler.attempt(&here, || recipe.dataset(paths, export, &mut build)).unwrap_or_default();
         }
         if assembler.mistakes.borrow().is_empty() {
             recipe.unknown_export_columns(&read, &mut build).into_iter().for_each(|it| assembler.refuse(&here, it));
@@ -211,7 +212,10 @@ impl Pipeline {
         let written = build.steps.iter().filter_map(|step| step.operator.traits().output);
         outputs.paths.get_or_init(|| written.chain(export.into_iter().flat_map(Export::files)).collect());
         outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
-        read.source.iter().for_each(|source| _ = assembler.attempt(&here, || source.describe()));
+        read.source
+            .iter()
+            .filter(|_| host.worker.is_none())
+            .for_each(|it| _ = assembler.attempt(&here, || it.describe()));
 
         let exporter = ExportRows { folder: clips.clone(), ..assembler.exporter(&clips, &mut build) };
         let output = std::mem::replace(&mut self.output, Output::None);
@@ -227,12 +231,24 @@ impl Pipeline {
             sources = assembler.attempt(&here, settle).flatten();
         }
 
+        let portable = assembler.portable(Origin::Pipeline(self.origin), read.only_videos, &mut build);
         let placed = assembler.mistakes.take().into_iter();
         let placed = placed.map(|(place, error)| if place.is_empty() { error } else { error.at(place) });
         let errors: Vec<_> = mistakes.into_iter().map(|mistake| mistake.error).chain(placed).collect();
         let (Read { source, ignored, .. }, steps, serial) = (read, build.steps, assembler.shares_state.get());
-        let plan =
-            Plan { source, ignored, steps, flow, serial, export: None, table: None, sources, options, job: None };
+        let plan = Plan {
+            source,
+            ignored,
+            steps,
+            flow,
+            serial,
+            export: None,
+            table: None,
+            sources,
+            options,
+            job: None,
+            portable,
+        };
         errors.is_empty().then_some(plan).ok_or(errors)
     }
 }

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tamis_cluster::Leg;
 use tamis_core::{Context, Error, Flow, Result, Source, Step};
 use tamis_io::Export;
 use tamis_lake::Sources;
 
+use crate::cluster::Portable;
 use crate::job::Job;
 use crate::options::Checked;
 
@@ -28,6 +30,7 @@ pub struct Plan {
     pub(crate) options: Checked,
     /// A pipeline has none, as its code may depend on anything in its process.
     pub(crate) job: Option<Job>,
+    pub(crate) portable: Portable,
 }
 
 /// The name of the step that turns media references into files.
@@ -68,10 +71,22 @@ impl Plan {
         let marks_native = self.steps.iter().any(|step| step.operator.traits().note.is_some_and(|it| is_python(&it)));
         let lines = vec![format!("read     {input}")];
         let mut outline = Outline { steps: &self.steps, lines, numbered: 0, marks_native };
-        outline.add(&self.flow, 0);
+        let legs = self.legs();
+        for leg in legs.iter().flatten().filter(|leg| !leg.members().iter().all(|it| is_hidden(it, &self.steps))) {
+            let place = match leg {
+                Leg::Driver(_) => "on the driver",
+                Leg::Spread(_) => "on the workers",
+                Leg::Shuffled(..) => "on the workers, after a shuffle",
+            };
+            outline.heading(place, 0);
+            leg.members().iter().for_each(|member| outline.add(member, 1));
+        }
+        if legs.is_none() {
+            outline.add(&self.flow, 0);
+        }
         let mut lines = outline.lines;
         lines.extend(self.export.iter().map(|export| format!("export   {}", export.path.display())));
-        let work_dir = Some(&self.options.work_dir).filter(|folder| !folder.as_os_str().is_empty());
+        let work_dir = Some(self.options.lasting_work_dir()).filter(|folder| !folder.as_os_str().is_empty());
         lines.extend(work_dir.map(|folder| format!("work     {}", folder.display())));
         lines.push(format!("threads  {}\n", self.options.settings.threads));
         Ok(lines.join("\n"))
@@ -88,6 +103,10 @@ struct Outline<'a> {
 
 pub(crate) fn is_python(note: &str) -> bool {
     note.contains("Python")
+}
+
+fn is_hidden(flow: &Flow, steps: &[Step]) -> bool {
+    matches!(flow, Flow::Step(step) if ["", EXPORT_STEP].contains(&&*steps[*step].name))
 }
 
 impl Outline<'_> {
@@ -107,7 +126,7 @@ impl Outline<'_> {
 
     fn add(&mut self, flow: &Flow, depth: usize) {
         match flow {
-            Flow::Step(step) if ["", EXPORT_STEP].contains(&&*self.steps[*step].name) => {}
+            _ if is_hidden(flow, self.steps) => {}
             Flow::Step(step) => self.step(*step, depth),
             Flow::Chain(flows) => flows.iter().for_each(|flow| self.add(flow, depth)),
             Flow::Fork { branches, .. } => {

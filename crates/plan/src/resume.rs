@@ -10,9 +10,10 @@ use tamis_io::{WorkDir, location};
 use tamis_state::{Database, Start, Unfinished};
 
 use crate::job::Job;
-use crate::options::Checked;
+use crate::mirror::Mirror;
+use crate::options::{Checked, Executor};
 
-const REMEMBERED: &str = ".remembered.db";
+pub const REMEMBERED: &str = ".remembered.db";
 
 /// What the process that starts a run again after a crash gives it.
 pub struct Supervision {
@@ -28,6 +29,9 @@ pub struct Keeping {
     state: Option<Unfinished>,
     takes_checkpoints: bool,
     watch: Option<Watch>,
+    /// A hash of all that the job does, if a later run can go on from this one.
+    pub identity: Option<u128>,
+    pub start: Start,
 }
 
 fn appending(steps: &[Step]) -> impl Iterator<Item = (usize, &Step)> {
@@ -46,10 +50,15 @@ fn restore(state: &mut Unfinished, steps: &mut [Step], work: &WorkDir) -> Result
     state.drop_checkpoint()
 }
 
+fn identity_of(job: &Job, steps: &[Step]) -> Result<u128> {
+    let versions = steps.iter().map(|step| step.operator.version().map_err(|error| error.at(&step.name)));
+    Ok(key_of(&(job.identity, versions.collect::<Result<Vec<_>>>()?)))
+}
+
 /// `input` is the source's version.
 fn take_up(
     job: &Job,
-    input: Option<u128>,
+    (identity, input): (u128, Option<u128>),
     start: Start,
     steps: &mut [Step],
     work: &WorkDir,
@@ -59,8 +68,6 @@ fn take_up(
         return Err(Error::usage(format!("`{}` appends, so it would add the other rows again", step.name))
             .hint("leave out `--retry_failed`, and give the failed rows as the input"));
     }
-    let versions = steps.iter().map(|step| step.operator.version().map_err(|error| error.at(&step.name)));
-    let identity = key_of(&(job.identity, versions.collect::<Result<Vec<_>>>()?));
     // No run has the same input as one whose source cannot be read twice.
     let hashes = [identity, input.unwrap_or_else(|| fastrand::u128(..))];
     let mut state =
@@ -101,14 +108,19 @@ impl Keeping {
         // A fault in the listing is met again by the engine, which has it in the summary.
         let splits = job.as_ref().and_then(|_| source.splits().ok());
         let (job, input) = (job.filter(|_| splits.is_some()), splits.as_ref().and_then(|_| source.version()));
-        let takes_checkpoints =
-            input.is_some() && sunk.is_none() && job.as_ref().is_some_and(|it| it.takes_checkpoints(steps));
+        // On a cluster, the parts that the workers leave stand for them.
+        let takes_checkpoints = input.is_some()
+            && sunk.is_none()
+            && options.executor == Executor::Default
+            && job.as_ref().is_some_and(|it| it.takes_checkpoints(steps));
         let takes_notes = job.as_ref().is_some_and(|job| job.takes_notes) && !source.is_open_ended();
         options.list_files(takes_checkpoints, takes_checkpoints || takes_notes);
         let start =
             if supervision.as_ref().is_some_and(|it| it.crash.is_some()) { Start::Resume } else { options.start };
         let job = job.filter(|_| !source.is_open_ended());
-        let state = job.map(|job| take_up(&job, input, start, steps, work, options)).transpose()?;
+        let identity = job.as_ref().map(|job| identity_of(job, steps)).transpose()?;
+        let state =
+            job.zip(identity).map(|(job, it)| take_up(&job, (it, input), start, steps, work, options)).transpose()?;
         work.keep_rejects(state.as_ref().and_then(Journal::earlier).map_or(0, |earlier| earlier.rejects))?;
 
         // A second run would send again what the first has sent down a pipe.
@@ -116,7 +128,7 @@ impl Keeping {
         let can_repeat = input.is_some() && outputs.all(|path| path.is_dir() || location::is_repeatable(&path));
         let watch = |it: Supervision| Watch::new(it.file, it.crash.as_deref(), options.media_timeout);
         let watch = supervision.filter(|_| can_repeat).map(watch).transpose()?;
-        Ok(Self { results, splits, state, takes_checkpoints, watch })
+        Ok(Self { results, splits, state, takes_checkpoints, watch, identity, start })
     }
 
     pub fn safeguards(&mut self, stops_early: bool) -> Safeguards<'_> {
@@ -134,10 +146,11 @@ impl Keeping {
     }
 
     /// Nothing is appended twice, although an earlier run may have been killed while it published.
-    pub fn publish(&self, steps: &mut [Step]) -> Result<()> {
+    pub fn publish(&self, steps: &mut [Step], mirror: &Mirror) -> Result<()> {
         let receipts: Vec<_> = appending(steps).map(|(place, step)| (place, step.operator.receipt())).collect();
         let earlier = self.state.as_ref().filter(|_| !receipts.is_empty()).map(|state| state.add_receipts(receipts));
         let earlier = earlier.transpose()?.unwrap_or_default();
+        mirror.send_state()?;
         let receipts = |place| earlier.get(&place).map_or(&[][..], Vec::as_slice);
         steps.iter_mut().enumerate().try_for_each(|(place, step)| step.operator.publish_again(receipts(place)))
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
 use serde::Serialize;
+use tamis_cluster::{Cluster, Leg};
 use tamis_core::storage::Store;
 use tamis_core::{
     Chunks, Context, Error, ErrorKind, Flow, Reject, RejectSink, Result, Sink, Source, Split, Status, Step,
@@ -15,6 +16,7 @@ use tamis_io::{Format, JsonlStep, WorkDir, location};
 use tamis_lake::Sources;
 
 use crate::allowance::{Allowance, are_too_many_to_replace};
+use crate::mirror::Mirror;
 use crate::resume::Keeping;
 use crate::{Plan, Supervision};
 
@@ -120,20 +122,26 @@ impl Plan {
     /// An error means that the run did not start, or that its summary could not be written.
     pub fn run(self, caller: Caller, stop: Arc<AtomicBool>, on_progress: &dyn Fn(Progress)) -> Result<Report> {
         let source = self.input()?;
-        let Plan { mut steps, mut flow, serial, mut export, table, sources, options, job, .. } = self;
+        let mut legs = if caller.takes_sample { None } else { self.legs_to_run()? };
+        let Plan { mut steps, mut flow, serial, mut export, table, sources, options, job, portable, .. } = self;
         let source = if caller.stops_at_once { Arc::new(Whole(source)) } else { source };
         let (began, store) = (Instant::now(), &options.settings.store);
         let mut work = WorkDir::open(&options.work_dir)?;
+        let mirror = Mirror::fetch(&options, &work)?;
         let file = export.as_ref().map(|export| export.path.clone());
         let result_path = file.clone().or(table);
         // As a step it can go on from a checkpoint.
         if let Some(export) = export.take_if(|export| export.format == Format::Jsonl) {
             flow = Flow::Chain(vec![flow, Flow::Step(steps.len())]);
-            let operator = Box::new(JsonlStep::new(export, store.clone()));
-            steps.push(Step { name: String::new(), operator, skip_errors: false });
+            if let Some([.., Leg::Driver(last)]) = legs.as_deref_mut() {
+                last.push(Flow::Step(steps.len()));
+            }
+            steps.push(Step::new("", JsonlStep::new(export, store.clone()), false));
         }
         let sunk = export.as_ref().map(|export| &*export.path);
         let mut keeping = Keeping::new(job, &*source, &mut steps, sunk, &mut work, &options, caller.supervision)?;
+        mirror.send_state()?;
+        let (identity, start) = (keeping.identity, keeping.start);
         let (settings, allow_failed, threads) = (&options.settings, options.allow_failed, options.settings.threads);
         let mut sink = export.map(|export| export.sink(&work, store)).transpose()?.or(caller.sink);
         let patience = match allow_failed {
@@ -142,7 +150,7 @@ impl Plan {
         };
         let measures = || steps.iter().map(|it| it.operator.traits()).any(|it| it.heavy || it.filter_rank.is_some());
         let lists_every_drop = if caller.is_pipeline { measures() } else { result_path.is_some() };
-        let job = Job {
+        let mut job = Job {
             source: &*source,
             steps: &mut steps,
             flow: &flow,
@@ -157,7 +165,11 @@ impl Plan {
             on_progress,
             safeguards: keeping.safeguards(!allow_failed.is_boundless()),
         };
-        let (mut summary, result) = job.run();
+        let cluster = legs.map(|legs| portable.connect(legs, (identity, start), &options, &job)).transpose()?;
+        let (mut summary, result) = match &cluster {
+            Some(cluster) => cluster.run(&mut job),
+            None => job.run(),
+        };
 
         let (allowed, export) = (allow_failed.covers(&summary), result_path);
         let stopped = source.is_open_ended() && stop.load(Relaxed);
@@ -181,7 +193,7 @@ impl Plan {
                 }
                 _ => {}
             }
-            keeping.publish(&mut steps)?;
+            keeping.publish(&mut steps, &mirror)?;
             sink.map_or(Ok(()), |sink| sink.publish())
         });
         summary.seconds = began.elapsed().as_secs_f64();
@@ -196,12 +208,19 @@ impl Plan {
         let (export_path, broke) = (export.as_ref().map(|path| path.to_string_lossy().into_owned()), error.is_some());
         let file = SummaryFile { format: WORK_DIR_FORMAT, status, error, export_path, threads, summary: &summary };
         // What broke the run may break this too, and the first error is the one to tell.
-        work.write_summary(&file).or_else(|error| if broke { Ok(()) } else { Err(error) })?;
+        let written = work.write_summary(&file).and_then(|()| mirror.send_records());
+        written.or_else(|error| if broke { Ok(()) } else { Err(error) })?;
         let can_resume = match &ending {
-            Ending::Broke(error) if !kept_earlier => keeping.suspend(&mut steps, error)?,
-            _ => keeping.finish(steps, summary.failed > 0).map(|()| false)?,
+            Ending::Broke(error) if !kept_earlier => {
+                let has_parts = identity.is_some() && cluster.as_ref().is_some_and(Cluster::holds_work);
+                keeping.suspend(&mut steps, error)? || has_parts && error.kind != ErrorKind::Usage
+            }
+            _ => {
+                cluster.map(Cluster::finish).transpose()?;
+                keeping.finish(steps, summary.failed > 0).and_then(|()| mirror.forget_state()).map(|()| false)?
+            }
         };
-        let (rejects_path, first_failures) = (work.rejects_path(), work.first_failures);
+        let (rejects_path, first_failures) = (mirror.lasting(&work.rejects_path()), work.first_failures);
         Ok(Report { ending, summary, allowed, kept_earlier, can_resume, export, rejects_path, first_failures })
     }
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod cli;
+mod cluster;
 mod direct;
 mod estimate;
 mod interpreter;
@@ -81,6 +82,7 @@ fn _end_with_parent() {
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     api::register(module)?;
+    module.add_class::<cluster::ClusterWorker>()?;
     direct::register(module)?;
     worker::register(module)?;
     module.add_function(wrap_pyfunction!(_end_with_parent, module)?)?;

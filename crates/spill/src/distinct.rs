@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tamis_core::{
-    Build, Context, Effects, Error, Flow, Function, Object, Operator, Ordered, Processor, Rejects, Result, Row, Str,
-    Turn, Value, parameters,
+    Build, Context, Effects, Error, Flow, Function, Keyed, Object, Operator, Ordered, Processor, Rejects, Result, Row,
+    Str, Turn, Type, Value, parameters,
 };
 
 use crate::field::Field;
@@ -46,12 +46,12 @@ struct Seen {
 
 impl Seen {
     #[inline]
-    fn write_key(&self, record: &Value, out: &mut Vec<u8>) -> Result<()> {
+    fn write_key(&self, identities: &Identities, record: &Value, out: &mut Vec<u8>) -> Result<()> {
         if self.fields.is_empty() {
-            self.identities.write(record, out);
+            identities.write(record, out);
         }
         for field in &self.fields {
-            self.identities.write(&*field.of(record)?, out);
+            identities.write(&*field.of(record)?, out);
         }
         Ok(())
     }
@@ -83,7 +83,8 @@ impl Object for Seen {
 
     fn call(&self, arguments: &mut [Value], _keywords: &[(Str, Value)]) -> Result<Value> {
         let mut key = Vec::new();
-        self.write_key(arguments.first().ok_or_else(|| Error::row("TypeError: Distinct takes a record"))?, &mut key)?;
+        let record = arguments.first().ok_or_else(|| Error::row("TypeError: Distinct takes a record"))?;
+        self.write_key(&self.identities, record, &mut key)?;
         Ok(self.table().add(hash(&key), &key)?.into())
     }
 }
@@ -92,6 +93,10 @@ struct Step(Arc<Seen>);
 
 impl Operator for Step {
     fn ordered(&self) -> Option<&dyn Ordered> {
+        Some(self)
+    }
+
+    fn keyed(&self) -> Option<&dyn Keyed> {
         Some(self)
     }
 
@@ -104,10 +109,16 @@ impl Operator for Step {
     }
 }
 
+impl Keyed for Step {
+    fn key(&self, record: &mut Value, out: &mut Vec<u8>) -> Result<Option<Type>> {
+        self.0.write_key(&Identities::rough(), record, out).map(|()| None)
+    }
+}
+
 impl Ordered for Step {
     fn prepare<'a>(&'a self, mut rows: Vec<Row>, rejects: &mut dyn Rejects, _cx: &'a Context) -> Result<Turn<'a>> {
         let keys = Prepared::of(&mut rows, rejects, |row, keys| {
-            self.0.write_key(&row.value, &mut keys.bytes)?;
+            self.0.write_key(&self.0.identities, &row.value, &mut keys.bytes)?;
             keys.end_key();
             Ok(())
         })?;

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tamis_core::{
-    Build, Callable, Context, Effects, Error, Flow, Flush, Function, Operator, Ordered, Outcome, Part, Processor,
-    Rejects, Result, Row, RowId, Split, Str, Traits, Turn, Value, parameters,
+    Build, Callable, Context, Effects, Error, Flow, Flush, Function, Keyed, Operator, Ordered, Outcome, Part,
+    Processor, Rejects, Result, Row, RowId, Split, Str, Traits, Turn, Type, Value, parameters,
 };
 
 use crate::buffer::Pass;
@@ -109,7 +109,7 @@ struct Step {
 }
 
 impl Step {
-    fn key<'a>(&self, record: &'a mut Value) -> Result<Cow<'a, Value>> {
+    fn key_of<'a>(&self, record: &'a mut Value) -> Result<Cow<'a, Value>> {
         Ok(match &self.by {
             By::Arrival => Cow::Borrowed(&NULL),
             By::Record => Cow::Borrowed(record),
@@ -136,8 +136,27 @@ impl Operator for Step {
         Some(self)
     }
 
+    fn keyed(&self) -> Option<&dyn Keyed> {
+        let is_plain = !self.as_list && !matches!(self.by, By::Arrival) && self.traits().effects == Effects::NONE;
+        is_plain.then_some(self)
+    }
+
     fn close(&mut self, cx: &Context) -> Result<()> {
         self.budget.report(cx)
+    }
+}
+
+impl Keyed for Step {
+    fn key(&self, record: &mut Value, out: &mut Vec<u8>) -> Result<Option<Type>> {
+        Ok(match SortKey::write(&*self.key_of(record)?, self.descending, out)? {
+            SortKey::Nothing => None,
+            SortKey::Plain(kind) => Some(kind),
+            SortKey::Foreign(_) => Some(Type::Object),
+        })
+    }
+
+    fn sorts(&self) -> bool {
+        true
     }
 }
 
@@ -145,7 +164,7 @@ impl Ordered for Step {
     fn prepare<'a>(&'a self, mut rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>> {
         let (mut ids, mut keys) = (self.codec.id_writer(), Vec::with_capacity(rows.len()));
         let prepared = Prepared::of(&mut rows, rejects, |row, prepared| {
-            let key = SortKey::write(&*self.key(&mut row.value)?, self.descending, &mut prepared.bytes)?;
+            let key = SortKey::write(&*self.key_of(&mut row.value)?, self.descending, &mut prepared.bytes)?;
             prepared.end_key();
             ids.encode(&row.id, &mut prepared.bytes);
             self.codec.encode(&row.value, &mut prepared.bytes)?;

@@ -148,6 +148,12 @@ impl Store for Stores {
         Ok(Box::new(sent.map_err(unwritten)?))
     }
 
+    fn remove_all(&self, folder: &Path) -> Result<()> {
+        let (bucket, key) = self.locate(folder)?;
+        let prefix = format!("{}/", key.trim_end_matches('/'));
+        bucket.ask(folder, async |operator| operator.delete_with(&prefix).recursive(true).await).map_err(unwritten)
+    }
+
     fn relied(&self) -> &Relied {
         &self.relied
     }

@@ -20,4 +20,4 @@ pub use link::Link;
 pub use message::{Engine, Local, Message, Server, Tag, parts};
 pub use planner::{Options, ask, steps};
 pub use spec::{Gives, Takes, read};
-pub use values::{Pickled, Reference};
+pub use values::{Pickled, Reference, describe};

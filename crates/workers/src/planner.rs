@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tamis_core::{Build, Context, Error, ErrorKind, Flow, Function, Map, Object, Result, Str, Value};
+use tamis_core::{Build, Context, Demand, Error, ErrorKind, Flow, Function, Map, Object, Result, Str, Value};
 use tamis_ops::{Layout, Lender};
 use tamis_state::Notes;
 use tempfile::TempDir;
@@ -159,15 +159,19 @@ pub fn steps(factory: &str, arguments: &[Value], keywords: &[(Str, Value)], buil
             resolves_paths: spec.resolves_paths,
             pickler: if pool.is_local() { None } else { Some(python("tamis._worker.values.pickled", build)?) },
         };
+        let mut demand = Demand { is_python: true, ..build.settings.demand.clone() };
+        demand.read(&spec.resources, &mut build.mistakes);
+        demand.has_model = spec.on_device;
         let limit =
             Duration::try_from_secs_f64(spec.timeout.unwrap_or(options.timeout)).ok().filter(|it| !it.is_zero());
         let step = Arc::new(Hosted::new(spec, source.clone(), pool, terms, limit, previous.take(), Notes::of(build)));
         if step.is_surveyed() {
             let place = build.add(Box::new(Survey(step.clone())));
-            build.steps[place].name.clear();
+            (build.steps[place].name, build.steps[place].demand) = (String::new(), demand.clone());
             flows.push(Flow::Step(place));
         }
         let place = build.add(Box::new(PythonStep(previous.insert(step).clone())));
+        build.steps[place].demand = demand;
         if !name.is_empty() {
             build.steps[place].name = name;
         }

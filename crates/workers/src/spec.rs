@@ -58,4 +58,6 @@ pub struct Spec {
     pub makes_clips: bool,
     pub fills_columns: bool,
     pub note: String,
+    pub resources: params::Params,
+    pub on_device: bool,
 }

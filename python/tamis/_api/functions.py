@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from tamis._api.registry import require_known, spelt
 from tamis._api.tables import frame_of, is_table, table_of
-from tamis._worker.contract import Home, Planner, Step
+from tamis._worker.contract import RESOURCES, Home, Planner, Step
 from tamis._worker.reads import passing_to
 from tamis._worker.values import is_labelled, plain
 from tamis.errors import UsageError
@@ -143,12 +143,16 @@ class Function:
     in_process: bool = False
     init_args: tuple[Any, ...] = ()
     init_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    num_cpus: float | None = None
+    num_gpus: float | None = None
+    memory: str | None = None
+    num_proc: int | tuple[int, int] | None = None
     batch_size: int = 1024
     batch_format: BatchFormat = "dict"
 
     @classmethod
     def of(cls, method: str, function: object, options: Mapping[str, Any], **batches: Any) -> Function:
-        require_known(options, ["workers", "timeout", "in_process", "init_args", "init_kwargs"], f"`{method}`")
+        require_known(options, ["workers", "timeout", "in_process", "init_args", "init_kwargs", *RESOURCES], f"`{method}`")
         if not callable(function) or hasattr(function, "__tamis_call__"):
             raise UsageError(f"`{method}` takes a function or a class, not {function!r}; an operator goes to `apply`")
         made = cls(method, function, **options, **batches)
@@ -203,6 +207,8 @@ class Function:
             timeout=self.timeout,
             media="clips" if in_dicts else "paths",
             fills_columns=not is_by_row,
+            resources={key: getattr(self, key) for key in RESOURCES}
+            | {"num_proc": self.num_proc or (self.workers and [1, self.workers])},
         )
         return [step]
 

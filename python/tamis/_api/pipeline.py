@@ -35,6 +35,10 @@ class _Calling(TypedDict, total=False):
     in_process: bool
     init_args: tuple[Any, ...]
     init_kwargs: Mapping[str, Any]
+    num_cpus: float
+    num_gpus: float
+    memory: str
+    num_proc: int | tuple[int, int]
 
 
 def _is_quick_to_check(value: object) -> bool:
@@ -122,6 +126,7 @@ class Pipeline:
             timeout: The seconds that one call may take.
             in_process: Run it in this process instead, one call at a time and in order.
             init_args, init_kwargs: What the class is constructed with.
+            num_cpus, num_gpus, memory, num_proc: On a cluster, what each worker needs, and how many there are.
         """
         return self._then(Function.of("map", function, how))
 
@@ -190,6 +195,18 @@ class Pipeline:
     def to_pandas(self, **options: Unpack[_Options]) -> pandas.DataFrame:
         """All records as a data frame, made from the table of `to_arrow`."""
         return self._gather(options, frame_of)
+
+    def __call__(self, data: T, /, **options: Unpack[_Options]) -> T:
+        """Runs the steps on a `ray.data.Dataset` or a `daft.DataFrame`, on that engine's workers, and returns one.
+
+        It runs at once, and the rows pass through this process.
+        """
+        from tamis._cluster import frames
+
+        executor, rows, gather = frames.ends(data)
+        pipeline = from_arrow(rows).apply(replace(self, _options={}))
+        result: T = pipeline._gather({"executor_type": executor, **self._options, **options}, gather)
+        return result
 
     def explain(self) -> str:
         """Finds every mistake without reading data, and returns the plan as `tamis check` prints it."""

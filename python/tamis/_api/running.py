@@ -49,6 +49,10 @@ class Job:
     limit: int | None = None
     shows_progress: bool = True
 
+    def for_workers(self) -> Job:
+        """The same, without rows that are in this process."""
+        return self if self.source_kind in ("files", "loader") else replace(self, source_kind="none", source=None)
+
 
 def _tidy(run: _native.Run, scratch: str | None) -> None:
     """Stops the run. Of a temporary work folder, only the clips and the list of failed rows are of any use."""
@@ -105,7 +109,7 @@ class Running:
         self.finish(lambda summary: None)
 
     def _summary(self, facts: Mapping[str, Any]) -> Summary:
-        is_kept = os.path.exists(facts["rejects_path"])
+        is_kept = "://" in facts["rejects_path"] or os.path.exists(facts["rejects_path"])
         return Summary(**facts["summary"], rejects_path=facts["rejects_path"] if is_kept else None)
 
     def _failure(self, facts: Mapping[str, Any], outcome: str = "") -> RowsFailed:

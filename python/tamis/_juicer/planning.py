@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from tamis._juicer import bases, is_base, parameters, real, running
-from tamis._worker.contract import Fault, Home, Planner, Step
+from tamis._worker.contract import RESOURCES, Fault, Home, Planner, Step
 from tamis.datajuicer.utils.registry import is_stock
 
 # Operators that were made for the check and wait for the run, so that this worker loads no model twice.
@@ -24,6 +24,8 @@ class _Facts:
     is_about_text: bool
     batch_size: int
     workers: int
+    resources: dict[str, object]
+    on_device: bool
     warnings: list[str]
 
 
@@ -65,6 +67,9 @@ class _Maker:
             is_about_text=is_about_text,
             batch_size=1 if is_slow else operator.batch_size,
             workers=operator.runtime_np(),
+            # Those among its parameters the engine has read, where `num_proc` may be a range.
+            resources={key: getattr(operator, key, None) for key in RESOURCES if key not in self.params},
+            on_device=operator.accelerator == "cuda",
             warnings=warnings,
         )
 
@@ -106,6 +111,8 @@ def steps(planner: Planner, home: Home, find: Callable[[], Any], params: Mapping
         home=home,
         batch_size=facts.batch_size,
         workers=facts.workers,
+        resources={key: params[key] for key in RESOURCES[:-1] if key in params} | facts.resources,
+        on_device=facts.on_device,
         # No file is written of a clip for an operator that would not look at it.
         media="clips" if facts.is_about_text else "paths",
         note="Python, py-data-juicer" if facts.is_stock else "Python",

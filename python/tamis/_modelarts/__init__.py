@@ -44,6 +44,7 @@ def steps(
     input_columns: list[str] | None = None,
     batch_size: int = 1024,
     timeout: float | None = None,
+    resources: dict[str, object] | None = None,
 ) -> list[Step]:
     op_args, place = op_args or {}, Path(os.path.expanduser(path))
 
@@ -71,6 +72,7 @@ def steps(
     keywords = {"content_type": content_type, "input_columns": input_columns}
     videos = Videos(planner.video_key) if content_type == "video" or "video" in contents.datasets else None
     name = re.sub(r"(?i)\.(tar(\.\w+)?|tgz)$", "", os.path.basename(os.path.abspath(place)))
+    given = {key: value for key, value in (resources or {}).items() if value is not None}
     return [
         Step(
             name=f"{name}.{stage.name}",
@@ -86,6 +88,8 @@ def steps(
             makes_clips=stage.base == "Generator",
             fills_columns=True,
             length_hint=_LENGTH_HINT,
+            resources={"num_proc": stage.workers and [1, stage.workers]} | given,
+            on_device=stage.on_device,
             note=f"Python: ModelArts {stage.base}",
         )
         for stage in contents.stages

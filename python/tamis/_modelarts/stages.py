@@ -31,6 +31,7 @@ class Stage:
     name: str
     base: str
     workers: int | None
+    on_device: bool
     # The columns that a mapper declares.
     columns: dict[str, DataType] | None
 
@@ -115,7 +116,7 @@ def _stage(name: str, kind: Any, found: Contents) -> Stage:
     columns = None
     if base.endswith("Mapper") and (columns := _columns(name, kind, getattr(bases, base))) is None:
         found.breaches.append(f"`{name}` does not declare its columns with `{HOOK}`")
-    return Stage(name, base, workers, columns)
+    return Stage(name, base, workers, accelerator == "npu", columns)
 
 
 def _columns(name: str, kind: type, base: type) -> dict[str, DataType] | None:

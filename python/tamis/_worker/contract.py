@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+RESOURCES = ("num_cpus", "num_gpus", "memory", "num_proc")
+
 
 @dataclass(frozen=True)
 class Home:
@@ -74,6 +76,10 @@ class Step:
     fills_columns: bool = False
     # The likely cause when a batch gives too few or too many results.
     length_hint: str | None = None
+    # What each of its workers on a cluster needs, under the keys of `RESOURCES`.
+    resources: Mapping[str, object] = field(default_factory=dict)
+    # On a cluster that has GPUs or NPUs, its workers get one.
+    on_device: bool = False
     # What `tamis check` says of it.
     note: str = "Python"
 

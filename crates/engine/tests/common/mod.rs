@@ -43,7 +43,7 @@ impl<F: Fn(&mut Row) -> Result<Outcome> + Send + Sync> Operator for Scripted<F> 
 }
 
 pub fn step(traits: Traits, process: impl Fn(&mut Row) -> Result<Outcome> + Send + Sync + 'static) -> Step {
-    Step { name: "step".into(), operator: Box::new(Scripted(traits, process)), skip_errors: true }
+    Step::new("step", Scripted(traits, process), true)
 }
 
 pub fn number(row: &Row) -> i64 {

@@ -9,7 +9,7 @@ use paimon::spec::BlobDescriptor;
 use parking_lot::Mutex;
 use tamis_core::Result;
 use tamis_core::storage::Ranged;
-use tamis_io::Blob;
+use tamis_io::{Blob, Place};
 
 pub struct Loans {
     /// The files that their step has begun.
@@ -37,7 +37,25 @@ impl Default for Loans {
     }
 }
 
+impl Loan {
+    /// The address in its descriptor, and where another process finds its bytes.
+    pub fn place(&self) -> Option<(String, Place)> {
+        Some((format!("{}{}", self.loans.prefix, self.number), self.loans.open.lock().get(&self.number)?.place()?))
+    }
+}
+
 impl Loans {
+    /// Those of another process, by their addresses.
+    pub fn taken_over(blobs: Vec<(String, Blob)>) -> Self {
+        let mut loans = Self::default();
+        for (address, blob) in blobs {
+            let (prefix, number) = address.rsplit_once('/').unwrap_or_default();
+            loans.prefix = format!("{prefix}/");
+            loans.open.get_mut().insert(number.parse().unwrap_or_default(), blob.into());
+        }
+        loans
+    }
+
     /// The descriptor of `blob`, whose loan joins `held`.
     pub fn lend(self: &Arc<Self>, blob: Arc<Blob>, held: &mut Vec<Loan>) -> Result<Vec<u8>> {
         let (size, number) = (blob.size()?, self.next.fetch_add(1, Relaxed));

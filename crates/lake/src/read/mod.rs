@@ -83,7 +83,8 @@ impl TableSource {
         let is_latest = !found.table.has_resolved_travel_snapshot();
         let binary = schema.fields().iter().filter(|field| could_fit(field.data_type(), &DataType::Binary));
         let binary = binary.map(|field| field.name().clone()).collect();
-        usage.input.get_or_init(|| Input { name: name.clone(), columns: chosen, binary, is_latest });
+        let files = found.files.clone();
+        usage.input.get_or_init(|| Input { name: name.clone(), columns: chosen, binary, is_latest, files });
         build.shared.get_or(InputColumns::default).0.get_or_init(|| schema.clone());
         Ok(Self { name, found, schema, filter, usage, splits: Mutex::default() })
     }

@@ -14,7 +14,6 @@ use super::target::Target;
 use super::update;
 use crate::catalog::Found;
 use crate::files::Loans;
-use crate::history::Deed;
 
 /// Rows of this size are seen before a table is made or altered for them.
 const SAMPLE_BYTES: u64 = 8 << 20;
@@ -32,8 +31,7 @@ pub struct DataFiles {
 
 impl DataFiles {
     pub fn new(target: &Target, expected: Expected, threads: usize, loans: Arc<Loans>) -> Self {
-        let stretches =
-            Stretches::new(threads, matches!(target.decided().signature.deed, Deed::Overwrite | Deed::Replace));
+        let stretches = Stretches::new(threads, target);
         let (layout, waiting) = Default::default();
         Self { expected, layout, found: target.fixed().cloned(), waiting, stretches, loans }
     }
@@ -59,7 +57,7 @@ impl DataFiles {
     fn settle(&mut self, target: &Target) -> Result<()> {
         let found = self.layout.settle(target, self.found.as_ref())?;
         if self.found.as_ref().is_some_and(|earlier| earlier.table.schema().id() != found.table.schema().id()) {
-            self.stretches.cut();
+            self.stretches.cut()?;
         }
         found.files.loans.get_or_init(|| self.loans.clone());
         self.found = Some(found);

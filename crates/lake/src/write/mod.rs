@@ -1,6 +1,7 @@
 //! The step that writes rows to a table.
 
 mod commit;
+mod elsewhere;
 mod files;
 mod layout;
 mod packet;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use commit::Refusal;
+pub use elsewhere::{Elsewhere, perform};
 use files::DataFiles;
 use packet::{Cells, Packet, sifted};
 use paimon::CommitMessage;

@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -12,9 +12,12 @@ use paimon::CommitMessage;
 use tamis_core::{Error, Result, Value};
 use tamis_io::arrow::cell::{is_plain, values};
 
+use super::Target;
+use super::elsewhere::Sent;
 use super::packet::weight;
 use crate::catalog::Found;
 use crate::files::Loan;
+use crate::history::Deed;
 
 /// In memory. The first stretch of each thread ends here, and its next is twice as long, so that a small table keeps every
 /// thread busy and a large one has large files.
@@ -50,6 +53,7 @@ pub struct Stretches {
     running: VecDeque<JoinHandle<Result<Finished>>>,
     finished: Vec<Finished>,
     is_abandoned: Arc<AtomicBool>,
+    sent: Option<Sent>,
 }
 
 /// Paimon's options for the columns in which no value repeats, where a dictionary would be built and thrown away.
@@ -65,8 +69,13 @@ fn without_dictionary(sample: &RecordBatch) -> Vec<String> {
     unique.map(|(field, _)| format!("parquet.enable.dictionary#{}", field.name())).collect()
 }
 
-fn write(found: Found, overwrites: bool, batches: Receiver<Fitted>, is_abandoned: &AtomicBool) -> Result<Finished> {
-    let mut batches = batches.iter().take_while(|_| !is_abandoned.load(Relaxed)).peekable();
+pub fn write(
+    found: Found,
+    overwrites: bool,
+    batches: impl IntoIterator<Item = Fitted>,
+    is_abandoned: &AtomicBool,
+) -> Result<Finished> {
+    let mut batches = batches.into_iter().take_while(|_| !is_abandoned.load(Relaxed)).peekable();
     let plain = batches.peek().map(|first| without_dictionary(&first.batch)).unwrap_or_default();
     let plain = plain.iter().filter(|key| !found.table.schema().options().contains_key(*key));
     let options = plain.map(|key| (key.as_str(), "false")).chain([("blob.copy-buffer-size", "4mb")]);
@@ -96,9 +105,10 @@ fn has_blobs(batch: &RecordBatch) -> bool {
 }
 
 impl Stretches {
-    pub fn new(threads: usize, overwrites: bool) -> Self {
+    pub fn new(threads: usize, target: &Target) -> Self {
+        let overwrites = matches!(target.decided().signature.deed, Deed::Overwrite | Deed::Replace);
         let (open, running, finished, is_abandoned) = Default::default();
-        Self { threads, overwrites, open, running, finished, is_abandoned }
+        Self { threads, overwrites, open, running, finished, is_abandoned, sent: Sent::of(target, overwrites) }
     }
 
     fn wait_for_all_but(&mut self, left: usize) -> Result<()> {
@@ -124,6 +134,9 @@ impl Stretches {
     }
 
     pub fn add(&mut self, found: &Found, fitted: Fitted) -> Result<()> {
+        if self.sent.as_mut().map(|sent| sent.takes(found, &fitted)).transpose()? == Some(true) {
+            return Ok(());
+        }
         let mut open = self.open.take().map_or_else(|| self.begin(found), Ok)?;
         open.room = open.room.saturating_sub(weight(fitted.batch.columns().iter(), &fitted.held));
         if open.batches.send(fitted).is_err() {
@@ -136,21 +149,23 @@ impl Stretches {
     }
 
     /// Ends the stretch that is open.
-    pub fn cut(&mut self) {
+    pub fn cut(&mut self) -> Result<()> {
         self.open = None;
+        self.sent.as_mut().map_or(Ok(()), Sent::cut)
     }
 
     /// All that was written, in order.
     pub fn finish(&mut self) -> Result<Vec<Finished>> {
-        self.cut();
-        self.wait_for_all_but(0).map(|()| std::mem::take(&mut self.finished))
+        self.cut().and_then(|()| self.wait_for_all_but(0))?;
+        self.finished.extend(self.sent.as_mut().map(Sent::finish).transpose()?.into_iter().flatten());
+        Ok(std::mem::take(&mut self.finished))
     }
 }
 
 impl Drop for Stretches {
     fn drop(&mut self) {
         self.is_abandoned.store(true, Relaxed);
-        self.cut();
+        self.open = None;
         self.running.drain(..).for_each(|thread| drop(thread.join()));
     }
 }

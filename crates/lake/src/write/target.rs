@@ -1,12 +1,13 @@
 //! A table that a plan writes, and what may be done to it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use arrow_schema::DataType;
 use paimon::arrow::paimon_type_to_arrow;
 use paimon::spec::{DataField, Snapshot};
 use tamis_core::{Error, Form, Result};
 
+use super::Elsewhere;
 use super::layout::INFERRED;
 use crate::catalog::Found;
 use crate::errors::explain;
@@ -27,6 +28,8 @@ pub struct Target {
     pub found: Option<Found>,
     pub base: Option<Snapshot>,
     pub decision: OnceLock<Decision>,
+    /// Its place among the plan's, and who writes its BLOBs.
+    pub elsewhere: OnceLock<(usize, Weak<dyn Elsewhere>)>,
 }
 
 pub struct Decision {
@@ -53,7 +56,8 @@ impl Target {
         }
         let found = catalog.find(&name)?;
         let base = found.as_ref().map(Found::latest).transpose()?.flatten();
-        let target = Self { name, writing, catalog, found, base, decision: OnceLock::new() };
+        let target =
+            Self { name, writing, catalog, found, base, decision: OnceLock::new(), elsewhere: OnceLock::new() };
         let options = tamis_store::text_options(&target.writing.creation.options.clone().unwrap_or_default())?;
         if let Some(schema) = target.found.as_ref().map(|found| found.table.schema()) {
             let had = [("partition", schema.partition_keys()), ("primary", schema.primary_keys())];

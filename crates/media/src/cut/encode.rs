@@ -13,7 +13,7 @@ const DOING: &str = "cannot encode the clip";
 pub const MAX_DELAY: usize = 2;
 
 /// x264's settings.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Hash, serde::Deserialize, serde::Serialize)]
 pub struct Quality {
     pub preset: String,
     pub crf: String,

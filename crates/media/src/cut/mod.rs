@@ -22,7 +22,7 @@ use crate::ffmpeg::{self, Raw};
 /// Joining has its own cost, so fewer frames than this are encoded along with their neighbours.
 const MIN_SPLICED_FRAMES: usize = 8;
 
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, Hash, serde::Deserialize, serde::Serialize)]
 pub struct CutOptions {
     pub mute: bool,
     /// Encode every frame as H.264 of this quality, even where packets could be copied.

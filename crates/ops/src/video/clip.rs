@@ -63,6 +63,15 @@ impl Clip {
         Self { span: Some(span), video: Ok(video.clone()).into(), made: self.made.clone(), ..whole }
     }
 
+    /// Its video, if that has been opened.
+    pub fn opened(&self) -> Option<&Arc<Video>> {
+        self.video.get()?.as_ref().ok()
+    }
+
+    pub fn with_video(self, video: Arc<Video>) -> Self {
+        Self { video: Ok(video).into(), ..self }
+    }
+
     /// The file lasts as long as the clip, and the export copies it.
     pub fn cut_for_code(&self, span: &Span, scratch: &Path, cx: &Context) -> Result<PathBuf> {
         let mut cut = self.cut.lock();

@@ -34,7 +34,6 @@ pub fn names_files(row: &Row, key: &str, matches: impl Fn(&Path) -> bool) -> boo
 /// The file or bytes that `item` of column `key` stands for.
 pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result<Source> {
     match item {
-        Value::Bytes(bytes) => Ok(Source::Bytes((**bytes).clone())),
         Value::Str(text) if text.len() > MAX_PATH_BYTES => {
             Err(Error::row(format!("`{key}` holds text that is too long for a path")).hint("for contents, use Parquet"))
         }
@@ -55,9 +54,16 @@ pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings) -> Result
             settings.store.relied().on_file(&path);
             Ok(Source::File(storage::absolute(&path).components().collect()))
         }
-        _ if let Some(blob) = item.as_media::<Blob>() => Ok(Source::Ranged(blob)),
-        _ if let Some(made) = item.as_media::<Made>() => Ok(made.source()),
-        other => Err(Error::row(format!("`{key}` holds {}, not a path or bytes", other.kind()))),
+        other => held(other).ok_or_else(|| Error::row(format!("`{key}` holds {}, not a path or bytes", other.kind()))),
+    }
+}
+
+/// The bytes that `item` is or refers to.
+pub fn held(item: &Value) -> Option<Source> {
+    match item {
+        Value::Bytes(bytes) => Some(Source::Bytes((**bytes).clone())),
+        _ if let Some(blob) = item.as_media::<Blob>() => Some(Source::Ranged(blob)),
+        _ => item.as_media::<Made>().map(|made| made.source()),
     }
 }
 

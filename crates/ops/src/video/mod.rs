@@ -3,11 +3,11 @@
 pub mod aesthetics;
 pub mod caption;
 pub mod clip;
-mod clip_file;
+pub mod clip_file;
 pub mod column;
 pub mod duration;
 pub mod extract_frames;
-mod frame;
+pub mod frame;
 mod frame_source;
 pub mod lend;
 pub mod motion;

@@ -14,11 +14,12 @@ use file::FlowFile;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::{self, OneOrMany, Params, Schema};
-use tamis_core::{Arguments, Build, Error, Family, Host, Maker, NodeRef, Result, Shared, Source, Value};
+use tamis_core::{Arguments, Build, Error, Family, Host, Maker, Map, NodeRef, Result, Shared, Source, Value};
 use tamis_io::{FlowOutputs, WorkDir, yaml};
 use window::Window;
 
 use crate::assemble::{Assembler, plain};
+use crate::cluster::Origin;
 use crate::node::Node;
 use crate::options::{RunOptions, named_work_dir};
 use crate::{Plan, REGISTRY, identity};
@@ -106,11 +107,22 @@ fn check_unused(nodes: &[Value], assembler: &Assembler, build: &Build) {
 }
 
 pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Host) -> Result<Plan, Vec<Error>> {
+    compile_with(name, document, words, Map::new(), host)
+}
+
+/// `consts` are the values that these came to on a cluster's driver.
+pub fn compile_with(
+    name: &str,
+    document: yaml::Document,
+    words: &[String],
+    mut consts: Map,
+    host: &Host,
+) -> Result<Plan, Vec<Error>> {
     let (mut file, mut errors) = (FlowFile::new(name, document).map_err(|error| vec![error])?, Vec::new());
     let Command { arguments, input, overrides } = Command::parse(words, &mut file, &mut errors);
     let mut mistakes = Vec::new();
     let mut keys = read_keys(&file, &mut mistakes);
-    keys.run.in_sandbox(host);
+    keys.run.fit_to(host);
     let options = keys.run.check(&default_work_dir(&file, &keys, &arguments), &mut mistakes);
     errors.extend(mistakes.into_iter().map(|it| it.error.at(file.place(&[it.key.as_deref().unwrap_or_default()]))));
     if arguments.len() < keys.arguments {
@@ -128,7 +140,7 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
         errors.push(error.at(file.place(&["custom_operator_paths"])));
         return Err(errors);
     }
-    let nodes = variables::bind(&file, &arguments, &assembler);
+    let nodes = variables::bind(&file, &arguments, &mut consts, &assembler);
     let given = input.as_ref().map(Value::to_string);
     let source = assembler.attempt(&file.place(&["loader"]), || source(&keys, input, &assembler, &mut build));
     build.settings.endless = source.as_ref().is_some_and(|source| source.is_endless());
@@ -142,13 +154,22 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
     outputs.paths.get_or_init(|| build.steps.iter().filter_map(|step| step.operator.traits().output).collect());
     outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
     // Before any run, which would leave a record of these outputs as the flow's own.
-    source.iter().for_each(|source| _ = assembler.attempt(&file.place(&["loader"]), || source.describe()));
+    source
+        .iter()
+        .filter(|_| host.worker.is_none())
+        .for_each(|source| _ = assembler.attempt(&file.place(&["loader"]), || source.describe()));
     let serial = assembler.shares_state.get();
     let changes: Vec<_> =
         assembler.overrides.iter().map(|it| (&it.node, &it.parameter, it.value.to_string())).collect();
     let job = || assembler.job(&plain(&file.keys), &format!("{changes:?}"), &mut build);
-    let job = assembler.attempt(&file.place(&["processor"]), job);
-    check_unused(&nodes, &assembler, &build);
+    let job = assembler.attempt(&file.place(&["processor"]), job).flatten();
+    let origin = Origin::Flow { name: name.to_owned(), keys: file.keys.clone(), words: words.to_vec(), consts };
+    let portable = assembler.portable(origin, false, &mut build);
+    if host.worker.is_some() {
+        assembler.overrides.iter().for_each(|it| it.is_used.set(true));
+    } else {
+        check_unused(&nodes, &assembler, &build);
+    }
 
     let mut placed = assembler.mistakes.take();
     placed.sort_by_cached_key(|(place, _)| {
@@ -173,6 +194,7 @@ pub fn compile(name: &str, document: yaml::Document, words: &[String], host: &Ho
             sources,
             options,
             job,
+            portable,
         }),
         None => Err(errors),
     }

@@ -71,8 +71,16 @@ fn given_to_classes(sources: &[&str]) -> HashSet<String> {
     given.filter(|name| uses.get(name) > Some(&1)).map(str::to_owned).collect()
 }
 
-/// Returns the nodes' values.
-pub fn bind(file: &FlowFile, arguments: &[String], assembler: &Assembler) -> Vec<Value> {
+fn is_data(value: &Value) -> bool {
+    match value {
+        Value::List(items) | Value::Tuple(items) => items.iter().all(is_data),
+        Value::Map(map) | Value::Set(map) => map.iter().all(|(key, item)| is_data(key) && is_data(item)),
+        other => !matches!(other, Value::Object(_) | Value::Media(_) | Value::Lazy(_)),
+    }
+}
+
+/// Returns the nodes' values. Those of `consts` are not evaluated again, and it gains the others that are plain data.
+pub fn bind(file: &FlowFile, arguments: &[String], consts: &mut Map, assembler: &Assembler) -> Vec<Value> {
     let (names, sources) = (&assembler.names, sources(&file.keys));
     let in_lambdas = exposed(&sources);
     let shared = &in_lambdas | &given_to_classes(&sources);
@@ -98,7 +106,11 @@ pub fn bind(file: &FlowFile, arguments: &[String], assembler: &Assembler) -> Vec
             let name = name.text_form();
             let family = if name.starts_with("loader") { Family::Loader } else { Family::Operator };
             let value = assembler.attempt(&file.place(&[section, &name]), || match given.as_str() {
-                _ if section == "consts" => share(&name, constant(given, names)?),
+                _ if section == "consts" => {
+                    let value = consts.get(&*name).cloned().map_or_else(|| constant(given, names), Ok)?;
+                    consts.extend(is_data(&value).then(|| (&*name, value.clone())));
+                    share(&name, value)
+                }
                 Some(source) if source.trim().is_empty() => Ok(Value::Null),
                 Some(source) => share(&name, names.evaluate(source, family)?),
                 None => share(&name, given.clone()),

@@ -98,7 +98,10 @@ impl Recipe {
     }
 
     /// The files of `inputs`, without what the steps so far and `export` write.
-    pub fn dataset(&self, inputs: &[PathBuf], export: Option<&Export>, build: &mut Build) -> Result<Dataset> {
+    pub fn dataset(&self, inputs: &[PathBuf], export: Option<&Export>, build: &mut Build) -> Result<Read> {
+        if let Some(worker) = &build.host.worker {
+            return Ok(Read { only_videos: worker.only_videos, ..Read::default() });
+        }
         let work_dir = build.settings.memory.spill_folder.clone();
         let mut paths = Layout::of(build.shared).lock().folders.clone();
         paths.extend(WorkDir::files(&work_dir));
@@ -109,6 +112,7 @@ impl Recipe {
         let export_is_ours = export.is_some_and(|it| it.beside("run").is_dir() || earlier.contains(&it.path));
         let (outputs, settings) = (Outputs { paths, export_is_ours }, &build.settings);
         Dataset::find(inputs, &outputs, &settings.video_key, &settings.text_key, self.read_options(build))
+            .map(Read::from)
     }
 
     /// `plain`, with the columns and the form of media that were chosen.

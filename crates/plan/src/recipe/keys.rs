@@ -90,8 +90,6 @@ pub struct Recipe {
     pub keep_stats_in_res_ds: bool,
     #[serde(flatten)]
     pub run: RunOptions,
-    /// Must be `default`.
-    pub executor_type: String,
     /// Must be 0: the result is one file.
     pub export_shard_size: u64,
     #[serde(flatten)]
@@ -102,7 +100,6 @@ pub struct Recipe {
 struct WithoutEffect {
     project_name: NoEffect,
     job_id: NoEffect,
-    ray_address: NoEffect,
     image_special_token: NoEffect,
     audio_special_token: NoEffect,
     keep_hashes_in_res_ds: NoEffect,
@@ -162,7 +159,6 @@ impl Default for Recipe {
             paimon_table: None,
             keep_stats_in_res_ds: false,
             run: RunOptions::default(),
-            executor_type: "default".to_owned(),
             export_shard_size: 0,
             without_effect: WithoutEffect::default(),
         }

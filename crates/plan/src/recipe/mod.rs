@@ -20,6 +20,7 @@ use tamis_lake::{Identity, Name};
 use tamis_ops::ExportRows;
 
 use crate::assemble::Assembler;
+use crate::cluster::Origin;
 use crate::node::{Kind, Node};
 use crate::options::named_work_dir;
 use crate::outputs::{clips_folder, export_step};
@@ -52,6 +53,13 @@ pub fn compile(name: &str, document: yaml::Document, options: &[String], host: &
     plan.filter(|_| errors.is_empty()).ok_or(errors)
 }
 
+/// For a worker of a cluster, from the keys that the driver has checked.
+pub fn compile_again(keys: &str, host: &Host) -> Result<Plan, Vec<Error>> {
+    let (root, mut mistakes) = (serde_json::from_str(keys).unwrap_or_default(), Mistakes::default());
+    let plan = plan(&root, host, &mut mistakes).filter(|_| mistakes.0.is_empty());
+    plan.ok_or_else(|| mistakes.0.into_iter().map(|(_, error)| error).collect())
+}
+
 fn read_recipe(root: &Json, mistakes: &mut Mistakes) -> Option<Recipe> {
     let keys = root.as_object().filter(|keys| keys.keys().any(|key| did_you_mean(key, ["process"]).is_some()));
     let Some(keys) = keys else {
@@ -63,13 +71,8 @@ fn read_recipe(root: &Json, mistakes: &mut Mistakes) -> Option<Recipe> {
     let recipe: Recipe = params::read(keys, &mut found);
     mistakes.add_under(&[], found);
 
-    for (key, holds, rule) in [
-        ("executor_type", recipe.executor_type == "default", "`default`: Tamis runs on one machine"),
-        ("export_shard_size", recipe.export_shard_size == 0, "0: the result is one file"),
-    ] {
-        if !holds {
-            mistakes.add(key, Error::usage(format!("`{key}` must be {rule}")));
-        }
+    if recipe.export_shard_size != 0 {
+        mistakes.add("export_shard_size", Error::usage("`export_shard_size` must be 0: the result is one file"));
     }
     Some(recipe)
 }
@@ -164,7 +167,7 @@ fn check_columns(recipe: &Recipe, read: &Read, build: &mut Build, mistakes: &mut
 
 fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let (mut recipe, top) = (read_recipe(root, mistakes)?, root.as_object()?);
-    recipe.run.in_sandbox(host);
+    recipe.run.fit_to(host);
     if Name::of(&recipe.export_path).is_none() {
         recipe.export_path = host.output(recipe.export_path);
     }
@@ -196,7 +199,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let read = match source {
         Some(Some(table)) => Some(table.into()),
         Some(None) if !inputs.is_empty() => {
-            mistakes.ok("dataset_path", recipe.dataset(&inputs, export.as_ref(), &mut build)).map(Read::from)
+            mistakes.ok("dataset_path", recipe.dataset(&inputs, export.as_ref(), &mut build))
         }
         _ => None,
     };
@@ -225,9 +228,10 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
         sources =
             mistakes.ok("export_path", assembler.settle_tables(&mut flow, read.only_videos, identity, &mut build))?;
     }
-    let job =
-        mistakes.0.is_empty().then(|| assembler.job(top, "", &mut build)).and_then(|it| mistakes.ok("process", it));
+    let job = mistakes.0.is_empty().then(|| assembler.job(top, "", &mut build));
+    let job = job.and_then(|it| mistakes.ok("process", it)).flatten();
+    let portable = assembler.portable(Origin::Recipe(root.to_string()), read.only_videos, &mut build);
     let (Read { source, ignored, .. }, table) = (read, table.map(|name| name.path()));
     let (steps, serial) = (build.steps, assembler.shares_state.get());
-    Some(Plan { source, ignored, steps, flow, serial, export, table, sources, options, job })
+    Some(Plan { source, ignored, steps, flow, serial, export, table, sources, options, job, portable })
 }

@@ -3,6 +3,7 @@
 mod arrow;
 mod describe;
 mod ends;
+mod job;
 mod run;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use tamis_core::{Error, ErrorKind, Host};
 
+pub use self::job::Job;
 use crate::interpreter::Bridge;
 use crate::torch::Torch;
 

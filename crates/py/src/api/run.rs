@@ -12,13 +12,12 @@ use pyo3::types::{PyIterator, PyList};
 use serde_json::json;
 use tamis_core::{Error, Host, Value, params};
 use tamis_io::Table;
-use tamis_plan::pipeline::{Input, Output, Pipeline};
+use tamis_plan::pipeline::{Input, Output};
 use tamis_plan::{Caller, Ending, Plan, Report};
 
-use super::arrow::{self, Batches};
-use super::describe::Describer;
+use super::arrow::Batches;
 use super::ends::{Handover, Items, Taken};
-use super::{exception, host};
+use super::{Job, exception, host};
 use crate::interpreter::Bridge;
 use crate::interpreter::convert::Crossing;
 use crate::progress::Bar;
@@ -43,19 +42,6 @@ pub enum End {
 enum Purpose {
     Check,
     Run { caller: Caller, shows_progress: bool },
-}
-
-/// `tamis._api.running.Job`.
-#[derive(FromPyObject)]
-struct Job<'py> {
-    source_kind: String,
-    source: Bound<'py, PyAny>,
-    steps: Vec<Bound<'py, PyAny>>,
-    options: Bound<'py, PyAny>,
-    gives: String,
-    path: Option<PathBuf>,
-    limit: Option<usize>,
-    shows_progress: bool,
 }
 
 #[pyclass(frozen, module = "tamis")]
@@ -146,41 +132,20 @@ impl Run {
     /// Runs a pipeline. Without a `scratch` folder it is only checked.
     #[staticmethod]
     fn of_pipeline(py: Python, job: Job, scratch: Option<PathBuf>, openvino_libs: Option<PathBuf>) -> PyResult<Self> {
-        let ((run, events), mut columns) = (Self::new(), None);
-        let mut describer = Describer::new(Crossing::new(&run.bridge, py));
-        let input = match job.source_kind.as_str() {
-            "files" => Input::Files(job.source.extract()?),
-            "loader" => Input::Loader(describer.value(&job.source, 0)?),
-            "arrow" => {
-                let input = arrow::input(&job.source)?;
-                columns = Some(input.schema.clone());
-                Input::Rows(Arc::new(input))
-            }
-            "items" => {
-                let (feed, taken) = mpsc::channel();
-                *run.feed.lock().unwrap() = Some((job.source.try_iter()?.unbind(), feed));
-                Input::Rows(Arc::new(Items { events: events.clone(), taken: Some(taken).into() }))
-            }
-            _ => Input::None,
-        };
-        let stages = job.steps.iter().map(|step| describer.stage(step)).collect::<PyResult<_>>()?;
-        let options = params::plain(&describer.value(&job.options, 0)?).as_object().cloned().unwrap_or_default();
-        drop(describer);
-
+        let (run, events) = Self::new();
+        let mut pipeline = job.pipeline(Crossing::new(&run.bridge, py), &run.table)?;
+        if job.source_kind == "items" {
+            let (feed, taken) = mpsc::channel();
+            *run.feed.lock().unwrap() = Some((job.source.try_iter()?.unbind(), feed));
+            pipeline.input = Input::Rows(Arc::new(Items { events: events.clone(), taken: Some(taken).into() }));
+        }
         let mut caller = Caller { is_pipeline: true, takes_sample: job.limit.is_some(), ..Caller::default() };
-        let output = match (job.path, job.gives.as_str()) {
-            (Some(path), _) => Output::File(path),
-            (_, "table") => Output::Table(run.table.clone()),
-            (_, "rows") => {
-                let wanted = job.limit.unwrap_or(usize::MAX);
-                caller.sink = Some(Box::new(Handover { events: events.clone(), wanted }));
-                Output::Rows
-            }
-            _ => Output::None,
-        };
+        if matches!(pipeline.output, Output::Rows) {
+            caller.sink = Some(Box::new(Handover { events: events.clone(), wanted: job.limit.unwrap_or(usize::MAX) }));
+        }
         let shows_progress = job.shows_progress;
         let purpose = if scratch.is_some() { Purpose::Run { caller, shows_progress } } else { Purpose::Check };
-        let pipeline = Pipeline { input, stages, output, options, columns, scratch: scratch.unwrap_or_default() };
+        pipeline.scratch = scratch.unwrap_or_default();
         run.start(events, openvino_libs, purpose, |host| pipeline.compile(host))
     }
 

@@ -5,9 +5,12 @@ mod runs;
 
 use std::sync::Arc;
 
-use tamis_core::{Build, Context, Flow, Map, Operator, Ordered, Processor, Result, Str, Traits, Value, parameters};
+use tamis_core::{
+    Build, Context, Flow, Keyed, Map, Operator, Ordered, Processor, Result, Str, Traits, Type, Value, parameters,
+};
 
 use crate::aggs::{Needs, VALUES};
+use crate::field::Cells;
 use crate::store::Budget;
 
 parameters! {
@@ -26,7 +29,8 @@ parameters! {
 
 impl Processor for Group {
     fn build(self, build: &mut Build) -> Result<Flow> {
-        let grouping = Grouping { by: self.by, budget: Budget::new(&build.settings.memory), needs: None };
+        let budget = Budget::new(&build.settings.memory);
+        let grouping = Grouping { by: self.by, is_global: !self.emit_fast, budget, needs: None };
         if self.emit_fast {
             build.step(Step { grouping, state: runs::Runs::default() })
         } else {
@@ -37,9 +41,16 @@ impl Processor for Group {
 
 struct Grouping {
     by: Str,
+    is_global: bool,
     budget: Arc<Budget>,
     /// Known if the next steps reduce `values` to statistics.
     needs: Option<Arc<Needs>>,
+}
+
+impl Keyed for Grouping {
+    fn key(&self, record: &mut Value, out: &mut Vec<u8>) -> Result<Option<Type>> {
+        Cells::new(&self.by, None).write(record, out).map(|()| None)
+    }
 }
 
 struct Step<S> {
@@ -57,6 +68,10 @@ where
 
     fn ordered(&self) -> Option<&dyn Ordered> {
         Some(self)
+    }
+
+    fn keyed(&self) -> Option<&dyn Keyed> {
+        self.grouping.is_global.then_some(&self.grouping)
     }
 
     fn precedes(&mut self, following: &[&dyn Operator]) {

@@ -25,9 +25,15 @@ pub struct Identities {
     objects: Mutex<Map>,
     /// By address, and kept so that it is not used again.
     media: Mutex<HashMap<usize, Value>>,
+    is_rough: bool,
 }
 
 impl Identities {
+    /// Takes all such values for equal, so that the bytes are the same in every process.
+    pub fn rough() -> Self {
+        Self { is_rough: true, ..Self::default() }
+    }
+
     #[inline]
     pub fn write(&self, value: &Value, out: &mut Vec<u8>) {
         match value.as_text() {
@@ -84,6 +90,7 @@ impl Identities {
                 entries.into_iter().for_each(|entry| out.extend_from_within(entry));
                 out.drain(unsorted);
             }
+            Value::Media(_) | Value::Object(_) if self.is_rough => number(b'o', 0),
             Value::Media(media) => {
                 let address = Arc::as_ptr(media).addr();
                 self.media.lock().insert(address, value.clone());

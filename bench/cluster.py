@@ -1,0 +1,144 @@
+"""Measure Tamis on Ray and on Daft, on two cores of this machine."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from contenders import HERE, OUTPUTS, Contenders
+from machine import describe_machine, separate_cores
+from measure import Command, Usage, measure
+from report import Cell, Table
+
+WAITERS, WAIT_SECONDS, WAITS = 16, 0.25, 4000
+WAITING = f"""
+import os, time
+from modelarts.data.refiner.op.base_op import Mapper
+
+class Process(Mapper):
+    def process(self, sample):
+        start = time.time()
+        time.sleep({WAIT_SECONDS})
+        return {{"start": start, "end": time.time(), "worker": os.getpid()}}
+"""
+
+
+@dataclass(frozen=True)
+class Bench:
+    contenders: Contenders
+    python: str
+    videos: Path
+
+    def run(self, keys: dict[str, Any], options: Command = ()) -> tuple[Usage, list[Any]]:
+        """Runs a recipe or a flow in a new folder, where it writes `out.jsonl`."""
+        folder = self.contenders.new_folder()
+        text = json.dumps(keys | {"work_dir": "OUT/work"}, default=str).replace("OUT/", f"{folder}/")
+        (folder / "job.yaml").write_text(text)
+        usage = measure([*self.contenders.tamis, "run", folder / "job.yaml", *options], separate_cores()[:2])
+        with open(folder / "out.jsonl") as lines:
+            rows = [json.loads(line) for line, _ in zip(lines, range(WAITS), strict=False)]
+        shutil.rmtree(folder)
+        return usage, rows
+
+    @contextmanager
+    def ray(self, cpus: int) -> Iterator[str]:
+        pin = ["taskset", "--cpu-list", ",".join(map(str, separate_cores()[:2]))]
+        command = [*pin, self.python, str(HERE / "peers/ray_head.py"), str(cpus)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
+            assert head.stdout
+            yield head.stdout.readline().strip()
+
+
+def pipeline(bench: Bench) -> Table:
+    contenders, rows = bench.contenders, list[dict[str, Cell]]()
+    tiny = contenders.new_folder()
+    for name in "ab":
+        source = ["-f", "lavfi", "-i", "testsrc2=duration=0.2:size=64x64"]
+        subprocess.run(["ffmpeg", "-v", "error", *source, tiny / f"{name}.mp4"], check=True)
+
+    def add(name: str, whole: float, start: float, kept: int) -> None:
+        local = float(rows[0]["Past start-up s"]) if rows else whole - start
+        row = {"Start-up s": start, "Past start-up s": whole - start, "Speed": f"{local / (whole - start):.0%}"}
+        rows.append({"Executor": name, **row, "Clips kept": kept})  # type: ignore[dict-item]
+
+    def tamis(name: str, *options: str) -> None:
+        runs = [contenders.run_tamis("scene.yaml", it, [*contenders.model_overrides(), *options], 2) for it in inputs]
+        add(name, runs[1].usage.wall_s, runs[0].usage.wall_s, len(runs[1].rows))
+
+    inputs = [tiny, bench.videos]
+    tamis("One process")
+    tamis("Daft", "--executor_type", "daft")
+    with bench.ray(2) as address:
+        tamis("Ray", "--executor_type", "ray", "--ray_address", address)
+        tamis("Daft on Ray", "--executor_type", "daft", "--ray_address", address)
+    peer = [contenders.peers_python, HERE / "peers/juicer_on_ray.py", HERE / "scene.yaml", contenders.models]
+    result = measure([*peer, contenders.new_folder(), *bench.videos.iterdir()], separate_cores()[:2]).result()
+    add("Data-Juicer on Ray", result["wall_s"], 0.0, result["kept"])
+    return Table("The pipeline", "Start-up is the time for two videos too short to keep.", rows)
+
+
+def waiting(bench: Bench) -> Table:
+    folder, rows = bench.contenders.new_folder(), list[dict[str, Cell]]()
+    (folder / "process.py").write_text(WAITING)
+    (folder / "in.jsonl").write_text("".join(f'{{"n": {number}}}\n' for number in range(WAITS)))
+    keys = {"dataset_path": folder / "in.jsonl", "export_path": "OUT/out.jsonl"}
+    with bench.ray(WAITERS) as address:
+        for executor in ("ray", "daft"):
+            cluster = {"executor_type": executor, "ray_address": address}
+            usage, waits = bench.run({**keys, **cluster, "process": [{"custom_operator": {"path": folder}}]})
+            firsts = {wait["worker"]: wait["start"] for wait in sorted(waits, key=lambda wait: -wait["start"])}
+            start, end = max(firsts.values()), max(wait["end"] for wait in waits)
+            busy = sum(max(0, wait["end"] - max(wait["start"], start)) for wait in waits)
+            efficiency = f"{busy / (WAITERS * (end - start)):.0%}"
+            rows.append({"Executor": executor, "Workers": len(firsts), "Efficiency": efficiency, "Whole s": usage.wall_s})
+    return Table("Waiting", f"{WAITS} waits of {WAIT_SECONDS} s, from when the last worker has begun.", rows)
+
+
+def memory(bench: Bench) -> Table:
+    video, rows = min(bench.videos.iterdir(), key=os.path.getsize), list[dict[str, Cell]]()
+    jobs = {
+        "References to videos": "Filter(lambda r: r['n'] % 10000 == 0), video_duration_filter()",
+        "Distinct and Group": "Distinct('n'), Group('pair', False), aggs.Count()",
+    }
+    with bench.ray(2) as address:
+        for name, steps in jobs.items():
+            rows.append({"Job": name})
+            for count in (100_000, 2_000_000):
+                path = bench.contenders.scratch / "references.jsonl"
+                with open(path, "w") as out:
+                    out.writelines(json.dumps({"videos": [str(video)], "n": n, "pair": n // 2}) + "\n" for n in range(count))
+                flow = {"loader": f"JsonLine({str(path)!r})", "processor": f"Chain({steps}, WriteJson('OUT/out.jsonl'))"}
+                usage, _ = bench.run({**flow, "executor_type": "ray", "ray_address": address})
+                rows[-1] |= {f"MB at {count:,}": usage.peak_mb, f"s at {count:,}": usage.wall_s}
+    return Table("The driver's memory", "On Ray.", rows)
+
+
+def main() -> None:
+    sections = {section.__name__: section for section in (pipeline, waiting, memory)}
+    parser = argparse.ArgumentParser(prog="scripts/bench cluster", description=__doc__, allow_abbrev=False)
+    parser.add_argument("videos", type=Path, help="a folder of videos")
+    parser.add_argument("--only", default=",".join(sections), help="some of: %(default)s")
+    parser.add_argument("--models", type=Path, help="with `nsfw` and `aesthetics-v2-linear`; by default stand-ins")
+    parser.add_argument("--python", default=str(HERE.parent / ".venv/bin/python"), help="with Tamis, Ray and Daft")
+    parser.add_argument("--peers-python", default=str(HERE.parent / ".venv-peers/bin/python"))
+    options = parser.parse_args()
+    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", DO_NOT_TRACK="1")
+    OUTPUTS.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=OUTPUTS) as scratch:
+        tamis, models = [options.python, "-m", "tamis"], options.models and options.models.resolve()
+        contenders = Contenders(tamis, options.peers_python, {}, models, Path(scratch))
+        print(describe_machine())
+        for name in options.only.split(","):
+            print(sections[name](Bench(contenders, options.python, options.videos.resolve())).markdown(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

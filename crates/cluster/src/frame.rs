@@ -1,0 +1,139 @@
+//! Rows as a block that another machine can read.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tamis_core::{Error, Part, Result, Row, RowId, Split, Value};
+use tamis_io::{Blob, Place};
+use tamis_ops::travel::{self, Item, Packer};
+use tamis_spill::Codec;
+use tamis_workers::Pickled;
+
+use crate::Depot;
+
+pub const FRAME_BYTES: usize = 256 << 10;
+pub const FRAME_ROWS: usize = 1024;
+
+/// A split, whose path need not be UTF-8.
+type Origin = (OsString, String, Part, usize, u64);
+
+/// What has no form in the codec's bytes.
+#[derive(Deserialize, Serialize)]
+enum Aside {
+    /// The number of its item.
+    Media(usize),
+    /// A Python object's description.
+    Object(Vec<u8>),
+    /// One that was on this machine's disk.
+    List(Vec<u8>, Vec<Aside>),
+}
+
+/// The rows' values follow it.
+#[derive(Deserialize, Serialize)]
+struct Head {
+    splits: Vec<Origin>,
+    ids: Vec<(usize, u64, Vec<u32>)>,
+    items: Vec<Item>,
+    aside: Vec<Aside>,
+}
+
+#[derive(Default)]
+pub struct Frame {
+    splits: Vec<(Arc<Split>, usize)>,
+    ids: Vec<(usize, u64, Vec<u32>)>,
+    codec: Codec,
+    values: Vec<u8>,
+}
+
+/// `held` keeps alive what the packer knows by its address.
+fn set_aside(codec: Codec, packer: &mut Packer, held: &mut Vec<Value>, depot: &Depot) -> Result<Vec<Aside>> {
+    let pack = |value: Value| {
+        held.push(value.clone());
+        let (codec, mut bytes) = (Codec::default(), Vec::new());
+        match (&value, &depot.python) {
+            (Value::Media(_), _) => packer.pack(&value).map(Aside::Media),
+            (Value::Object(_), python) => {
+                let description = tamis_workers::describe(&value).or_else(|error| {
+                    match python.as_ref().map(|it| it.import("tamis._worker.values.pickled")).transpose()? {
+                        Some(Some(Value::Object(pickle))) => pickle.call(&mut [value.clone()], &[]),
+                        _ => Err(error),
+                    }
+                });
+                let unsent = |error| Error::run(error).at("a record cannot go to another machine");
+                codec.encode(&description.map_err(unsent)?, &mut bytes).map(|()| Aside::Object(bytes))
+            }
+            _ => {
+                codec.encode(&value.elements().into_iter().flatten().collect::<Result<_>>()?, &mut bytes)?;
+                Ok(Aside::List(bytes, set_aside(codec, packer, held, depot)?))
+            }
+        }
+    };
+    codec.into_aside().into_iter().map(pack).collect()
+}
+
+fn taken_back(aside: &[Aside], media: &[Value]) -> Result<Codec> {
+    let value = |aside: &Aside| match aside {
+        Aside::Media(number) => Ok(media[*number].clone()),
+        Aside::Object(bytes) => Codec::default().decode(&mut &bytes[..]).map(|it| Pickled::value(&it)),
+        Aside::List(bytes, aside) => taken_back(aside, media)?.decode(&mut &bytes[..]),
+    };
+    aside.iter().map(value).collect::<Result<_>>().map(Codec::holding)
+}
+
+impl Frame {
+    pub fn rows(&self) -> usize {
+        self.ids.len()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.values.len() >= FRAME_BYTES || self.rows() >= FRAME_ROWS
+    }
+
+    /// `input` takes the place of its split's.
+    pub fn add(&mut self, id: &RowId, input: usize, value: &Value) -> Result<()> {
+        let is_same = |(split, own): &(Arc<Split>, usize)| *own == input && is_same_split(split, &id.split);
+        if !self.splits.last().is_some_and(is_same) {
+            self.splits.push((id.split.clone(), input));
+        }
+        self.ids.push((self.splits.len() - 1, id.ordinal, id.lineage.to_vec()));
+        self.codec.encode(value, &mut self.values)
+    }
+
+    /// Leaves it empty.
+    pub fn take(&mut self, depot: &Depot) -> Result<Vec<u8>> {
+        let Self { splits, ids, codec, values } = std::mem::take(self);
+        let mut attach = |blob: &Blob| depot.attach(blob);
+        let mut packer = Packer::new(&mut attach);
+        let aside = set_aside(codec, &mut packer, &mut Vec::new(), depot)?;
+        let origin =
+            |(it, input): (Arc<Split>, _)| (it.path.clone().into(), it.name.clone(), it.part.clone(), input, it.weight);
+        let head = Head { splits: splits.into_iter().map(origin).collect(), ids, items: packer.items, aside };
+        Ok([postcard::to_stdvec(&head).map_err(Error::run)?, values].concat())
+    }
+
+    pub fn read(block: &[u8], depot: &Depot) -> Result<Vec<Row>> {
+        let (Head { splits, ids, items, aside }, mut values) = postcard::take_from_bytes(block).map_err(Error::run)?;
+        let files = Mutex::new(HashMap::new());
+        let open = |place: &Place| {
+            let mut files = files.lock();
+            let file = files.entry(place.path().to_owned()).or_insert_with(|| depot.open(place.path()));
+            file.as_ref().map(|file| place.within(file)).map_err(Clone::clone)
+        };
+        let codec = taken_back(&aside, &travel::unpack(&items, &open, &depot.settings)?)?;
+        let split = |(path, name, part, input, weight): Origin| Split { path: path.into(), name, part, input, weight };
+        let splits: Vec<_> = splits.into_iter().map(split).map(Arc::new).collect();
+        let row = |(split, ordinal, lineage): (usize, u64, Vec<u32>)| {
+            let id = RowId { split: splits[split].clone(), ordinal, lineage: lineage.into() };
+            Ok(Row::new(id, codec.decode(&mut values)?))
+        };
+        ids.into_iter().map(row).collect()
+    }
+}
+
+/// Each block of a file has a copy of its split.
+pub fn is_same_split(one: &Arc<Split>, other: &Arc<Split>) -> bool {
+    Arc::ptr_eq(one, other) || one == other
+}

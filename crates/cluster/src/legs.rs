@@ -1,0 +1,92 @@
+//! Decides which of a plan's steps the workers run, and which stay on the driver.
+
+use tamis_core::{Effects, Flow, Step};
+
+/// Neighbouring members of the plan's outermost chain.
+pub enum Leg {
+    Driver(Vec<Flow>),
+    /// Any worker can take any row.
+    Spread(Vec<Flow>),
+    /// The first member, which is this step, needs the rows of one key together.
+    Shuffled(usize, Vec<Flow>),
+}
+
+impl Leg {
+    pub fn members(&self) -> &[Flow] {
+        let (Leg::Driver(members) | Leg::Spread(members) | Leg::Shuffled(_, members)) = self;
+        members
+    }
+}
+
+pub fn steps_of<'a>(members: &'a [Flow], steps: &'a [Step]) -> impl Iterator<Item = &'a Step> + Clone {
+    members.iter().flat_map(Flow::uses).map(|(place, _)| &steps[place])
+}
+
+/// Whether it takes much longer over a row than sending that does.
+pub fn is_costly(step: &Step) -> bool {
+    let traits = step.operator.traits();
+    traits.heavy || traits.concurrency.is_some() || traits.effects == Effects::PYTHON || step.demand.is_python
+}
+
+fn can_spread(step: &Step) -> bool {
+    let traits = step.operator.traits();
+    let is_forgetful = match traits.effects.has(Effects::STATE) {
+        true => traits.resumes && traits.effects == Effects::PYTHON,
+        false => traits.resumes || step.operator.ordered().is_none(),
+    };
+    is_forgetful && traits.output.is_none()
+}
+
+/// Whether it only prepares for the Python step after it.
+pub fn serves_next(member: &Flow, steps: &[Step]) -> bool {
+    matches!(*member, Flow::Step(step) if steps[step].name.is_empty() && steps[step].demand.is_python)
+}
+
+/// The first leg and the last are the driver's, as is every second.
+pub fn legs(flow: &Flow, steps: &[Step], shares_state: bool) -> Vec<Leg> {
+    let members: Vec<_> = flow.members().into_iter().cloned().collect();
+    let mut stays = vec![shares_state; members.len()];
+    let mut first_uses = vec![None; steps.len()];
+    for (at, member) in members.iter().enumerate() {
+        for (step, _) in member.uses() {
+            // A step is told what follows it, so all its uses are in one leg.
+            let first = *first_uses[step].get_or_insert(at);
+            stays[first..=at].iter_mut().for_each(|stays| *stays |= first < at);
+        }
+    }
+    let mut is_free = vec![false; members.len() + 1];
+    for at in (0..members.len()).rev() {
+        let is_bound = serves_next(&members[at], steps) && !is_free[at + 1];
+        is_free[at] = !stays[at] && !is_bound && steps_of(&members[at..=at], steps).all(can_spread);
+    }
+
+    let (mut legs, mut own, mut at) = (Vec::new(), Vec::new(), 0);
+    while at < members.len() {
+        let costs = |at: usize| steps_of(&members[at..=at], steps).any(is_costly);
+        let end_of = |from: usize, holds: &dyn Fn(usize) -> bool| {
+            (from..).find(|&at: &usize| !is_free[at] || !holds(at)).expect("last")
+        };
+        let leg = match members[at] {
+            Flow::Step(step) if !stays[at] && steps[step].operator.keyed().is_some() => {
+                Some(Leg::Shuffled(step, members[at..end_of(at + 1, &|at| !costs(at))].to_vec()))
+            }
+            _ if is_free[at] => {
+                let run = at..end_of(at, &|_| true);
+                (legs.is_empty() || run.clone().any(costs)).then(|| Leg::Spread(members[run].to_vec()))
+            }
+            _ => None,
+        };
+        match leg.filter(|leg| steps_of(leg.members(), steps).any(|step| !is_only_bookkeeping(step))) {
+            Some(leg) => {
+                at += leg.members().len();
+                legs.extend([Leg::Driver(std::mem::take(&mut own)), leg]);
+            }
+            None => (_, at) = (own.push(members[at].clone()), at + 1),
+        }
+    }
+    legs.into_iter().chain([Leg::Driver(own)]).collect()
+}
+
+fn is_only_bookkeeping(step: &Step) -> bool {
+    ["", "export"].contains(&&*step.name) && !is_costly(step)
+}

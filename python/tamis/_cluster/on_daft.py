@@ -1,0 +1,62 @@
+"""Stages as classes of Daft, on its native runner or on Ray."""
+
+import os
+from collections.abc import Generator
+from typing import Any
+
+import daft
+from daft import DataType, col
+from daft.internal.gpu import cuda_visible_devices
+
+from tamis._cluster.engine import Engine, Resources, Stage
+from tamis._cluster.kit import Kit
+from tamis._cluster.worker import Worker
+from tamis._worker.contract import Fault
+
+_RESULTS = DataType.list(DataType.struct({"bucket": DataType.int64(), "token": DataType.binary()}))
+
+
+class Tamis:
+    def __init__(self, kit: Kit, stage: Stage) -> None:
+        self._worker = Worker(kit, stage)
+
+    @daft.method.batch(return_dtype=_RESULTS, batch_size=1)
+    def perform(self, units: daft.Series) -> list[Any]:
+        results = map(self._worker.perform, units.to_pylist())
+        return [[{"bucket": bucket, "token": token} for bucket, token in result] for result in results]
+
+
+class OnDaft(Engine):
+    def __init__(self, kit: Kit, address: str | None) -> None:
+        os.environ.setdefault("DAFT_PROGRESS_BAR", "0")
+        self._kit, self._ray = kit, None
+        if address or daft.get_or_infer_runner_type() == "ray":
+            from tamis._cluster import ray_cluster
+
+            ray_cluster.join(address)
+            self._ray = ray_cluster
+            if daft.set_runner_ray(noop_if_initialized=True).name != "ray":
+                raise Fault("Daft already uses its native runner in this process", "leave out `ray_address`")
+
+    def nodes(self) -> list[Resources]:
+        if self._ray:
+            return self._ray.nodes()
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        # The native runner does not share GPUs out, so a worker uses all.
+        return [Resources(cpus=len(os.sched_getaffinity(0)), gpus=min(len(cuda_visible_devices()), 1), memory=memory)]
+
+    def _through(self, stages: list[Stage], tokens: list[bytes]) -> Generator[list[bytes], None, None]:
+        frame = daft.from_pydict({"tokens": [[token] for token in tokens]})
+        for stage in stages:
+            frame = frame.into_partitions(len(tokens)) if self._ray else frame.into_batches(1)
+            options = self._ray.options(stage) if self._ray else {}
+            needs = {"cpus": options.pop("num_cpus", None), "gpus": options.pop("num_gpus", 0), "ray_options": options}
+            pool: Any = daft.cls(Tamis, max_concurrency=stage["usual"], use_process=True, **needs)
+            frame = frame.select(pool(self._kit, stage).perform(col("tokens")).alias("it")).explode("it")
+            if stage["scatters"]:
+                pieces = frame.select(col("it").unnest()).collect()
+                frame = pieces.groupby("bucket").agg(col("token").list_agg().alias("tokens")).collect()
+            else:
+                frame = frame.select(daft.functions.to_list(col("it")["token"]).alias("tokens"))
+        for batch in frame.to_arrow_iter(results_buffer_size=None):
+            yield [token for [token] in batch["tokens"].to_pylist()]

@@ -1,0 +1,89 @@
+"""A worker of a cluster. The engine runs in a child process, which is started again when a row has crashed it."""
+
+import os
+import pickle
+import queue
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import weakref
+from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+
+from tamis import _native, _openvino, _supervisor
+from tamis._cluster.engine import Stage
+from tamis._cluster.kit import Kit
+
+_START = "import sys; link, *sys.path[:] = sys.argv[1:]; from tamis._cluster.worker import serve; serve(int(link))"
+# Crashes in a row with no row in flight, such as for lack of memory.
+_MOST_CRASHES = 3
+
+
+class Worker:
+    def __init__(self, kit: Kit, stage: Stage) -> None:
+        self._kit, self._stage = kit, stage
+        self._scratch = tempfile.mkdtemp(prefix="tamis-")
+        weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        self._shared = os.memfd_create("tamis")
+        self._start(None)
+
+    def _start(self, crash: str | None) -> None:
+        self._link, theirs = Pipe()
+        variables = {**self._kit.defaults, **os.environ, **self._kit.variables, "TMPDIR": self._scratch}
+        if not self._stage["gpus"]:
+            variables |= {"CUDA_VISIBLE_DEVICES": "", "ASCEND_RT_VISIBLE_DEVICES": ""}
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", _START, str(theirs.fileno()), *map(os.path.abspath, sys.path)],
+                stdin=subprocess.DEVNULL,
+                env=variables,
+                pass_fds=[theirs.fileno(), self._shared],
+                start_new_session=True,
+            )
+        self._link.send((self._kit, self._stage["assignment"], self._scratch, (self._shared, crash)))
+
+    def perform(self, tokens: list[bytes]) -> list[tuple[int, bytes]]:
+        """Takes a token, or all of one bucket. Gives tokens with their buckets."""
+        crashes = 0
+        while True:
+            with suppress(EOFError, ConnectionError):
+                self._link.send(tokens)
+                if isinstance(answer := self._link.recv(), list):
+                    return answer
+                raise RuntimeError(answer)
+            code = self._process.wait()
+            crash = signal.Signals(-code).name if code < 0 else f"status {code}"
+            crashes += not _supervisor.has_rows_in_flight(self._shared)
+            if crashes == _MOST_CRASHES:
+                raise RuntimeError(f"the worker of `{self._stage['name']}` keeps ending with {crash}")
+            self._start(crash)
+
+
+def serve(descriptor: int) -> None:
+    """The child's life, which ends with its parent's even in the middle of a row."""
+    os.set_inheritable(descriptor, False)
+    link, requests = Connection(descriptor), queue.SimpleQueue[list[bytes]]()
+    kit, assignment, scratch, supervised = link.recv()
+
+    def listen() -> None:
+        with suppress(EOFError, ConnectionError):
+            while True:
+                requests.put(link.recv())
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        places = scratch, kit.unpack(scratch)
+        job = kit.pipeline and pickle.loads(kit.pipeline)
+        worker = _native.ClusterWorker(assignment, job, places, supervised, _openvino.libs())
+        while True:
+            link.send(worker.perform(requests.get()))
+    except Exception as error:
+        while True:
+            link.send(f"on a worker: {error}")
+            requests.get()

@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -70,7 +69,8 @@ def pipeline(bench: Bench) -> Table:
         rows.append({"Executor": name, **row, "Clips kept": kept})  # type: ignore[dict-item]
 
     def tamis(name: str, *options: str) -> None:
-        runs = [contenders.run_tamis("scene.yaml", it, [*contenders.model_overrides(), *options], 2) for it in inputs]
+        overrides: Command = [*contenders.model_overrides(), *options]
+        runs = [contenders.run_tamis("scene.yaml", videos, overrides, 2) for videos in inputs]
         add(name, runs[1].usage.wall_s, runs[0].usage.wall_s, len(runs[1].rows))
 
     inputs = [tiny, bench.videos]
@@ -98,7 +98,9 @@ def waiting(bench: Bench) -> Table:
             start, end = max(firsts.values()), max(wait["end"] for wait in waits)
             busy = sum(max(0, wait["end"] - max(wait["start"], start)) for wait in waits)
             efficiency = f"{busy / (WAITERS * (end - start)):.0%}"
-            rows.append({"Executor": executor, "Workers": len(firsts), "Efficiency": efficiency, "Whole s": usage.wall_s})
+            rows.append(
+                {"Executor": executor, "Workers": len(firsts), "Efficiency": efficiency, "Whole s": usage.wall_s}
+            )
     return Table("Waiting", f"{WAITS} waits of {WAIT_SECONDS} s, from when the last worker has begun.", rows)
 
 
@@ -114,8 +116,13 @@ def memory(bench: Bench) -> Table:
             for count in (100_000, 2_000_000):
                 path = bench.contenders.scratch / "references.jsonl"
                 with open(path, "w") as out:
-                    out.writelines(json.dumps({"videos": [str(video)], "n": n, "pair": n // 2}) + "\n" for n in range(count))
-                flow = {"loader": f"JsonLine({str(path)!r})", "processor": f"Chain({steps}, WriteJson('OUT/out.jsonl'))"}
+                    out.writelines(
+                        json.dumps({"videos": [str(video)], "n": n, "pair": n // 2}) + "\n" for n in range(count)
+                    )
+                flow = {
+                    "loader": f"JsonLine({str(path)!r})",
+                    "processor": f"Chain({steps}, WriteJson('OUT/out.jsonl'))",
+                }
                 usage, _ = bench.run({**flow, "executor_type": "ray", "ray_address": address})
                 rows[-1] |= {f"MB at {count:,}": usage.peak_mb, f"s at {count:,}": usage.wall_s}
     return Table("The driver's memory", "On Ray.", rows)

@@ -1,4 +1,4 @@
-"""Scores and captions on a GPU, beside transformers. Run it with a Python that has Tamis, its `torch` extra and OpenCV."""
+"""Scores and captions on a GPU, beside transformers. It needs Tamis, its `torch` extra and OpenCV."""
 
 import argparse
 import json
@@ -58,9 +58,8 @@ def compare(job: str, count: int, batches: list[int], cut: list[str], folder: Pa
         if job == "scores":
             for place, name in enumerate(["video_nsfw_score", "video_frames_aesthetics_score"]):
                 pairs = zip(rows, peer["results"], strict=True)
-                print(
-                    f"    {name} differs by up to {max(abs(a['__dj__stats__'][name][0] - b[place]) for a, b in pairs):.4f}"
-                )
+                most = max(abs(row["__dj__stats__"][name][0] - scores[place]) for row, scores in pairs)
+                print(f"    {name} differs by up to {most:.4f}")
     shutil.rmtree(clips)
 
 

@@ -77,7 +77,11 @@ def main() -> None:
 
     frame = daft.from_arrow(tamis.read("paimon://video.sources", paimon_catalog=catalog).to_arrow())
     split = VideoSplitByKeyFrameMapper(
-        video_key="video_bytes", save_field="clips", output_format="bytes", keep_original_sample=False, skip_op_error=True
+        video_key="video_bytes",
+        save_field="clips",
+        output_format="bytes",
+        keep_original_sample=False,
+        skip_op_error=True,
     )
     frame = step(frame, split, ["video_bytes", "text"], "clips", BYTES).select("clips", "text").explode("clips")
     frame = frame.with_column("clips", daft.functions.to_list(col("clips")))

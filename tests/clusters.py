@@ -50,7 +50,9 @@ def main():
     # A lost node is noticed within seconds.
     health = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000, "health_check_failure_threshold": 5}
     with without_api_server():
-        cluster = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False, "_system_config": health, **small})
+        cluster = Cluster(
+            True, head_node_args={"num_cpus": 0, "include_dashboard": False, "_system_config": health, **small}
+        )
     nodes = [cluster.add_node(num_cpus=1, num_gpus=1, **small) for _ in range(2)]
     print(json.dumps(cluster.address), file=answers, flush=True)
     for deed in sys.stdin:

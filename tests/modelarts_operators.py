@@ -1,6 +1,7 @@
 """Operators in ModelArts' form, with their wheels and tars."""
 
 import io
+import os
 import tarfile
 import zipfile
 from textwrap import dedent, indent
@@ -17,6 +18,23 @@ TEXT = "from modelarts.data.refiner.dataset.dpt import TEXT, PreTrainText\n"
 MESSAGES = "from modelarts.data.refiner.dataset.sft import Messages\n"
 VIDEO = "from modelarts.data.refiner.dataset.video import Video\n"
 ARROW = "import pyarrow as pa\n"
+WITHOUT_DAFT = """
+from importlib.machinery import PathFinder
+
+def find_spec(name, *more, find=PathFinder.find_spec):
+    spec = find(name, *more)
+    return None if name == "daft" and spec and "site-packages" in spec.origin else spec
+
+PathFinder.find_spec = find_spec
+"""
+
+
+@pytest.fixture(autouse=True)
+def without_daft(tmp_path_factory, monkeypatch):
+    """The tests on a cluster have the real one."""
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "sitecustomize.py").write_text(WITHOUT_DAFT)
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
 
 
 @pytest.fixture(autouse=True)

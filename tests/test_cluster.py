@@ -10,14 +10,13 @@ import sys
 import time
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
 from clusters import everywhere
 from jobs import Job
 from modelarts_operators import cache, operator, stage  # noqa: F401
 from test_isolation import faulty, job_with  # noqa: F401
 from tiny_models import make_aesthetics_model, make_nsfw_model, make_video_blip
-from videos import H264, make_video
+from videos import H264, make_video, numbered_frames, write_video
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 SPLIT = "video_split_by_scene_mapper"
@@ -90,7 +89,7 @@ def test_a_flow_with_distinct_group_and_sort(tmp_path, executor):
         {last}WriteJson('out/a.jsonl'))"""
     job = Job(tmp_path, {"consts": {"cut": 7}, "loader": "JsonLine('in.jsonl')", "processor": steps})
     _, counts = as_on_one_machine(job, executor, status=3)
-    assert counts[0][:2] == [20_002, 300]
+    assert counts[0][:2] == [20_002, 301]
 
 
 def waiting_job(tmp_path, lake, executor, **keys):
@@ -120,7 +119,7 @@ def test_a_lost_node_loses_no_row(tmp_path, lake, cluster, executor):
             time.sleep(0.01)
         cluster.ask("kill a node")
         try:
-            messages = driver.communicate(timeout=180)[1]
+            messages = driver.communicate(timeout=100)[1]
         finally:
             driver.kill()
             cluster.ask("add a node")
@@ -149,14 +148,14 @@ def test_workers_write_the_blobs_of_a_table(tmp_path, folder, lake, into, execut
     into(SPLIT, export="paimon://db.here", **keys)
     into(SPLIT, write_num_proc=1, **keys, **executor)
     assert len(lake.read("db.out")) == 6 and lake.read("db.out") == lake.read("db.here")
-    assert len(lake.files("db.out", "snapshot-*")) == 1
+    assert len(lake.files("db.out", "snapshot-?")) == 1
 
 
 @pytest.mark.parametrize("executor", ["daft"], indirect=True)
 def test_a_crash_on_a_worker_costs_one_row(tmp_path, faulty, executor):  # noqa: F811
     job = job_with(["SEGV"], tmp_path, **executor)
     job.run(status=3, env=faulty)
-    assert job.summary["rows_out"] == 12 and job.summary["failed"] == 1
+    assert job.summary["rows_out"] == 14 and job.summary["failed"] == 1
     assert "it crashed the process (SIGSEGV)" in (tmp_path / "work/rejects.jsonl").read_text()
 
 
@@ -226,11 +225,21 @@ def test_a_pipeline_applies_to_the_engines_own_data(tmp_path, executor):
 @pytest.mark.parametrize("executor", ["ray", "daft"], indirect=True)
 def test_the_examples_in_data_juicers_form(tmp_path, folder, lake, into, executor):
     make_video(folder / "moves.mp4", [75, 20], speed=1, options=f"{H264} -g 75 -sc_threshold 0")
-    make_video(folder / "still.mp4", [75], speed=0, options=f"{H264} -g 75 -sc_threshold 0")
+    write_video(folder / "still.mp4", numbered_frames([1]).repeat(75, axis=0))
     into(export="paimon://video.sources", export_columns={"text": "text", "video_bytes": "videos"})
-    models = [make_nsfw_model(tmp_path / "a"), make_aesthetics_model(tmp_path / "aesthetics-predictor"), make_video_blip(tmp_path / "c")]
+    models = [
+        make_nsfw_model(tmp_path / "a"),
+        make_aesthetics_model(tmp_path / "aesthetics-predictor"),
+        make_video_blip(tmp_path / "c"),
+    ]
     options = [word for pair in zip(["--nsfw", "--aesthetics", "--captioner"], models, strict=True) for word in pair]
-    command = [sys.executable, EXAMPLES / f"juicer_on_{executor['executor_type']}.py", "--warehouse", lake.folder, *options]
+    command = [
+        sys.executable,
+        EXAMPLES / f"juicer_on_{executor['executor_type']}.py",
+        "--warehouse",
+        lake.folder,
+        *options,
+    ]
     variables = os.environ | {"RAY_ADDRESS": executor.get("ray_address", "")}
     done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -18,6 +18,7 @@ from modelarts_operators import (  # noqa: F401
     stage,
     tar_of,
     wheel,
+    without_daft,
 )
 from videos import make_video
 

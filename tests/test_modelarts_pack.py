@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from modelarts_operators import MESSAGES, VIDEO, cache, custom, operator, stage, tar_of, wheel  # noqa: F401
+from modelarts_operators import MESSAGES, VIDEO, cache, custom, operator, stage, tar_of, wheel, without_daft  # noqa: F401
 
 KEEP = stage("Filter", "return True")
 LIST = "dependency/requirements.txt"

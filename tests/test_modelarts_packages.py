@@ -5,7 +5,7 @@ import random
 import socket
 
 import pytest
-from modelarts_operators import cache, custom, operator, stage, tar_of, wheel  # noqa: F401
+from modelarts_operators import cache, custom, operator, stage, tar_of, wheel, without_daft  # noqa: F401
 from tamis._modelarts import dependencies, requirements
 from tamis._modelarts.cache import Cache
 from tamis._worker.contract import Fault

@@ -40,6 +40,9 @@ class _Options(TypedDict, total=False):
     eoc_special_token: str | None
     storage_options: Mapping[typing.Any, object] | None
     paimon_catalog: Mapping[typing.Any, object] | None
+    executor_type: Literal["default", "ray", "daft"] | None
+    ray_address: str | None
+    write_num_proc: object | None
 
 class _ReadOptions(_Options, total=False):
     encoding: str | None
@@ -1194,7 +1197,7 @@ class ar:
         Accepted, without effect: recursive.
         """
 
-def custom_operator(path: str | PathLike[str], op_args: Mapping[typing.Any, object] | None = None, content_type: str | None = None, input_columns: str | Iterable[str] | None = None, batch_size: int = 1024, timeout: float | None = None) -> Operator:
+def custom_operator(path: str | PathLike[str], op_args: Mapping[typing.Any, object] | None = None, content_type: str | None = None, input_columns: str | Iterable[str] | None = None, batch_size: int = 1024, timeout: float | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None) -> Operator:
     """Runs an operator in ModelArts' form: the classes `PreProcess`, `Process` and `PostProcess` of its
     `process.py`.
 
@@ -1205,6 +1208,10 @@ def custom_operator(path: str | PathLike[str], op_args: Mapping[typing.Any, obje
         input_columns: The columns that it is told to work on.
         batch_size: The most rows in one call of a `BatchMapper` or a `BatchFilter`.
         timeout: The seconds that one call may take; by default the run's limit.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
     """
 
 class file:
@@ -1547,7 +1554,7 @@ class util:
                 result: 'all' of it, or only its 'first' or 'last' part.
             """
 
-def video_aesthetics_filter(*, hf_scorer_model: str | PathLike[str] = 'shunk031/aesthetics-predictor-v2-sac-logos-ava1-l14-linearMSE', min_score: float = 0.4, max_score: float = 1.0, score_scale: float | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'uniform', frame_num: int = 3, reduce_mode: Literal["avg", "max", "min"] = 'avg', precision: Literal["fast", "float32"] = 'fast', trust_remote_code: object = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_aesthetics_filter(*, hf_scorer_model: str | PathLike[str] = 'shunk031/aesthetics-predictor-v2-sac-logos-ava1-l14-linearMSE', min_score: float = 0.4, max_score: float = 1.0, score_scale: float | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'uniform', frame_num: int = 3, reduce_mode: Literal["avg", "max", "min"] = 'avg', precision: Literal["fast", "float32"] = 'fast', trust_remote_code: object = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Keeps clips that an aesthetics predictor rates well.
 
     Statistic `video_frames_aesthetics_score`.
@@ -1574,12 +1581,16 @@ def video_aesthetics_filter(*, hf_scorer_model: str | PathLike[str] = 'shunk031/
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
-    Accepted, without effect: trust_remote_code, image_key, audio_key, batch_size, batch_mode, num_proc,
-    num_cpus, num_gpus, memory, cpu_required, gpu_required, mem_required, turbo, video_backend.
+    Accepted, without effect: trust_remote_code, image_key, audio_key, batch_size, batch_mode,
+    cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_captioning_from_video_mapper(*, hf_video_blip: str | PathLike[str] = 'kpyu/video-blip-opt-2.7b-ego4d', prompt: str | None = None, prompt_key: str | None = None, caption_field: str = 'caption', text_update_strategy: Literal["rewrite", "keep_origin"] | None = None, caption_num: int = 1, keep_candidate_mode: Literal["random_any", "similar_one_simhash", "all"] = 'random_any', keep_original_sample: bool | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, max_frames: int = 16, horizontal_flip: bool = False, vertical_flip: bool = False, sampling_params: Mapping[typing.Any, object] | None = None, trust_remote_code: bool = False, legacy_split_by_text_token: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_captioning_from_video_mapper(*, hf_video_blip: str | PathLike[str] = 'kpyu/video-blip-opt-2.7b-ego4d', prompt: str | None = None, prompt_key: str | None = None, caption_field: str = 'caption', text_update_strategy: Literal["rewrite", "keep_origin"] | None = None, caption_num: int = 1, keep_candidate_mode: Literal["random_any", "similar_one_simhash", "all"] = 'random_any', keep_original_sample: bool | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, max_frames: int = 16, horizontal_flip: bool = False, vertical_flip: bool = False, sampling_params: Mapping[typing.Any, object] | None = None, trust_remote_code: bool = False, legacy_split_by_text_token: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Captions clips with VideoBLIP. Needs the PyTorch extra.
 
     Words are drawn at random, seeded from the row's id: 4 beams, temperature 0.7, top-p 0.9, repetition
@@ -1612,13 +1623,16 @@ def video_captioning_from_video_mapper(*, hf_video_blip: str | PathLike[str] = '
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
     Accepted, without effect: legacy_split_by_text_token, image_key, audio_key, batch_size, batch_mode,
-    num_proc, num_cpus, num_gpus, memory, cpu_required, gpu_required, mem_required, turbo,
-    video_backend.
+    cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_captioning_from_vlm_mapper(*, hf_model: str | PathLike[str] = 'Qwen/Qwen3-VL-8B-Instruct', system_prompt: str | None = None, precision: Literal["fast", "float32"] = 'fast', api_base: str | None = None, api_key: str | None = None, concurrency: int = 16, timeout: float = 300.0, retries: int = 6, model_params: Mapping[typing.Any, object] | None = None, enable_vllm: object = None, prompt: str | None = None, prompt_key: str | None = None, caption_field: str = 'caption', text_update_strategy: Literal["rewrite", "keep_origin"] | None = None, caption_num: int = 1, keep_candidate_mode: Literal["random_any", "similar_one_simhash", "all"] = 'random_any', keep_original_sample: bool | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, max_frames: int = 16, horizontal_flip: bool = False, vertical_flip: bool = False, sampling_params: Mapping[typing.Any, object] | None = None, trust_remote_code: bool = False, legacy_split_by_text_token: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_captioning_from_vlm_mapper(*, hf_model: str | PathLike[str] = 'Qwen/Qwen3-VL-8B-Instruct', system_prompt: str | None = None, precision: Literal["fast", "float32"] = 'fast', api_base: str | None = None, api_key: str | None = None, concurrency: int = 16, timeout: float = 300.0, retries: int = 6, model_params: Mapping[typing.Any, object] | None = None, enable_vllm: object = None, prompt: str | None = None, prompt_key: str | None = None, caption_field: str = 'caption', text_update_strategy: Literal["rewrite", "keep_origin"] | None = None, caption_num: int = 1, keep_candidate_mode: Literal["random_any", "similar_one_simhash", "all"] = 'random_any', keep_original_sample: bool | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, max_frames: int = 16, horizontal_flip: bool = False, vertical_flip: bool = False, sampling_params: Mapping[typing.Any, object] | None = None, trust_remote_code: bool = False, legacy_split_by_text_token: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Captions clips with a vision-language model.
 
     With `api_base`, an OpenAI-compatible server is asked. Otherwise SmolVLM2 runs natively on the CPU,
@@ -1660,13 +1674,16 @@ def video_captioning_from_vlm_mapper(*, hf_model: str | PathLike[str] = 'Qwen/Qw
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
     Accepted, without effect: enable_vllm, legacy_split_by_text_token, image_key, audio_key, batch_size,
-    batch_mode, num_proc, num_cpus, num_gpus, memory, cpu_required, gpu_required, mem_required, turbo,
-    video_backend.
+    batch_mode, cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_duration_filter(*, min_duration: float = 0.0, max_duration: float | None = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_duration_filter(*, min_duration: float = 0.0, max_duration: float | None = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Keeps clips by their length.
 
     Statistic `video_duration`: seconds from the start of the first frame to the end of the last.
@@ -1683,12 +1700,16 @@ def video_duration_filter(*, min_duration: float = 0.0, max_duration: float | No
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
-    Accepted, without effect: image_key, audio_key, batch_size, batch_mode, num_proc, num_cpus,
-    num_gpus, memory, cpu_required, gpu_required, mem_required, turbo, video_backend.
+    Accepted, without effect: image_key, audio_key, batch_size, batch_mode, cpu_required, gpu_required,
+    mem_required, turbo, video_backend.
     """
 
-def video_extract_frames_mapper(*, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, duration: float = 0.0, frame_field: str = 'video_frames', frame_key: str | None = None, frame_dir: str | PathLike[str] | None = None, output_format: Literal["path", "bytes"] = 'path', legacy_split_by_text_token: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_extract_frames_mapper(*, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, duration: float = 0.0, frame_field: str = 'video_frames', frame_key: str | None = None, frame_dir: str | PathLike[str] | None = None, output_format: Literal["path", "bytes"] = 'path', legacy_split_by_text_token: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Chooses frames for later steps, and puts a list of them for each video in `frame_field`.
 
     Damaged frames are left out and counted. Frames are scored as decoded; they become JPEGs only if
@@ -1707,13 +1728,16 @@ def video_extract_frames_mapper(*, frame_sampling_method: Literal["all_keyframes
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
     Accepted, without effect: legacy_split_by_text_token, image_key, audio_key, batch_size, batch_mode,
-    num_proc, num_cpus, num_gpus, memory, cpu_required, gpu_required, mem_required, turbo,
-    video_backend.
+    cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_motion_score_filter(*, min_score: float = 0.25, max_score: float | None = None, sampling_fps: float = 2.0, size: int | Sequence[object] = [], max_size: int | None = None, divisible: int = 1, relative: bool = False, frame_field: str | None = None, original_fps: float | None = None, if_output_optical_flow: bool = False, optical_flow_key: str = 'video_optical_flow', pyr_scale: float = 0.5, levels: int = 3, winsize: int = 15, iterations: int = 3, poly_n: int = 5, poly_sigma: float = 1.2, flags: int = 0, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_motion_score_filter(*, min_score: float = 0.25, max_score: float | None = None, sampling_fps: float = 2.0, size: int | Sequence[object] = [], max_size: int | None = None, divisible: int = 1, relative: bool = False, frame_field: str | None = None, original_fps: float | None = None, if_output_optical_flow: bool = False, optical_flow_key: str = 'video_optical_flow', pyr_scale: float = 0.5, levels: int = 3, winsize: int = 15, iterations: int = 3, poly_n: int = 5, poly_sigma: float = 1.2, flags: int = 0, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Keeps clips by how much moves in them.
 
     Statistic `video_motion_score`: the mean length in pixels of Farneback's optical flow between frames
@@ -1749,12 +1773,16 @@ def video_motion_score_filter(*, min_score: float = 0.25, max_score: float | Non
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
-    Accepted, without effect: image_key, audio_key, batch_size, batch_mode, num_proc, num_cpus,
-    num_gpus, memory, cpu_required, gpu_required, mem_required, turbo, video_backend.
+    Accepted, without effect: image_key, audio_key, batch_size, batch_mode, cpu_required, gpu_required,
+    mem_required, turbo, video_backend.
     """
 
-def video_nsfw_filter(*, hf_nsfw_model: str | PathLike[str] = 'Falconsai/nsfw_image_detection', min_score: float = 0.0, max_score: float = 0.5, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, reduce_mode: Literal["avg", "max", "min"] = 'avg', precision: Literal["fast", "float32"] = 'fast', trust_remote_code: object = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_nsfw_filter(*, hf_nsfw_model: str | PathLike[str] = 'Falconsai/nsfw_image_detection', min_score: float = 0.0, max_score: float = 0.5, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'all_keyframes', frame_num: int = 3, reduce_mode: Literal["avg", "max", "min"] = 'avg', precision: Literal["fast", "float32"] = 'fast', trust_remote_code: object = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Keeps clips that an image classifier finds safe.
 
     Statistic `video_nsfw_score`: the probability of the class named `nsfw`, or else of the second
@@ -1780,12 +1808,16 @@ def video_nsfw_filter(*, hf_nsfw_model: str | PathLike[str] = 'Falconsai/nsfw_im
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
-    Accepted, without effect: trust_remote_code, image_key, audio_key, batch_size, batch_mode, num_proc,
-    num_cpus, num_gpus, memory, cpu_required, gpu_required, mem_required, turbo, video_backend.
+    Accepted, without effect: trust_remote_code, image_key, audio_key, batch_size, batch_mode,
+    cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_prompt_score_filter(*, positive: str | Sequence[object] = [], negative: str | Sequence[object] = [], hf_model: str | PathLike[str] = 'google/siglip-base-patch16-224', min_score: float = 0.5, max_score: float = 1.0, stat_name: str | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'uniform', frame_num: int = 3, reduce_mode: Literal["avg", "max", "min"] = 'avg', precision: Literal["fast", "float32"] = 'fast', trust_remote_code: object = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_prompt_score_filter(*, positive: str | Sequence[object] = [], negative: str | Sequence[object] = [], hf_model: str | PathLike[str] = 'google/siglip-base-patch16-224', min_score: float = 0.5, max_score: float = 1.0, stat_name: str | None = None, frame_field: str | None = None, frame_sampling_method: Literal["all_keyframes", "uniform", "all_frames"] = 'uniform', frame_num: int = 3, reduce_mode: Literal["avg", "max", "min"] = 'avg', precision: Literal["fast", "float32"] = 'fast', trust_remote_code: object = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Keeps clips whose frames fit the `positive` prompts better than the `negative` ones.
 
     A frame's score is the probability that the model gives the positive side, each side weighing the
@@ -1816,12 +1848,16 @@ def video_prompt_score_filter(*, positive: str | Sequence[object] = [], negative
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
-    Accepted, without effect: trust_remote_code, image_key, audio_key, batch_size, batch_mode, num_proc,
-    num_cpus, num_gpus, memory, cpu_required, gpu_required, mem_required, turbo, video_backend.
+    Accepted, without effect: trust_remote_code, image_key, audio_key, batch_size, batch_mode,
+    cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_resolution_filter(*, min_width: int = 1, max_width: int | None = None, min_height: int = 1, max_height: int | None = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_resolution_filter(*, min_width: int = 1, max_width: int | None = None, min_height: int = 1, max_height: int | None = None, any_or_all: Literal["any", "all"] = 'any', min_closed_interval: bool = True, max_closed_interval: bool = True, reversed_range: bool = False, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Keeps clips by their size in pixels.
 
     Statistics `video_width` and `video_height`: as shown, after rotation.
@@ -1840,12 +1876,16 @@ def video_resolution_filter(*, min_width: int = 1, max_width: int | None = None,
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
-    Accepted, without effect: image_key, audio_key, batch_size, batch_mode, num_proc, num_cpus,
-    num_gpus, memory, cpu_required, gpu_required, mem_required, turbo, video_backend.
+    Accepted, without effect: image_key, audio_key, batch_size, batch_mode, cpu_required, gpu_required,
+    mem_required, turbo, video_backend.
     """
 
-def video_split_by_duration_mapper(*, split_duration: float = 10.0, overlap_duration: float = 0.0, min_last_split_duration: float = 0.0, explode: bool = True, keep_original_sample: bool | None = None, save_dir: str | PathLike[str] | None = None, save_field: str | None = None, output_format: Literal["path", "bytes"] = 'path', ffmpeg_extra_args: str = '', legacy_split_by_text_token: object = None, show_progress: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_split_by_duration_mapper(*, split_duration: float = 10.0, overlap_duration: float = 0.0, min_last_split_duration: float = 0.0, explode: bool = True, keep_original_sample: bool | None = None, save_dir: str | PathLike[str] | None = None, save_field: str | None = None, output_format: Literal["path", "bytes"] = 'path', ffmpeg_extra_args: str = '', legacy_split_by_text_token: object = None, show_progress: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Splits videos into clips of one length. A frame belongs to the clips during which it starts.
 
     Args:
@@ -1866,13 +1906,16 @@ def video_split_by_duration_mapper(*, split_duration: float = 10.0, overlap_dura
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
     Accepted, without effect: legacy_split_by_text_token, show_progress, image_key, audio_key,
-    batch_size, batch_mode, num_proc, num_cpus, num_gpus, memory, cpu_required, gpu_required,
-    mem_required, turbo, video_backend.
+    batch_size, batch_mode, cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_split_by_key_frame_mapper(*, explode: bool = True, keep_original_sample: bool | None = None, save_dir: str | PathLike[str] | None = None, save_field: str | None = None, output_format: Literal["path", "bytes"] = 'path', ffmpeg_extra_args: str = '', legacy_split_by_text_token: object = None, show_progress: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_split_by_key_frame_mapper(*, explode: bool = True, keep_original_sample: bool | None = None, save_dir: str | PathLike[str] | None = None, save_field: str | None = None, output_format: Literal["path", "bytes"] = 'path', ffmpeg_extra_args: str = '', legacy_split_by_text_token: object = None, show_progress: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Splits videos into clips that run from one key frame to the next.
 
     Args:
@@ -1889,13 +1932,16 @@ def video_split_by_key_frame_mapper(*, explode: bool = True, keep_original_sampl
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
     Accepted, without effect: legacy_split_by_text_token, show_progress, image_key, audio_key,
-    batch_size, batch_mode, num_proc, num_cpus, num_gpus, memory, cpu_required, gpu_required,
-    mem_required, turbo, video_backend.
+    batch_size, batch_mode, cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
-def video_split_by_scene_mapper(*, detector: Literal["ContentDetector", "AdaptiveDetector", "ThresholdDetector"] = 'ContentDetector', threshold: float | None = None, min_scene_len: int = 15, weights: object = None, luma_only: bool | None = None, kernel_size: int | None = None, window_width: int | None = None, min_content_val: float | None = None, fade_bias: float | None = None, add_final_scene: bool | None = None, method: int | None = None, explode: bool = True, keep_original_sample: bool | None = None, save_dir: str | PathLike[str] | None = None, save_field: str | None = None, output_format: Literal["path", "bytes"] = 'path', ffmpeg_extra_args: str = '', legacy_split_by_text_token: object = None, show_progress: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, num_proc: object = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
+def video_split_by_scene_mapper(*, detector: Literal["ContentDetector", "AdaptiveDetector", "ThresholdDetector"] = 'ContentDetector', threshold: float | None = None, min_scene_len: int = 15, weights: object = None, luma_only: bool | None = None, kernel_size: int | None = None, window_width: int | None = None, min_content_val: float | None = None, fade_bias: float | None = None, add_final_scene: bool | None = None, method: int | None = None, explode: bool = True, keep_original_sample: bool | None = None, save_dir: str | PathLike[str] | None = None, save_field: str | None = None, output_format: Literal["path", "bytes"] = 'path', ffmpeg_extra_args: str = '', legacy_split_by_text_token: object = None, show_progress: object = None, text_key: str | None = None, video_key: str | None = None, skip_op_error: bool | None = None, accelerator: Literal["cpu", "cuda", "npu"] | None = None, num_cpus: object = None, num_gpus: object = None, memory: object = None, num_proc: object = None, image_key: object = None, audio_key: object = None, batch_size: object = None, batch_mode: object = None, cpu_required: object = None, gpu_required: object = None, mem_required: object = None, turbo: object = None, video_backend: object = None) -> Operator:
     """Splits videos into one clip per shot, with PySceneDetect's detectors.
 
     `ContentDetector` cuts where hue, saturation and brightness jump. `AdaptiveDetector` compares that
@@ -1929,10 +1975,13 @@ def video_split_by_scene_mapper(*, detector: Literal["ContentDetector", "Adaptiv
         skip_op_error: Whether the run goes on after a row fails in this step; by default the recipe's.
         accelerator: Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is
             installed.
+        num_cpus: On a cluster, the cores of each of its workers.
+        num_gpus: On a cluster, the GPUs or NPUs of each of its workers, such as 0.25.
+        memory: On a cluster, the memory that each of its workers needs, such as `2GB`.
+        num_proc: On a cluster, the number of its workers, or `[least, most]`.
 
     Accepted, without effect: legacy_split_by_text_token, show_progress, image_key, audio_key,
-    batch_size, batch_mode, num_proc, num_cpus, num_gpus, memory, cpu_required, gpu_required,
-    mem_required, turbo, video_backend.
+    batch_size, batch_mode, cpu_required, gpu_required, mem_required, turbo, video_backend.
     """
 
 class xls:

@@ -1,7 +1,7 @@
 //! Runs a job leg by leg.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -16,9 +16,10 @@ use crate::depot::Span;
 use crate::fit::{self, Resources, Stage};
 use crate::legs::{Leg, is_costly, steps_of};
 use crate::merge::Merged;
-use crate::part::{Spans, Trailer};
+use crate::part::Spans;
 use crate::session::Session;
 use crate::stage::{Duty, Token, signature};
+use crate::tally::Tally;
 use crate::units::{Staging, Unit};
 use crate::{Assignment, Depot};
 
@@ -36,16 +37,6 @@ pub struct Cluster {
     workers: u64,
     markers: Vec<PathBuf>,
     has_results: Cell<bool>,
-}
-
-/// What the legs so far have done.
-#[derive(Default)]
-struct Tally {
-    counts: Counts,
-    /// By step, the dropped rows that were listed.
-    listed: HashMap<usize, u64>,
-    /// The share of the job that is done.
-    done: f64,
 }
 
 fn stages_of(leg: &Leg, steps: &[Step], nodes: &[Resources]) -> Vec<Stage> {
@@ -186,8 +177,8 @@ impl Cluster {
             let last = if staging.is_none() { job.sink.take() } else { None };
             let sink = staging.as_mut().map(|it| it as &mut dyn Sink).or(last.map(|it| it as _));
             let (source, on_progress) = (made.as_deref().unwrap_or(job.source), job.on_progress);
-            let (done, inputs, rejects) = (tally.done, tally.counts.reading.rows_in as f64, tally.counts.rejects());
-            let report = |it: Progress| on_progress(Progress { done, inputs, rejects: rejects + it.rejects, ..it });
+            let before = tally.progress();
+            let report = |it: Progress| on_progress(Progress { rejects: before.rejects + it.rejects, ..before });
             let (counts, result) = run_here(job, pair[0].members(), Phase::Stream, (source, sink), &report);
             tally.counts.add(&counts);
             if number == 0 {
@@ -248,20 +239,18 @@ impl Cluster {
 
         let (weight, legs) = (units.iter().map(|unit| unit.weight).sum::<u64>() as f64, (self.legs.len() / 2) as f64);
         let mut judge = (job.safeguards.stops_early && scatter.is_none()).then(FalseStart::default);
-        let (mut results, mut rows_out, mut rejects) = (BTreeMap::new(), 0, tally.counts.rejects());
+        let (mut results, mut progress) = (BTreeMap::new(), tally.progress());
         let mut take = |token: Token| {
             let share = scatter.map_or_else(|| units[token.number].weight as f64 / weight, |it| 1.0 / it.0 as f64);
-            (tally.done, rows_out, rejects) =
-                (tally.done + share / legs, rows_out + token.rows, rejects + token.rejects);
-            let inputs = tally.done * tally.counts.reading.rows_in as f64;
-            (job.on_progress)(Progress { done: tally.done, inputs, rows_out, rejects });
-            let (number, outcome) = (token.number, [token.rows as usize, token.failed as usize]);
-            let example = token.example.clone();
-            results.insert(number, token);
+            tally.done += share / legs;
+            let (rows_out, rejects) = (progress.rows_out + token.rows, progress.rejects + token.rejects);
+            progress = Progress { rows_out, rejects, ..tally.progress() };
+            (job.on_progress)(progress);
             self.has_results.set(true);
-            if judge.as_mut().map(|it| it.judge(units[number].rows as f64, share, outcome, example)).transpose()?
-                == Some(true)
-            {
+            let Token { number, rows, failed, example, .. } = results.entry(token.number).or_insert(token).clone();
+            let judged =
+                |it: &mut FalseStart| it.judge(units[number].rows as f64, share, [rows as _, failed as _], example);
+            if judge.as_mut().map(judged).transpose()? == Some(true) {
                 judge = None;
             }
             Ok(())
@@ -270,17 +259,7 @@ impl Cluster {
         if let done @ 1.. = results.values().filter(|token| token.was_done).count() {
             (self.session.notify)(&format!("an earlier run had done {done} of {}", counted(results.len(), "part")));
         }
-        let listed = results.values().flat_map(|token| &token.parts).try_for_each(|&part| {
-            let trailer = Trailer::read(part, depot)?;
-            tally.counts.add(&trailer.counts());
-            trailer.rejects(depot)?.try_for_each(|(step, reject)| {
-                let Some(listed) = step.map(|step| tally.listed.entry(step).or_default()) else {
-                    return job.rejects.write(reject);
-                };
-                *listed += 1;
-                if *listed <= job.drops_to_list { job.rejects.write(reject) } else { Ok(()) }
-            })
-        });
+        let listed = tally.add_parts(results.values().flat_map(|token| &token.parts), depot, job);
         passed.and(listed)?;
         let spans = Spans(depot.clone(), results.into_values().filter_map(|token| token.span).collect());
         Ok(if let Some((_, None)) = scatter { Box::new(Merged(spans)) } else { Box::new(spans) })

@@ -26,6 +26,7 @@ pub struct Stage {
     pub demand: Demand,
     /// Whether threads of one worker share its work well.
     pub is_native: bool,
+    pub is_costly: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -56,7 +57,8 @@ impl Stage {
         }
         let name = steps_of(&members, steps).map(|it| it.name.clone()).find(|it| !it.is_empty()).unwrap_or_default();
         let is_native = steps_of(&members, steps).all(|step| !step.demand.is_python);
-        Self { members, name, demand, is_native }
+        let is_costly = steps_of(&members, steps).any(is_costly);
+        Self { members, name, demand, is_native, is_costly }
     }
 
     pub fn whole(members: &[Flow], steps: &[Step]) -> Self {
@@ -69,7 +71,7 @@ impl Stage {
         let mut stages: Vec<(Self, bool)> = Vec::new();
         for member in members {
             let next = Self::of(member, steps, has_gpus);
-            let is_cheap = !is_explicit(&next.demand) && !steps_of(&next.members, steps).any(is_costly);
+            let is_cheap = !is_explicit(&next.demand) && !next.is_costly;
             let Some((last, was_cheap)) = stages.last_mut().filter(|(last, was_cheap)| {
                 let is_alike = !is_explicit(&last.demand)
                     && !is_explicit(&next.demand)
@@ -83,6 +85,7 @@ impl Stage {
                 (last.name, last.demand) = (next.name, next.demand);
             }
             last.members.extend(next.members);
+            last.is_costly |= next.is_costly;
             (last.is_native, *was_cheap) = (last.is_native && next.is_native, *was_cheap && is_cheap);
         }
         stages.into_iter().map(|(stage, _)| stage).collect()

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Error, Part, Result, Row, RowId, Split, Value};
+use tamis_io::arrow::typed::{self, typed};
 use tamis_io::{Blob, Place};
 use tamis_ops::travel::{self, Item, Packer};
 use tamis_spill::Codec;
@@ -27,6 +29,8 @@ enum Aside {
     Media(usize),
     /// A Python object's description.
     Object(Vec<u8>),
+    /// The numbers of its array and of its row there.
+    Cell(usize, usize),
     /// One that was on this machine's disk.
     List(Vec<u8>, Vec<Aside>),
 }
@@ -38,20 +42,42 @@ struct Head {
     ids: Vec<(usize, u64, Vec<u32>)>,
     items: Vec<Item>,
     aside: Vec<Aside>,
+    arrays: Vec<Vec<u8>>,
 }
 
-#[derive(Default)]
 pub struct Frame {
     splits: Vec<(Arc<Split>, usize)>,
     ids: Vec<(usize, u64, Vec<u32>)>,
     codec: Codec,
     values: Vec<u8>,
+    /// The bytes and the number of the values that are set aside.
+    aside: (usize, usize),
 }
 
-/// `held` keeps alive what the packer knows by its address.
-fn set_aside(codec: Codec, packer: &mut Packer, held: &mut Vec<Value>, depot: &Depot) -> Result<Vec<Aside>> {
+impl Default for Frame {
+    fn default() -> Self {
+        let ((splits, ids, values, aside), codec) = (Default::default(), Codec::keeping(|cell| typed(cell).is_some()));
+        Self { splits, ids, codec, values, aside }
+    }
+}
+
+#[derive(Default)]
+struct Held {
+    /// It keeps alive what is known by its address.
+    values: Vec<Value>,
+    /// By the address of an array, one of its cells and the rows of all.
+    cells: IndexMap<usize, (Value, Vec<u64>)>,
+}
+
+fn set_aside(codec: Codec, packer: &mut Packer, held: &mut Held, depot: &Depot) -> Result<Vec<Aside>> {
     let pack = |value: Value| {
-        held.push(value.clone());
+        if let Some((array, row)) = typed(&value) {
+            let entry = held.cells.entry(Arc::as_ptr(array).addr());
+            let (number, (_, rows)) = (entry.index(), entry.or_insert_with(|| (value.clone(), Vec::new())));
+            rows.push(row);
+            return Ok(Aside::Cell(number, rows.len() - 1));
+        }
+        held.values.push(value.clone());
         let (codec, mut bytes) = (Codec::default(), Vec::new());
         match (&value, &depot.python) {
             (Value::Media(_), _) => packer.pack(&value).map(Aside::Media),
@@ -74,11 +100,12 @@ fn set_aside(codec: Codec, packer: &mut Packer, held: &mut Vec<Value>, depot: &D
     codec.into_aside().into_iter().map(pack).collect()
 }
 
-fn taken_back(aside: &[Aside], media: &[Value]) -> Result<Codec> {
+fn taken_back(aside: &[Aside], media: &[Value], arrays: &[Vec<Value>]) -> Result<Codec> {
     let value = |aside: &Aside| match aside {
         Aside::Media(number) => Ok(media[*number].clone()),
+        Aside::Cell(array, row) => Ok(arrays[*array][*row].clone()),
         Aside::Object(bytes) => Codec::default().decode(&mut &bytes[..]).map(|it| Pickled::value(&it)),
-        Aside::List(bytes, aside) => taken_back(aside, media)?.decode(&mut &bytes[..]),
+        Aside::List(bytes, aside) => taken_back(aside, media, arrays)?.decode(&mut &bytes[..]),
     };
     aside.iter().map(value).collect::<Result<_>>().map(Codec::holding)
 }
@@ -89,7 +116,7 @@ impl Frame {
     }
 
     pub fn is_full(&self) -> bool {
-        self.values.len() >= FRAME_BYTES || self.rows() >= FRAME_ROWS
+        self.values.len() + self.aside.0 >= FRAME_BYTES || self.rows() >= FRAME_ROWS
     }
 
     /// `input` takes the place of its split's.
@@ -99,30 +126,39 @@ impl Frame {
             self.splits.push((id.split.clone(), input));
         }
         self.ids.push((self.splits.len() - 1, id.ordinal, id.lineage.to_vec()));
-        self.codec.encode(value, &mut self.values)
+        self.codec.encode(value, &mut self.values)?;
+        let (more, count) = self.codec.size_aside(self.aside.1);
+        // The size of media changes with what has been decoded, and frames must be the same in every run.
+        self.aside = (self.aside.0 + if value.holds_media() { 0 } else { more }, count);
+        Ok(())
     }
 
     /// Leaves it empty.
     pub fn take(&mut self, depot: &Depot) -> Result<Vec<u8>> {
-        let Self { splits, ids, codec, values } = std::mem::take(self);
+        let Self { splits, ids, codec, values, .. } = std::mem::take(self);
         let mut attach = |blob: &Blob| depot.attach(blob);
         let mut packer = Packer::new(&mut attach);
-        let aside = set_aside(codec, &mut packer, &mut Vec::new(), depot)?;
+        let mut held = Held::default();
+        let aside = set_aside(codec, &mut packer, &mut held, depot)?;
+        let pack = |(cell, rows): (Value, _)| typed::pack(typed(&cell).expect("it was before").0, rows);
+        let arrays = held.cells.into_values().map(pack).collect::<Result<_>>()?;
         let origin =
             |(it, input): (Arc<Split>, _)| (it.path.clone().into(), it.name.clone(), it.part.clone(), input, it.weight);
-        let head = Head { splits: splits.into_iter().map(origin).collect(), ids, items: packer.items, aside };
+        let head = Head { splits: splits.into_iter().map(origin).collect(), ids, items: packer.items, aside, arrays };
         Ok([postcard::to_stdvec(&head).map_err(Error::run)?, values].concat())
     }
 
     pub fn read(block: &[u8], depot: &Depot) -> Result<Vec<Row>> {
-        let (Head { splits, ids, items, aside }, mut values) = postcard::take_from_bytes(block).map_err(Error::run)?;
+        let (Head { splits, ids, items, aside, arrays }, mut values) =
+            postcard::take_from_bytes(block).map_err(Error::run)?;
         let files = Mutex::new(HashMap::new());
         let open = |place: &Place| {
             let mut files = files.lock();
             let file = files.entry(place.path().to_owned()).or_insert_with(|| depot.open(place.path()));
             file.as_ref().map(|file| place.within(file)).map_err(Clone::clone)
         };
-        let codec = taken_back(&aside, &travel::unpack(&items, &open, &depot.settings)?)?;
+        let arrays = arrays.iter().map(|array| typed::unpack(array)).collect::<Result<Vec<_>>>()?;
+        let codec = taken_back(&aside, &travel::unpack(&items, &open, &depot.settings)?, &arrays)?;
         let split = |(path, name, part, input, weight): Origin| Split { path: path.into(), name, part, input, weight };
         let splits: Vec<_> = splits.into_iter().map(split).map(Arc::new).collect();
         let row = |(split, ordinal, lineage): (usize, u64, Vec<u32>)| {

@@ -15,6 +15,7 @@ mod merge;
 mod part;
 mod session;
 mod stage;
+mod tally;
 mod units;
 mod worker;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tamis_core::{Batch, Chunks, Context, Result, Row, Source, Split};
+use tamis_core::{Batch, Chunks, Context, Result, Row, RowId, Source, Split};
 
 use crate::Depot;
 use crate::depot::Span;
@@ -15,7 +15,14 @@ pub struct Merged(pub Spans);
 type Bucket = Box<dyn Iterator<Item = Result<Row>> + Send>;
 
 /// The first row of each bucket that has any left, with the rest, by its place in the input and then by bucket.
-type Heads = BTreeMap<(usize, u64, Vec<u32>, usize), (Row, Bucket)>;
+type Heads = BTreeMap<(Place, usize), (Row, Bucket)>;
+
+type Place = (usize, u64, Vec<u32>);
+
+/// Orders rows as they came to the leg.
+pub fn place_of(id: &RowId) -> Place {
+    (id.split.input, id.ordinal, id.lineage.to_vec())
+}
 
 fn rows_of(span: &Span, depot: Arc<Depot>) -> Result<Bucket> {
     Ok(Box::new(depot.blocks(span)?.flat_map(move |block| match block.and_then(|it| Frame::read(&it, &depot)) {
@@ -26,7 +33,7 @@ fn rows_of(span: &Span, depot: Arc<Depot>) -> Result<Bucket> {
 
 fn advance(heads: &mut Heads, number: usize, mut bucket: Bucket) -> Result<()> {
     if let Some(row) = bucket.next().transpose()? {
-        heads.insert((row.id.split.input, row.id.ordinal, row.id.lineage.to_vec(), number), (row, bucket));
+        heads.insert((place_of(&row.id), number), (row, bucket));
     }
     Ok(())
 }

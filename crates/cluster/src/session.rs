@@ -53,6 +53,7 @@ impl Session {
             ("name", Value::from(&stage.name)),
             ("assignment", Bytes::from(assignment.to_bytes()?).into()),
             ("scatters", scatters.into()),
+            ("is_costly", stage.is_costly.into()),
         ];
         Ok(Map::from(fields)
             .into_iter()

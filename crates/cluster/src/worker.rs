@@ -1,5 +1,6 @@
 //! Does one stage's duty for token after token, with its steps open throughout.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
@@ -28,6 +29,8 @@ struct Runner {
     past: Past,
     watch: Watch,
     is_open: bool,
+    /// The buckets whose keys its step has seen.
+    buckets: HashSet<usize>,
     /// What functions have read, perhaps for an earlier unit.
     looked_up: Vec<(OsString, Stamp)>,
 }
@@ -58,7 +61,7 @@ impl Worker {
                 ))
                 .hint("give its paths in full, and install the same packages on every node"));
             }
-            Ok(Runner { depot, steps, past, watch, is_open: false, looked_up: Vec::new() })
+            Ok(Runner { depot, steps, past, watch, is_open: false, buckets: HashSet::new(), looked_up: Vec::new() })
         });
         Self { assignment, runner }
     }
@@ -102,6 +105,9 @@ impl Runner {
         let name = key_of(&(assignment.identity, duty, tokens.iter().map(|token| token.name).collect::<Vec<_>>()));
         let earlier = Trailer::of_valid(name, &depot);
         let was_done = earlier.is_some();
+        if !was_done && matches!(duty, Duty::Steps(_)) && tokens[0].bucket.is_some() && !self.buckets.insert(number) {
+            return Err(Error::run("a file has changed during a shuffle").hint("run it again"));
+        }
         let trailer = earlier.map_or_else(|| self.make(assignment, name, Spans(depot.clone(), spans)), Ok)?;
 
         let (counts, before) = (trailer.counts(), tokens.into_iter().next().expect("there is one"));

@@ -152,7 +152,9 @@ class Function:
 
     @classmethod
     def of(cls, method: str, function: object, options: Mapping[str, Any], **batches: Any) -> Function:
-        require_known(options, ["workers", "timeout", "in_process", "init_args", "init_kwargs", *RESOURCES], f"`{method}`")
+        require_known(
+            options, ["workers", "timeout", "in_process", "init_args", "init_kwargs", *RESOURCES], f"`{method}`"
+        )
         if not callable(function) or hasattr(function, "__tamis_call__"):
             raise UsageError(f"`{method}` takes a function or a class, not {function!r}; an operator goes to `apply`")
         made = cls(method, function, **options, **batches)

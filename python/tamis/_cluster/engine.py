@@ -24,6 +24,8 @@ class Stage(Resources):
     assignment: bytes
     # It gives a token for each bucket, and the next stage takes those of one bucket together.
     scatters: bool
+    # Its steps may take long to load.
+    is_costly: bool
     least: int
     usual: int
     most: int

@@ -30,4 +30,6 @@ def ends(data: Any) -> tuple[str, Any, Callable[[pa.Table], Any]]:
         batches = (batch.cast(schema) for batch in data.to_arrow_iter())
         return "daft", pa.RecordBatchReader.from_batches(schema, batches), daft.from_arrow
     kind = type(data).__name__
-    raise UsageError(f"a pipeline is called with a Ray dataset or a Daft frame; a {kind} goes to `from_arrow` or the like")
+    raise UsageError(
+        f"a pipeline is called with a Ray dataset or a Daft frame; a {kind} goes to `from_arrow` or the like"
+    )

@@ -27,7 +27,7 @@ def _files(code: list[str]) -> list[str]:
     """All that is in `code`, and the users' modules that are imported or that it may import."""
     paths = [Path(path).expanduser().absolute() for path in code]
     modules = [vars(it).get("__file__") for it in list(sys.modules.values()) if hasattr(it, "__dict__")]
-    imported = _user_files.reached([*map(str, paths), *filter(_user_files.is_users, modules)])  # type: ignore[arg-type]
+    imported = _user_files.reached([*map(str, paths), *map(str, filter(_user_files.is_users, modules))])
     inside = (file for path in paths for file in [path, *path.rglob("*")] if "__pycache__" not in file.parts)
     return sorted({os.path.abspath(file) for file in [*imported, *inside] if file.is_file()})
 

@@ -20,7 +20,7 @@ class Tamis:
     def __init__(self, kit: Kit, stage: Stage) -> None:
         self._worker = Worker(kit, stage)
 
-    @daft.method.batch(return_dtype=_RESULTS, batch_size=1)
+    @daft.method.batch(return_dtype=_RESULTS, batch_size=1)  # type: ignore[untyped-decorator]
     def perform(self, units: daft.Series) -> list[Any]:
         results = map(self._worker.perform, units.to_pylist())
         return [[{"bucket": bucket, "token": token} for bucket, token in result] for result in results]
@@ -40,7 +40,7 @@ class OnDaft(Engine):
 
     def nodes(self) -> list[Resources]:
         if self._ray:
-            return self._ray.nodes()
+            return list(self._ray.nodes())
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         # The native runner does not share GPUs out, so a worker uses all.
         return [Resources(cpus=len(os.sched_getaffinity(0)), gpus=min(len(cuda_visible_devices()), 1), memory=memory)]
@@ -49,7 +49,8 @@ class OnDaft(Engine):
         frame = daft.from_pydict({"tokens": [[token] for token in tokens]})
         for stage in stages:
             frame = frame.into_partitions(len(tokens)) if self._ray else frame.into_batches(1)
-            options = self._ray.options(stage) if self._ray else {}
+            # The actor of a lost node would wait for ever for room to start again.
+            options = {**self._ray.options(stage), "max_restarts": 0, "max_task_retries": 0} if self._ray else {}
             needs = {"cpus": options.pop("num_cpus", None), "gpus": options.pop("num_gpus", 0), "ray_options": options}
             pool: Any = daft.cls(Tamis, max_concurrency=stage["usual"], use_process=True, **needs)
             frame = frame.select(pool(self._kit, stage).perform(col("tokens")).alias("it")).explode("it")

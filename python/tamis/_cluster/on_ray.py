@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Generator
+from typing import Any
+from uuid import UUID, uuid4
 
 import pyarrow as pa
 import ray.data
@@ -25,6 +27,17 @@ class Tamis:
         return pa.table({"bucket": [bucket for bucket, _ in results], "tokens": [[token] for _, token in results]})
 
 
+# That of the stage which this process last had a task of.
+_latest: dict[UUID, Tamis] = {}
+
+
+def tamis(batch: pa.Table, name: UUID, kit: Kit, stage: Stage) -> pa.Table:
+    if name not in _latest:
+        _latest.clear()
+        _latest[name] = Tamis(kit, stage)
+    return _latest[name](batch)
+
+
 def _together(bucket: pa.Table) -> pa.Table:
     return pa.table({"tokens": [[token for [token] in bucket["tokens"].to_pylist()]]})
 
@@ -39,30 +52,29 @@ class OnRay(Engine):
     def nodes(self) -> list[Resources]:
         return ray_cluster.nodes()
 
+    def _after(self, data: Any, stage: Stage, units: int, is_alone: bool) -> Any:
+        how = {"batch_size": 1, "batch_format": "pyarrow", **ray_cluster.options(stage)}
+        # An actor takes seconds to start, whereas tasks use the processes that are there.
+        if not stage["is_costly"]:
+            tasks = ray.data.TaskPoolStrategy(stage["most"])
+            return data.map_batches(tamis, fn_args=(uuid4(), self._kit, stage), compute=tasks, **how)
+        pool = ray.data.ActorPoolStrategy(
+            min_size=stage["usual" if is_alone else "least"],
+            initial_size=stage["usual"],
+            max_size=stage["most"],
+            max_tasks_in_flight_per_actor=1 + (units >= _MANY * stage["usual"]),
+        )
+        return data.map_batches(Tamis, fn_constructor_args=(self._kit, stage), compute=pool, **how)
+
     def _through(self, stages: list[Stage], tokens: list[bytes]) -> Generator[list[bytes], None, None]:
         data = ray.data.from_arrow([pa.table({"tokens": [[token]]}) for token in tokens])
+        data.context.enable_progress_bars = data.context.print_on_execution_start = False
+        # The other kind keeps actors of its own, for which a full cluster has no room.
+        data.context.shuffle_strategy = ShuffleStrategy.SORT_SHUFFLE_PULL_BASED
         for stage in stages:
-            data.context.enable_progress_bars = data.context.print_on_execution_start = False
-            # The other kind keeps actors of its own, for which a full cluster has no room.
-            data.context.shuffle_strategy = ShuffleStrategy.SORT_SHUFFLE_PULL_BASED
-            pool = ray.data.ActorPoolStrategy(
-                min_size=stage["least"] if len(stages) > 1 else stage["usual"],
-                initial_size=stage["usual"],
-                max_size=stage["most"],
-                max_tasks_in_flight_per_actor=1 + (len(tokens) >= _MANY * stage["usual"]),
-            )
-            data = data.map_batches(
-                Tamis,
-                fn_constructor_args=(self._kit, stage),
-                batch_size=None,
-                batch_format="pyarrow",
-                compute=pool,
-                **ray_cluster.options(stage),
-            )
+            data = self._after(data, stage, len(tokens), len(stages) == 1)
             if stage["scatters"]:
-                # Each pool leaves its cores to what follows.
-                buckets = data.materialize().groupby("bucket").map_groups(_together, batch_format="pyarrow")
-                buckets = buckets.materialize()
+                buckets = data.groupby("bucket").map_groups(_together, batch_format="pyarrow").materialize()
                 data = buckets.repartition(buckets.count()).materialize()
         for batch in data.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             yield [token for [token] in batch["tokens"].to_pylist()]

@@ -56,7 +56,7 @@ class VideoBlipCaptioner(Captioner):
             del inputs["input_ids"]
         return inputs | {"inputs_embeds": embeds}
 
-    def _embed(self, clips: torch.Tensor) -> Any:
+    def _embed(self, clips: Any) -> Any:
         """Each clip as a fixed number of the language model's input vectors."""
         model = self._model
         vision, projection = model.vision_model, model.language_projection

@@ -4,3 +4,4 @@ pub mod batch;
 pub mod build;
 pub mod cell;
 pub mod shape;
+pub mod typed;

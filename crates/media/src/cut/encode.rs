@@ -117,7 +117,9 @@ impl Encoder {
         if is_x264 {
             options.set("preset", &quality.preset);
             options.set("crf", &quality.crf);
-            options.set("x264-params", &format!("sps-id={}", splice.map_or(0, |splice| splice.free_id)));
+            // Otherwise, with AVX-512, the same frames give other bytes from run to run.
+            let id = splice.map_or(0, |splice| splice.free_id);
+            options.set("x264-params", &format!("sps-id={id}:cpu-independent=1"));
         } else {
             // OpenH264 has no constant quality, so its quantiser is held, finer than x264 would choose.
             let quantiser = (quality.crf.parse().unwrap_or(22.0f32) as i32 - 5).clamp(1, 51);

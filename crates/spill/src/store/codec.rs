@@ -29,6 +29,8 @@ const ASIDE: u8 = 13;
 pub struct Codec {
     aside: Mutex<Vec<Value>>,
     splits: Mutex<Splits>,
+    /// Tells the lazy values that are kept too.
+    keeps: Option<fn(&Value) -> bool>,
 }
 
 #[derive(Debug, Default)]
@@ -41,6 +43,16 @@ impl Codec {
     /// For decoding in another process, with what stands there for the values that were set aside.
     pub fn holding(aside: Vec<Value>) -> Self {
         Self { aside: aside.into(), ..Self::default() }
+    }
+
+    pub fn keeping(keeps: fn(&Value) -> bool) -> Self {
+        Self { keeps: Some(keeps), ..Self::default() }
+    }
+
+    /// The bytes of what it has set aside after the first `known` values, and the number of all.
+    pub fn size_aside(&self, known: usize) -> (usize, usize) {
+        let aside = self.aside.lock();
+        (aside[known..].iter().map(Value::size).sum(), aside.len())
     }
 
     pub fn into_aside(self) -> Vec<Value> {
@@ -79,15 +91,17 @@ impl Codec {
                     self.encode(item, out)?;
                 }
             }
-            Value::Lazy(_) if !list::is_on_disk(value) => match (value.type_of(), tamis_json::raw(value)) {
-                (Type::Map | Type::List, Some(json)) => sized(out, JSON, json),
-                (Type::Str, _) => sized(out, TEXT, value.text_form().as_bytes()),
-                (Type::List, _) => {
-                    number(LIST, value.length().unwrap_or(0) as u64);
-                    value.elements().into_iter().flatten().try_for_each(|item| self.encode(&item?, out))?;
+            Value::Lazy(_) if !list::is_on_disk(value) && !self.keeps.is_some_and(|keeps| keeps(value)) => {
+                match (value.type_of(), tamis_json::raw(value)) {
+                    (Type::Map | Type::List, Some(json)) => sized(out, JSON, json),
+                    (Type::Str, _) => sized(out, TEXT, value.text_form().as_bytes()),
+                    (Type::List, _) => {
+                        number(LIST, value.length().unwrap_or(0) as u64);
+                        value.elements().into_iter().flatten().try_for_each(|item| self.encode(&item?, out))?;
+                    }
+                    _ => self.encode(&value.parsed(), out)?,
                 }
-                _ => self.encode(&value.parsed(), out)?,
-            },
+            }
             Value::Lazy(_) | Value::Media(_) | Value::Object(_) => {
                 let mut aside = self.aside.lock();
                 number(ASIDE, aside.len() as u64);

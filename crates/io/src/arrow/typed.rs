@@ -1,0 +1,37 @@
+//! Cells whose Arrow type their values do not show, as bytes for another process.
+
+use std::io::Cursor;
+
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
+use arrow_ipc::reader::StreamReader;
+use arrow_ipc::writer::StreamWriter;
+use arrow_schema::{ArrowError, DataType};
+use tamis_core::{Error, Result, Value};
+
+use super::cell::Column;
+
+/// Its array and its row there.
+pub fn typed(cell: &Value) -> Option<(&ArrayRef, u64)> {
+    use DataType::*;
+    let Value::Lazy(lazy) = cell else { return None };
+    let array = &lazy.store::<Column>()?.array;
+    // A few rows of the last three would bring the text of all.
+    (!matches!(array.data_type(), Utf8 | Float64 | Dictionary(..) | Utf8View | BinaryView))
+        .then_some((array, lazy.place))
+}
+
+pub fn pack(array: &ArrayRef, rows: Vec<u64>) -> Result<Vec<u8>> {
+    let packed = || -> Result<_, ArrowError> {
+        let batch =
+            RecordBatch::try_from_iter([("", arrow_select::take::take(array, &UInt64Array::from(rows), None)?)])?;
+        let mut stream = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
+        stream.write(&batch).and_then(|()| stream.into_inner())
+    };
+    packed().map_err(Error::run)
+}
+
+pub fn unpack(bytes: &[u8]) -> Result<Vec<Value>> {
+    let batch = StreamReader::try_new(Cursor::new(bytes), None).and_then(|mut stream| stream.next().transpose());
+    let column = batch.map_err(Error::run)?.map(|batch| Column::new(batch.column(0).clone()));
+    Ok(column.iter().flat_map(|column| (0..column.array.len()).map(|row| column.cell(row))).collect())
+}

@@ -159,6 +159,16 @@ def test_a_crash_on_a_worker_costs_one_row(tmp_path, faulty, executor):  # noqa:
     assert "it crashed the process (SIGSEGV)" in (tmp_path / "work/rejects.jsonl").read_text()
 
 
+@pytest.mark.parametrize("executor", ["daft"], indirect=True)
+def test_an_error_on_one_worker_stops_the_others(tmp_path, executor):
+    write_lines(tmp_path / "in.jsonl", [{"wait": 0}, {"wait": 3600}])
+    body = "import time\ntime.sleep(sample['wait'])\nraise ValueError('no good')"
+    process = [{"custom_operator": {"path": operator(tmp_path / "op", stage("Filter", body))}}]
+    keys = {"dataset_path": "in.jsonl", "export_path": "out/a.jsonl", "skip_op_error": False, "process": process}
+    job = Job(tmp_path, keys | executor)
+    assert "in.jsonl:1: ValueError: no good" in job.run(status=1) and job.summary["status"] == "broken"
+
+
 def test_what_the_cluster_lacks_is_an_error_at_the_start(tmp_path, folder, run, private, executor):
     make_video(folder / "a.mp4")
     done = run((SPLIT, {"num_gpus": 0.5, "num_proc": [5, 9]}), status=2, **executor)

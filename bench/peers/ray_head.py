@@ -12,7 +12,7 @@ def main(cpus: str) -> None:
 
     with without_api_server():
         context = ray.init("local", num_cpus=int(cpus), include_dashboard=False, log_to_driver=False)
-    print(context["gcs_address"], flush=True)
+    print(context.address_info["gcs_address"], flush=True)
     sys.stdin.read()
 
 

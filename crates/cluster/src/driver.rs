@@ -26,8 +26,10 @@ use crate::{Assignment, Depot};
 /// The depot's name in a work folder.
 pub const PARTS: &str = ".parts";
 /// Has the job's identity, and the number of workers for which its input is divided.
-pub const JOB: &str = "job";
+const JOB: &str = "job";
 const RUNS: &str = "runs";
+/// Each unit costs the engine some milliseconds and 50 KB on the driver.
+const MANY_UNITS: u64 = 1 << 14;
 const MOST_BUCKETS: usize = 256;
 
 pub struct Cluster {
@@ -81,7 +83,9 @@ impl Cluster {
         job: &Job,
         notify: Arc<dyn Fn(&str) + Send + Sync>,
     ) -> Result<Self> {
+        let own = format!("{RUNS}/{:016x}", fastrand::u64(..));
         let assignment = Assignment {
+            sign: format!("{own}/running"),
             folder: depot.folder.clone().into(),
             identity: identity.unwrap_or_else(|| fastrand::u128(..)),
             signatures: job.steps.iter().map(signature).collect(),
@@ -95,7 +99,7 @@ impl Cluster {
             assignment: assignment.into(),
             stop: job.stop.clone(),
             notify,
-            own: format!("{RUNS}/{:016x}", fastrand::u64(..)),
+            own,
             writers: Stage { name: "write".to_owned(), demand, ..Stage::default() },
             tasks_of_writers: 0.into(),
         });
@@ -106,6 +110,7 @@ impl Cluster {
         }
         let mut cluster = Self { session, legs, nodes, workers, markers: Vec::new(), has_results: false.into() };
         cluster.take_up()?;
+        cluster.session.depot.create(&cluster.session.assignment.lock().sign)?.publish(&[])?;
         cluster.mark_folders(job.steps)?;
         Ok(cluster)
     }
@@ -189,8 +194,8 @@ impl Cluster {
             if let Some(staging) = staging {
                 let is_costly = steps_of(pair[1].members(), job.steps).any(is_costly);
                 // The last units of a leg run while workers idle, and a kill loses those that are running.
-                let count = self.workers * if is_costly { 32 } else { 4 };
-                let count = count.max(if is_heavy { (staging.rows / 32).min(4096) } else { 0 });
+                let count = (self.workers * if is_costly { 32 } else { 4 }).min(MANY_UNITS.max(8 * self.workers));
+                let count = count.max(if is_heavy { (staging.rows / 32).min(1024) } else { 0 });
                 self.session.assignment.lock().shared.extend(staging.example.as_ref().map(OsString::from));
                 made = Some(self.run_there(job, &pair[1], (&file, &staging.finish(count)?), tally)?);
             }

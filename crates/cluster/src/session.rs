@@ -82,7 +82,8 @@ impl Session {
             }
             Err(Error::interrupted())
         };
-        (pass(), self.call("stop", Vec::new())).0
+        let outcome = pass().inspect_err(|_| _ = self.depot.remove(&self.own));
+        (outcome, self.call("stop", Vec::new())).0
     }
 
     /// Takes `tokens` through the stages, and gives `each` one that comes out, once.

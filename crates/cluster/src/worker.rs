@@ -1,14 +1,16 @@
 //! Does one stage's duty for token after token, with its steps open throughout.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use tamis_core::stamp::Stamp;
 use tamis_core::{Error, ErrorKind, Flow, Past, Result, Row, Sink, Source, Step, key_of};
 use tamis_engine::{Counts, Job, Phase, Safeguards, Watch};
-use tamis_io::location;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::depot::Span;
@@ -16,6 +18,9 @@ use crate::frame::Frame;
 use crate::part::{Rejected, Rows, Spans, Trailer, file_of};
 use crate::stage::{Duty, Token, signature};
 use crate::{Assignment, Depot};
+
+/// How soon a worker notices that the driver has given up.
+const LOOK_EVERY: Duration = Duration::from_secs(3);
 
 pub struct Worker {
     assignment: Assignment,
@@ -49,7 +54,7 @@ impl Worker {
     pub fn new(assignment: Assignment, built: Result<(Depot, Vec<Step>, Past, Watch)>) -> Self {
         let runner = built.and_then(|(depot, steps, past, watch)| {
             let depot = Arc::new(Depot { folder: assignment.folder.clone().into(), ..depot });
-            if !location::exists(&depot.folder.join(crate::driver::JOB), &*depot.settings.store) {
+            if !depot.has(&assignment.sign) {
                 depot.settings.store.outage()?;
                 return Err(Error::usage(format!("a worker does not see {}", depot.folder.display()))
                     .hint("put `work_dir` on `s3://` or `oss://`, or on a mount that every node has"));
@@ -133,7 +138,7 @@ impl Runner {
         match &assignment.duty {
             Some(Duty::Steps(flow)) => {
                 let mut rejected = Rejected::default();
-                let counts = self.run(flow, &source, &mut rows, &mut rejected, assignment.drops_to_list)?;
+                let counts = self.run(assignment, flow, &source, &mut rows, &mut rejected)?;
                 (trailer.ends, trailer.example) = (vec![rows.flush()?], rejected.example);
                 trailer.counts = serde_json::to_string(&counts).map_err(Error::run)?;
                 trailer.rejects = rejected.frame.take(&depot)?;
@@ -146,8 +151,6 @@ impl Runner {
             }
             _ => unreachable!("it leaves no part"),
         }
-        // FFmpeg and Python may have passed it off as the fault of rows.
-        depot.settings.store.outage()?;
         self.looked_up.extend(depot.settings.store.looked_up().take().into_iter().map(|it| (it.0.into(), it.1)));
         trailer.relied = [depot.relied(), self.looked_up.clone()].concat();
         rows.file.publish(&postcard::to_stdvec(&trailer).map_err(Error::run)?).map(|()| trailer)
@@ -155,13 +158,20 @@ impl Runner {
 
     fn run(
         &mut self,
+        assignment: &Assignment,
         flow: &Flow,
         source: &Spans,
         rows: &mut Rows,
         rejects: &mut Rejected,
-        drops: u64,
     ) -> Result<Counts> {
-        let was_open = std::mem::replace(&mut self.is_open, true);
+        let (was_open, stop) = (std::mem::replace(&mut self.is_open, true), Arc::<AtomicBool>::default());
+        let looked = Cell::new(Instant::now());
+        let heed_driver = |_| {
+            if looked.get().elapsed() >= LOOK_EVERY {
+                stop.fetch_or(!self.depot.has(&assignment.sign), Relaxed);
+                looked.set(Instant::now());
+            }
+        };
         let mut job = Job {
             source: source as &dyn Source,
             steps: &mut self.steps,
@@ -169,16 +179,17 @@ impl Runner {
             serial: false,
             sink: Some(rows),
             rejects,
-            drops_to_list: drops,
+            drops_to_list: assignment.drops_to_list,
             threads: self.depot.settings.threads,
             memory_limit: self.depot.settings.memory.limit,
             skip_errors: true,
-            stop: Arc::default(),
-            on_progress: &|_| (),
+            stop: stop.clone(),
+            on_progress: &heed_driver,
             safeguards: Safeguards { watch: Some(&self.watch), past: self.past.clone(), ..Safeguards::default() },
         };
         let (counts, result) = job.run_part(&[Phase::Open, Phase::Stream][usize::from(was_open)..]);
-        result.map(|()| counts)
+        // FFmpeg and Python may have passed an outage off as the fault of rows.
+        self.depot.settings.store.outage().and(result).map(|()| counts)
     }
 
     fn scatter(&self, source: &Spans, step: usize, count: usize, bounds: Option<&[Vec<u8>]>) -> Result<Vec<Vec<Row>>> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::os::fd::{FromRawFd, RawFd};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
@@ -46,9 +47,15 @@ impl ClusterWorker {
         let supervision = Supervision { file: unsafe { File::from_raw_fd(supervised.0) }, crash: supervised.1 };
         let bridge = Bridge::new();
         let pipeline = job.map(|job| job.pipeline(Crossing::new(&bridge, py), &Arc::default())).transpose()?;
-        let host = Host { notify: Arc::new(show::message), ..api::host(&bridge, openvino_libs) };
+        // The driver has shown the warnings about the plan.
+        let is_built = Arc::new(AtomicBool::new(false));
+        let shows = is_built.clone();
+        let notify = Arc::new(move |message: &str| _ = shows.load(Relaxed).then(|| show::message(message)));
+        let host = Host { notify, ..api::host(&bridge, openvino_libs) };
         let post = Post { scratch: places.0, copies: places.1, supervision, pipeline };
-        on_own_thread(py, || cluster::worker(assignment, post, host)).map(|worker| Self(worker.into()))
+        let worker = on_own_thread(py, || cluster::worker(assignment, post, host))?;
+        is_built.store(true, Relaxed);
+        Ok(Self(worker.into()))
     }
 
     /// Takes a token, or all of one bucket. Gives tokens with their buckets.

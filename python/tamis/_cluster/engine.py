@@ -9,6 +9,7 @@ from typing import TypedDict
 
 # How soon the driver notices an interruption.
 _PATIENCE = 0.2
+_SECONDS_TO_STOP = 30
 
 
 class Resources(TypedDict):
@@ -55,7 +56,8 @@ class Engine(ABC):
             except BaseException as error:
                 results.put(error)
 
-        threading.Thread(target=run, daemon=True).start()
+        self._thread = threading.Thread(target=run, daemon=True)
+        self._thread.start()
 
     def results(self) -> list[bytes] | None:
         """Those that come soon, which may be none. `None` after the last."""
@@ -68,5 +70,6 @@ class Engine(ABC):
         return []
 
     def stop(self) -> None:
-        """The workers end with the next result."""
+        """Ends the work with its next result. A thread that is left in Daft would crash the interpreter's exit."""
         self._stopped.set()
+        self._thread.join(_SECONDS_TO_STOP)

@@ -46,6 +46,12 @@ class OnDaft(Engine):
         return [Resources(cpus=len(os.sched_getaffinity(0)), gpus=min(len(cuda_visible_devices()), 1), memory=memory)]
 
     def _through(self, stages: list[Stage], tokens: list[bytes]) -> Generator[list[bytes], None, None]:
+        # Otherwise one long unit would hold back every later result, and any error.
+        with daft.execution_config_ctx(maintain_order=False):
+            for batch in self._query(stages, tokens).to_arrow_iter(results_buffer_size=None):
+                yield [token for [token] in batch["tokens"].to_pylist()]
+
+    def _query(self, stages: list[Stage], tokens: list[bytes]) -> Any:
         frame = daft.from_pydict({"tokens": [[token] for token in tokens]})
         for stage in stages:
             frame = frame.into_partitions(len(tokens)) if self._ray else frame.into_batches(1)
@@ -59,5 +65,4 @@ class OnDaft(Engine):
                 frame = pieces.groupby("bucket").agg(col("token").list_agg().alias("tokens")).collect()
             else:
                 frame = frame.select(daft.functions.to_list(col("it")["token"]).alias("tokens"))
-        for batch in frame.to_arrow_iter(results_buffer_size=None):
-            yield [token for [token] in batch["tokens"].to_pylist()]
+        return frame

@@ -3,22 +3,23 @@
 import os
 import pickle
 import queue
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
-import weakref
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from typing import Any
 
 from tamis import _native, _openvino, _supervisor
 from tamis._cluster.engine import Stage
 from tamis._cluster.kit import Kit
 
 _START = "import sys; link, *sys.path[:] = sys.argv[1:]; from tamis._cluster.worker import serve; serve(int(link))"
+# The engines kill a worker and its children. This is no child, and removes the folder once its input has ended.
+_TIDY = 'exec 3<&0; (cat <&3; sleep 1; rm -rf -- "$0") &'
 # Crashes in a row with no row in flight, such as for lack of memory.
 _MOST_CRASHES = 3
 
@@ -27,7 +28,10 @@ class Worker:
     def __init__(self, kit: Kit, stage: Stage) -> None:
         self._kit, self._stage = kit, stage
         self._scratch = tempfile.mkdtemp(prefix="tamis-")
-        weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        self._alive, theirs = Pipe()
+        with theirs:
+            silent: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            subprocess.run(["sh", "-c", _TIDY, self._scratch], stdin=theirs.fileno(), start_new_session=True, **silent)
         self._shared = os.memfd_create("tamis")
         self._start(None)
 
@@ -73,7 +77,6 @@ def serve(descriptor: int) -> None:
         with suppress(EOFError, ConnectionError):
             while True:
                 requests.put(link.recv())
-        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()

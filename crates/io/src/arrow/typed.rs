@@ -1,29 +1,37 @@
 //! Cells whose Arrow type their values do not show, as bytes for another process.
 
 use std::io::Cursor;
+use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::{ArrowError, DataType};
+use arrow_schema::ArrowError;
+use arrow_schema::DataType::{BinaryView, Dictionary, Float64, Utf8, Utf8View};
+use arrow_select::dictionary::garbage_collect_any_dictionary;
 use tamis_core::{Error, Result, Value};
 
 use super::cell::Column;
 
 /// Its array and its row there.
 pub fn typed(cell: &Value) -> Option<(&ArrayRef, u64)> {
-    use DataType::*;
     let Value::Lazy(lazy) = cell else { return None };
     let array = &lazy.store::<Column>()?.array;
-    // A few rows of the last three would bring the text of all.
-    (!matches!(array.data_type(), Utf8 | Float64 | Dictionary(..) | Utf8View | BinaryView))
-        .then_some((array, lazy.place))
+    (!matches!(array.data_type(), Utf8 | Float64)).then_some((array, lazy.place))
 }
 
 pub fn pack(array: &ArrayRef, rows: Vec<u64>) -> Result<Vec<u8>> {
     let packed = || -> Result<_, ArrowError> {
-        let batch =
-            RecordBatch::try_from_iter([("", arrow_select::take::take(array, &UInt64Array::from(rows), None)?)])?;
+        let taken = arrow_select::take::take(array, &UInt64Array::from(rows), None)?;
+        // A few rows of these would bring the text of all.
+        let cells: ArrayRef = match taken.data_type() {
+            Dictionary(..) => garbage_collect_any_dictionary(taken.as_any_dictionary())?,
+            Utf8View => Arc::new(taken.as_string_view().gc()),
+            BinaryView => Arc::new(taken.as_binary_view().gc()),
+            _ => taken,
+        };
+        let batch = RecordBatch::try_from_iter([("", cells)])?;
         let mut stream = StreamWriter::try_new(Vec::new(), batch.schema_ref())?;
         stream.write(&batch).and_then(|()| stream.into_inner())
     };

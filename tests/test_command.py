@@ -48,7 +48,8 @@ error: r.yaml:12: `sampling_fps` must be above 0
 error: r.yaml:12: `min_score` must be at most `max_score`, which is 1
 error: r.yaml:13: `sampling_params`: unknown field `beams`, expected one of `max_new_tokens`, `max_tokens`, \
 `do_sample`, `temperature`, `top_p`, `top_k`, `repetition_penalty`
-error: r.yaml:14: `executor_type` must be `default`: Tamis runs on one machine
+error: r.yaml:14: `executor_type` takes `default`, `ray` or `daft`, not "spark"
+hint: its default is "default"
 error: r.yaml:15: cannot tell how to write `out.csv`
 hint: end it in `.jsonl` or `.parquet`
 """

@@ -79,7 +79,7 @@ def pipeline(bench: Bench) -> Table:
     with bench.ray(2) as address:
         tamis("Ray", "--executor_type", "ray", "--ray_address", address)
         tamis("Daft on Ray", "--executor_type", "daft", "--ray_address", address)
-    peer = [contenders.peers_python, HERE / "peers/juicer_on_ray.py", HERE / "scene.yaml", contenders.models]
+    peer: Command = [contenders.peers_python, HERE / "peers/juicer_on_ray.py", HERE / "scene.yaml", contenders.models]
     result = measure([*peer, contenders.new_folder(), *bench.videos.iterdir()], separate_cores()[:2]).result()
     add("Data-Juicer on Ray", result["wall_s"], 0.0, result["kept"])
     return Table("The pipeline", "Start-up is the time for two videos too short to keep.", rows)

@@ -203,6 +203,12 @@ def test_check_shows_where_each_step_runs(tamis):
     assert places == ["on the workers", "on the workers, after a shuffle", "on the driver"]
 
 
+def test_a_step_that_looks_for_written_files_stays_with_their_writer(tamis):
+    steps = "Chain(Filter(Not('util.files.exists'), key='a'), Distinct('a'), WriteFiles('out', 'a', 'b'))"
+    shown = tamis("check", "none", "-i", "{}", "--processor", steps, "--executor_type", "daft").stdout
+    assert "on the driver" in shown and "on the workers" not in shown
+
+
 OWN_DATA = """
 import datetime, decimal, sys, pyarrow as pa, tamis
 table = pa.table({

@@ -140,3 +140,9 @@ def test_frames_and_statistics_from_an_earlier_run_are_not_inherited(run, folder
     first, second = run((DURATION, {"split_duration": 1}), frames, dataset_path=earlier).rows
     assert first["stills"] != second["stills"]
     assert "video_duration" not in first
+
+
+@pytest.mark.parametrize("weights", [[0, 0, 0, 0], [1, -1, 1, 0]])
+def test_weights_that_pyscenedetect_refuses_are_refused(run, folder, weights):
+    make_video(folder / "a.mp4")
+    assert "at least 0 each" in run(("video_split_by_scene_mapper", {"weights": weights}), status=2).stderr

@@ -45,7 +45,17 @@ pub fn serves_next(member: &Flow, steps: &[Step]) -> bool {
 /// The first leg and the last are the driver's, as is every second.
 pub fn legs(flow: &Flow, steps: &[Step], shares_state: bool) -> Vec<Leg> {
     let members: Vec<_> = flow.members().into_iter().cloned().collect();
-    let mut stays = vec![shares_state; members.len()];
+    // A step that looks at files must see those that were written for the rows before.
+    let has = |step: &Step, some| {
+        let effects = step.operator.traits().effects;
+        effects != Effects::PYTHON && effects.has(some)
+    };
+    let writes_files = steps_of(&members, steps).any(|step| has(step, Effects::WRITES_FILES));
+    let looks = |member: &[Flow]| writes_files && steps_of(member, steps).any(|step| has(step, Effects::READS_FILES));
+    let mut stays: Vec<_> = members.chunks(1).map(|member| shares_state || looks(member)).collect();
+    if let Some((first, last)) = stays.iter().position(|it| *it).zip(stays.iter().rposition(|it| *it)) {
+        stays[first..last].fill(true);
+    }
     let mut first_uses = vec![None; steps.len()];
     for (at, member) in members.iter().enumerate() {
         for (step, _) in member.uses() {

@@ -118,7 +118,7 @@ fn scores_match_pyscenedetect() {
                 ([1.0, 1.0, 1.0, 0.0], None),
                 ([0.0, 0.0, 0.0, 1.0], None),
                 ([0.0, 0.0, 0.0, 1.0], Some(3)),
-                ([0.5, -1.0, 2.0, 0.25], Some(11)),
+                ([0.5, 1.0, 2.0, 0.25], Some(11)),
             ] {
                 let arguments = format!("{weights:?}, {}", kernel_size.unwrap_or(0));
                 let expected = oracle.ask("score", &[2, height, width, 3], &both, &arguments)[0];

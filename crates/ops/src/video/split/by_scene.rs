@@ -88,7 +88,8 @@ impl ByScene {
             }
         }
         build.require(self.threshold.is_none_or(|threshold| threshold >= 0.0), "threshold", "at least 0");
-        build.require(self.weights != Some([0.0; 4]), "weights", "other than all 0");
+        let are_sound = |weights: [f64; 4]| weights != [0.0; 4] && weights.iter().all(|weight| *weight >= 0.0);
+        build.require(self.weights.is_none_or(are_sound), "weights", "at least 0 each, and not all 0");
         let is_odd_side = |size: usize| size % 2 == 1 && (3..=255).contains(&size);
         build.require(self.kernel_size.is_none_or(is_odd_side), "kernel_size", "an odd number from 3 to 255");
         build.require(self.window_width.is_none_or(|it| (1..=1000).contains(&it)), "window_width", "from 1 to 1000");

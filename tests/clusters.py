@@ -10,7 +10,12 @@ from dataclasses import dataclass
 import pytest
 
 os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0", DO_NOT_TRACK="1")
-everywhere = pytest.mark.parametrize("executor", ["ray", "daft", "daft on ray"], indirect=True)
+
+
+def on(*usual, slow=()):
+    """Runs a test with each of these executors. A start on Ray takes ten seconds or more."""
+    kinds = [*usual, *(pytest.param(kind, marks=pytest.mark.slow) for kind in slow)]
+    return pytest.mark.parametrize("executor", kinds, indirect=True)
 
 
 @dataclass

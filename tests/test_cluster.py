@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from clusters import everywhere
+from clusters import on
 from jobs import Job
 from modelarts_operators import cache, operator, stage  # noqa: F401
 from test_isolation import faulty, job_with  # noqa: F401
@@ -56,7 +56,7 @@ def private(tmp_path):
     os.close(descriptor)
 
 
-@everywhere
+@on("ray", "daft", slow=["daft on ray"])
 def test_the_video_pipeline_with_a_custom_operator(tmp_path, folder, executor):
     for number in range(5):
         make_video(folder / f"{number}.mp4", [30 + number, 16, 40], sound=number % 2)
@@ -76,7 +76,7 @@ def test_the_video_pipeline_with_a_custom_operator(tmp_path, folder, executor):
     assert counts[0] == [6, 10, 5, 1] and sum(name.endswith(".mp4") for name in files) == 10
 
 
-@everywhere
+@on("ray", "daft", slow=["daft on ray"])
 def test_a_flow_with_distinct_group_and_sort(tmp_path, executor):
     draw = random.Random(1)
     records = [{"id": draw.randrange(9000), "tags": draw.sample(range(300), 2), "n": at} for at in range(20_000)]
@@ -111,7 +111,7 @@ def calls(job):
     return (job.folder / "calls").read_text().split()
 
 
-@pytest.mark.parametrize("executor", ["ray", "daft on ray"], indirect=True)
+@on("daft on ray", slow=["ray"])
 def test_a_lost_node_loses_no_row(tmp_path, lake, cluster, executor):
     job = waiting_job(tmp_path, lake, executor)
     with job.start() as driver:
@@ -128,6 +128,7 @@ def test_a_lost_node_loses_no_row(tmp_path, lake, cluster, executor):
 
 
 @pytest.mark.parametrize("lake", ["s3"], indirect=True)
+@on("daft", slow=["ray"])
 def test_a_killed_driver_goes_on_from_another_disk(tmp_path, lake, bucket, executor):
     job = waiting_job(tmp_path, lake, executor, storage_options=bucket.options)
     job.arguments = ["--work_dir", f"{bucket.url}/work"]
@@ -140,6 +141,7 @@ def test_a_killed_driver_goes_on_from_another_disk(tmp_path, lake, bucket, execu
     assert json.loads(bucket.get("work/summary.json"))["rows_out"] == 40
 
 
+@on("daft", slow=["ray"])
 def test_workers_write_the_blobs_of_a_table(tmp_path, folder, lake, into, executor):
     for number in range(3):
         make_video(folder / f"{number}.mp4", [20 + number, 30])
@@ -151,7 +153,7 @@ def test_workers_write_the_blobs_of_a_table(tmp_path, folder, lake, into, execut
     assert len(lake.files("db.out", "snapshot-?")) == 1
 
 
-@pytest.mark.parametrize("executor", ["daft"], indirect=True)
+@on("daft")
 def test_a_crash_on_a_worker_costs_one_row(tmp_path, faulty, executor):  # noqa: F811
     job = job_with(["SEGV"], tmp_path, **executor)
     job.run(status=3, env=faulty)
@@ -159,7 +161,7 @@ def test_a_crash_on_a_worker_costs_one_row(tmp_path, faulty, executor):  # noqa:
     assert "it crashed the process (SIGSEGV)" in (tmp_path / "work/rejects.jsonl").read_text()
 
 
-@pytest.mark.parametrize("executor", ["daft"], indirect=True)
+@on("daft")
 def test_an_error_on_one_worker_stops_the_others(tmp_path, executor):
     write_lines(tmp_path / "in.jsonl", [{"wait": 0}, {"wait": 3600}])
     body = "import time\ntime.sleep(sample['wait'])\nraise ValueError('no good')"
@@ -231,14 +233,14 @@ assert result == wanted and result.schema == table.schema and len(result) == 2, 
 """
 
 
-@pytest.mark.parametrize("executor", ["ray", "daft"], indirect=True)
+@on("daft", slow=["ray"])
 def test_a_pipeline_applies_to_the_engines_own_data(tmp_path, executor):
     command = [sys.executable, "-c", OWN_DATA, *filter(None, [executor.get("ray_address")])]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("executor", ["ray", "daft"], indirect=True)
+@on("daft", slow=["ray"])
 def test_the_examples_in_data_juicers_form(tmp_path, folder, lake, into, executor):
     make_video(folder / "moves.mp4", [75, 20], speed=1, options=f"{H264} -g 75 -sc_threshold 0")
     write_video(folder / "still.mp4", numbered_frames([1]).repeat(75, axis=0))

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 import pytest
 from PIL import Image
-from videos import H264, damage, frame_number, make_video, shown, write_video
+from videos import H264, damage, ffmpeg, frame_number, make_video, shown, write_video
 
 EXTRACT = "video_extract_frames_mapper"
 
@@ -100,3 +100,11 @@ def test_an_interlaced_frame_is_seen_without_combing(run, folder, pixels):
     (row,) = run(("video_extract_frames_mapper", {"frame_dir": "frames"})).rows
     seen = np.asarray(Image.open(row["video_frames"][0][0]))
     assert seen[:, 20:44].min() > 230 and seen[:, 52:76].max() < 25
+
+
+@pytest.mark.parametrize("gop", ["keyint=13:bframes=2", "keyint=18:min-keyint=18:scenecut=0:bframes=3"])
+def test_the_last_frames_of_an_open_gop_are_not_taken_for_damaged(run, folder, gop):
+    source = ["-f", "lavfi", "-i", "testsrc2=size=96x64:duration=8"]
+    ffmpeg(*source, "-c:v", "libx264", "-x264-params", f"open-gop=1:b-adapt=0:{gop}", folder / "a.mp4")
+    done = run(("video_extract_frames_mapper", {"frame_sampling_method": "uniform"}))
+    assert done.step("video_extract_frames_mapper")["counters"] == {"frames": 3}

@@ -35,6 +35,7 @@ pub fn numbered(mut packet: av::Packet, number: usize) -> av::Packet {
 /// A decoder partway through the video.
 struct Position {
     decoder: av::decoder::Opened,
+    first_packet: usize,
     next_packet: usize,
     /// No frame before this can be had without starting again.
     next_frame: usize,
@@ -69,12 +70,24 @@ impl Reader {
 
     /// Decodes the first of `wanted`, which is sorted. Frames that are not in it may be skipped.
     fn read(&mut self, video: &Video, wanted: &[usize], cx: &Context) -> Result<Decoded> {
-        let (frame, index) = (wanted[0], &video.index);
-        let start = index.seek_point(frame);
-        let mut at = match self.leads_to(video, frame).then(|| self.position.take()).flatten() {
+        let start = video.index.seek_point(wanted[0]);
+        let at = match self.leads_to(video, wanted[0]).then(|| self.position.take()).flatten() {
             Some(position) => position,
             None => Position::new(&mut self.demuxer, video, start)?,
         };
+        let may_retry = video.codec == Id::H264 && start.frame > 0 && at.first_packet == start.packet;
+        match self.read_from(at, video, wanted, cx)? {
+            // Started at a key frame of an open GOP, the decoder may lose frames that it gives after the GOP before.
+            Decoded::Damaged | Decoded::Absent if may_retry => {
+                let earlier = Position::new(&mut self.demuxer, video, video.index.seek_point(start.frame - 1))?;
+                self.read_from(earlier, video, wanted, cx)
+            }
+            decoded => Ok(decoded),
+        }
+    }
+
+    fn read_from(&mut self, mut at: Position, video: &Video, wanted: &[usize], cx: &Context) -> Result<Decoded> {
+        let (frame, start) = (wanted[0], video.index.seek_point(wanted[0]));
         let mut output = at.early.take();
         while output.as_ref().is_none_or(|(number, _)| *number < frame) {
             cx.check_stop()?;
@@ -120,7 +133,16 @@ impl Position {
             decoder.flush();
         }
         let (next_packet, next_frame, broken) = (start.packet, start.frame, BTreeSet::new());
-        Ok(Self { decoder, next_packet, next_frame, early: None, broken, any_output: false, ended: false })
+        Ok(Self {
+            decoder,
+            first_packet: start.packet,
+            next_packet,
+            next_frame,
+            early: None,
+            broken,
+            any_output: false,
+            ended: false,
+        })
     }
 
     fn feed(&mut self, demuxer: &mut Demuxer, video: &Video, wanted: &[usize]) -> Result<()> {

@@ -33,7 +33,8 @@ def cluster():
     """Each worker node has one core and one GPU in name, and does not share the tests' working folder."""
     with tempfile.TemporaryDirectory(prefix="ray") as folder:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        variables = os.environ | {"RAY_TMPDIR": folder}
+        # At their usual priority, its workers would starve beside other tests.
+        variables = os.environ | {"RAY_TMPDIR": folder, "RAY_worker_niceness": "0"}
         with subprocess.Popen([sys.executable, __file__], cwd=folder, env=variables, **pipes) as process:
             yield Cluster(process, json.loads(process.stdout.readline()))
 

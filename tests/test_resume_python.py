@@ -4,7 +4,7 @@ import json
 
 import pytest
 from jobs import Job
-from modelarts_operators import ARROW, cache, operator, stage, without_daft  # noqa: F401
+from modelarts_operators import ARROW, cache, operator, stage  # noqa: F401
 from videos import make_video
 
 LOG = """

@@ -62,8 +62,8 @@ fn damaged(path: &Path) -> Error {
     Error::run(format!("{} is damaged", path.display())).hint("run it again with `--restart`")
 }
 
-/// No row is to blame for a file of the job's own.
-fn of_run(error: Error) -> Error {
+/// For a failure that no row is to blame for.
+pub fn of_run(error: Error) -> Error {
     if error.kind == ErrorKind::Row { Error { kind: ErrorKind::Run, ..error } } else { error }
 }
 

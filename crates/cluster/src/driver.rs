@@ -86,7 +86,6 @@ impl Cluster {
         let own = format!("{RUNS}/{:016x}", fastrand::u64(..));
         let assignment = Assignment {
             sign: format!("{own}/running"),
-            folder: depot.folder.clone().into(),
             identity: identity.unwrap_or_else(|| fastrand::u128(..)),
             signatures: job.steps.iter().map(signature).collect(),
             drops_to_list: job.drops_to_list,

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tamis_core::stamp::{self, Stamp};
 use tamis_core::{
-    Batch, Chunk, Chunks, Context, Error, Map, Part, Reject, RejectSink, Result, Row, Sink, Source, Split, Status,
-    Value,
+    Batch, Chunk, Chunks, Context, Error, Part, Reject, RejectSink, Result, Row, Sink, Source, Split, Status, Value,
 };
 use tamis_engine::{Counts, FalseStart};
 use tamis_workers::parts;
@@ -78,7 +77,7 @@ pub struct Rejected {
 
 impl Rejected {
     fn add(&mut self, step: Option<usize>, Reject { id, operator, reason, source, details, .. }: Reject) -> Result<()> {
-        let fields = vec![step.into(), operator.into(), reason.into(), source.into(), <Map as Into<_>>::into(details)];
+        let fields = vec![step.into(), operator.into(), reason.into(), source.into(), details.into()];
         self.frame.add(&id, id.split.input, &Value::tuple(fields))
     }
 }

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tamis_core::{Error, ErrorKind, Map, Result, Value, params};
+use tamis_core::{Error, Map, Result, Value, params};
 use tamis_lake::Elsewhere;
 
-use crate::depot::Span;
+use crate::depot::{Span, of_run};
 use crate::fit::{self, Pool, Resources, Stage};
 use crate::stage::{Duty, Token};
 use crate::{Assignment, Depot};
@@ -34,10 +34,7 @@ impl Session {
     fn call(&self, method: &str, arguments: Vec<Value>) -> Result<Value> {
         let python = self.depot.python.as_ref().expect("it gave the engine");
         let names = [("it".into(), self.engine.clone()), ("arguments".into(), arguments.into())];
-        python.evaluate(&format!("it.{method}(*arguments)"), &names).map_err(|error| match error.kind {
-            ErrorKind::Row => Error { kind: ErrorKind::Run, ..error },
-            _ => error,
-        })
+        python.evaluate(&format!("it.{method}(*arguments)"), &names).map_err(of_run)
     }
 
     pub fn nodes(&self) -> Result<Vec<Resources>> {

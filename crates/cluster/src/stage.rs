@@ -24,8 +24,7 @@ pub struct Assignment {
     pub work_dir: OsString,
     pub only_videos: bool,
     pub threads: usize,
-    pub(crate) folder: OsString,
-    /// The file in it that the driver removes when it gives the run up.
+    /// The file in the depot that the driver removes when it gives the run up.
     pub(crate) sign: String,
     /// Of the job.
     pub(crate) identity: u128,
@@ -40,8 +39,8 @@ pub struct Assignment {
 impl Assignment {
     /// The rest is filled in when it is given to workers.
     pub fn of_plan(origin: Vec<u8>, work_dir: OsString, only_videos: bool) -> Self {
-        let (threads, folder, sign, identity, signatures, duty, drops_to_list, shared) = Default::default();
-        Self { origin, work_dir, only_videos, threads, folder, sign, identity, signatures, duty, drops_to_list, shared }
+        let (threads, sign, identity, signatures, duty, drops_to_list, shared) = Default::default();
+        Self { origin, work_dir, only_videos, threads, sign, identity, signatures, duty, drops_to_list, shared }
     }
 
     pub fn read(bytes: &[u8]) -> Result<Self> {

@@ -9,11 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use tamis_core::stamp::Stamp;
-use tamis_core::{Error, ErrorKind, Flow, Past, Result, Row, Sink, Source, Step, key_of};
+use tamis_core::{Error, Flow, Past, Result, Row, Sink, Source, Step, key_of};
 use tamis_engine::{Counts, Job, Phase, Safeguards, Watch};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::depot::Span;
+use crate::depot::{Span, of_run};
 use crate::frame::Frame;
 use crate::part::{Rejected, Rows, Spans, Trailer, file_of};
 use crate::stage::{Duty, Token, signature};
@@ -50,10 +50,10 @@ impl Worker {
             .hint("put media, output and `work_dir` on `s3://` or `oss://`, or on a mount that every node has"))
     }
 
-    /// `built` is the plan as this process has built it. Its depot's folder is filled in here.
+    /// `built` is the plan as this process has built it.
     pub fn new(assignment: Assignment, built: Result<(Depot, Vec<Step>, Past, Watch)>) -> Self {
         let runner = built.and_then(|(depot, steps, past, watch)| {
-            let depot = Arc::new(Depot { folder: assignment.folder.clone().into(), ..depot });
+            let depot = Arc::new(depot);
             if !depot.has(&assignment.sign) {
                 depot.settings.store.outage()?;
                 return Err(Error::usage(format!("a worker does not see {}", depot.folder.display()))
@@ -83,8 +83,7 @@ impl Worker {
             (_, Err(error)) => Err(error.clone()),
             (_, Ok(runner)) => runner.perform(assignment, number, tokens),
         };
-        let tokens = done.unwrap_or_else(|error| {
-            let error = if error.kind == ErrorKind::Row { Error { kind: ErrorKind::Run, ..error } } else { error };
+        let tokens = done.map_err(of_run).unwrap_or_else(|error| {
             self.runner = Err(error.clone());
             let broken = |bucket| Token { number, bucket, error: Some(error.clone()), ..Token::default() };
             match assignment.duty {

@@ -36,8 +36,8 @@ check_toolchain() {
 # setup_tamis VENV [EXTRAS]: builds Tamis and installs it in that environment.
 setup_tamis() {
     local venv=$1 extras=${2:+[$2]}
-    system_packages build-essential ca-certificates libavcodec-dev libavformat-dev libavutil-dev libclang-dev \
-        libssl-dev libswresample-dev libswscale-dev pkg-config python3 python3-venv
+    system_packages build-essential ca-certificates libavcodec-dev libavfilter-dev libavformat-dev libavutil-dev \
+        libclang-dev libssl-dev libswresample-dev libswscale-dev pkg-config python3 python3-venv
     check_toolchain
     if [[ ! -x .venv-tools/bin/maturin ]]; then
         python3 -m venv .venv-tools

@@ -17,9 +17,11 @@ def main() -> None:
 
         sys.exit(pack.main(sys.argv[2:]))
     supervised = _supervisor.supervise() if sys.argv[1:2] == ["run"] else None
-    status = _native.main(sys.argv[1:], _openvino.libs(), supervised)
-    if status == _INTERRUPTED:
-        # A thread may still be inside a model, where the interpreter's shutdown would crash it.
+    libs, modules = _openvino.libs(), set(sys.modules)
+    status = _native.main(sys.argv[1:], libs, supervised)
+    # After an interruption a thread may still be inside a model, where the interpreter's shutdown would crash it.
+    # Where the engine has not called Python, the shutdown would only take time.
+    if status == _INTERRUPTED or (supervised and sys.modules.keys() == modules):
         sys.stdout.flush()
         os._exit(status)
     # The shutdown closes the files that users' functions left open.

@@ -155,7 +155,7 @@ impl Source for Spans {
                 some.iter().try_for_each(|block| Frame::read(block, &depot).map(|rows| batch.rows.extend(rows)))?;
                 Ok(batch)
             };
-            (bytes > 0).then(|| Ok(Chunk { parse: Box::new(parse), bytes, done: 0.0 }))
+            (bytes > 0).then(|| Ok(Chunk::new(parse, bytes, 0.0)))
         })))
     }
 

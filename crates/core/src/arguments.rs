@@ -275,12 +275,12 @@ macro_rules! parameters {
     )*) => {$(
         $(#[doc = $doc])*
         $visibility struct $name {
-            $($(#[doc = $field_doc])* #[allow(dead_code)] $field: $type),*
+            $($(#[doc = $field_doc])* #[allow(dead_code)] $visibility $field: $type),*
         }
 
         impl $crate::arguments::Parameters for $name {
             fn bind(arguments: $crate::Arguments) -> $crate::Result<Self> {
-                let names = [$((stringify!($field), <$type as $crate::arguments::Param>::ARITY)),*];
+                let names = [$((stringify!($field).trim_start_matches("r#"), <$type as $crate::arguments::Param>::ARITY)),*];
                 #[allow(unused_mut, unused_variables)]
                 let mut binder = $crate::arguments::Binder::new(arguments, &names)?;
                 Ok(Self { $($field: binder.take(stringify!($field), $crate::parameters!(@default $($default)?))?),* })

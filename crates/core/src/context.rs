@@ -19,6 +19,8 @@ pub struct Past {
     pub rows: u64,
     /// When the job began, in nanoseconds since 1970, if it may take several runs.
     pub began: Option<u64>,
+    /// Whether an earlier run has begun the job.
+    pub is_taken_up: bool,
 }
 
 /// One step's view of the run.

@@ -13,6 +13,7 @@ pub mod params;
 mod registry;
 mod remember;
 mod row;
+mod service;
 mod setup;
 mod source;
 pub mod stamp;
@@ -27,12 +28,15 @@ pub use error::{Error, ErrorKind, Result, counted, did_you_mean};
 pub use image::Image;
 pub use interpreter::Interpreter;
 pub use memory::Memory;
-pub use operator::{Flow, Flush, Keyed, Operator, Ordered, Outcome, RejectSink, Rejects, Sink, Step, Traits, Turn};
+pub use operator::{
+    Bounds, Flow, Flush, Keyed, Operator, Ordered, Outcome, RejectSink, Rejects, Sink, Step, Traits, Turn, Wait,
+};
 pub use registry::{Config, Entry, Family, Loader, Maker, Processor, Registry, Utility};
 pub use remember::{Results, key_of};
-pub use row::{META, Mark, Reject, Row, RowId, STATS, Status};
+pub use row::{FailedRows, META, Mark, Reject, Row, RowId, STATS, Status};
+pub use service::{Applied, Served, Service};
 pub use setup::{Build, Common, Host, Nodes, Settings, Shared, Worker};
-pub use source::{Batch, Chunk, Chunks, Part, Source, Split};
+pub use source::{Batch, Bookmark, Chunk, Chunks, Part, Source, Split};
 pub use value::{
     ABSENT, BigInt, Cells, Column, Effects, Exporting, Form, Function, Glance, Key, Keywords, Lazy, LazyStore, Map,
     Media, Object, Records, Sheet, Str, Type, Value, Values, Verdicts, push_float,

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Demand, Effects, Error, Form, Function, Reject, Result, Row, Type, Value, Values, Verdicts};
+use crate::{
+    Context, Demand, Effects, Error, FailedRows, Form, Function, Reject, Result, Row, Type, Value, Values, Verdicts,
+};
 
 /// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
 pub enum Outcome {
@@ -40,10 +42,14 @@ pub struct Traits {
     pub regroups: bool,
     /// It mostly waits for a server, so this many rows run at once beside the cores.
     pub concurrency: Option<usize>,
+    /// It is given its rows through `process_batch`, at most this many at a time.
+    pub batch: Option<usize>,
     /// What it waits for is a device, which has no time limits of its own.
     pub waits_for_device: bool,
     /// It is a pure filter. In a recipe, neighbouring filters run lowest rank first.
     pub filter_rank: Option<u8>,
+    /// The statistics that it measures, and what it keeps of each.
+    pub bounds: Vec<Bounds>,
     /// Its own and those of the functions that it calls.
     pub effects: Effects,
     /// It can go on from a checkpoint, although it is ordered, has effects or writes. Any state that it has is `saved`.
@@ -52,10 +58,32 @@ pub struct Traits {
     pub appends: bool,
     /// The file or folder that it writes records to.
     pub output: Option<PathBuf>,
+    /// The table, index or bucket to which it sends records as they come.
+    pub sends_to: Option<String>,
+    /// It must know in `confirm` which rows have failed.
+    pub confirms: bool,
     /// How it takes media, if what it writes is a table that can hold them.
     pub table_media: Option<Form>,
     /// What `tamis check` says about it, such as its model and runtime.
     pub note: Option<String>,
+}
+
+/// The range in which a filter wants a statistic.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Bounds {
+    pub statistic: String,
+    /// The lower one and the upper one, where it has them.
+    pub values: [Option<f64>; 2],
+    /// The parameters that set them, where there are any.
+    pub parameters: [Option<String>; 2],
+    /// Whether a value on each passes.
+    pub closed: [bool; 2],
+    /// Whether what lies outside is kept.
+    pub reversed: bool,
+    /// Whether all of a row's media must pass, and not just one.
+    pub needs_all: bool,
+    /// Whether the statistic and its parameters are whole numbers.
+    pub whole: bool,
 }
 
 pub trait Operator: Send + Sync {
@@ -72,6 +100,11 @@ pub trait Operator: Send + Sync {
     /// at a time and in order.
     fn process(&self, _row: &mut Row, _cx: &Context) -> Result<Outcome> {
         Ok(Outcome::Keep)
+    }
+
+    /// With [`Traits::batch`], what becomes of each row. An error of the whole stops the run.
+    fn process_batch(&self, rows: &mut [Row], cx: &Context) -> Result<Vec<Result<Outcome>>> {
+        Ok(rows.iter_mut().map(|row| self.process(row, cx)).collect())
     }
 
     /// Does what `process` would for each row, if it has a quicker way for these; otherwise leaves them as they are.
@@ -155,6 +188,11 @@ pub trait Operator: Send + Sync {
     fn publish_again(&mut self, _receipts: &[String]) -> Result<()> {
         self.publish()
     }
+
+    /// Called once every step has published.
+    fn confirm(&mut self, _failed: &FailedRows) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Where an ordered operator lists the rows that do not come out of it.
@@ -166,7 +204,14 @@ pub trait Rejects {
 
     /// Shows the edits made to a row that gives way to others to the later branches of its forks.
     fn edited(&mut self, _row: &Row) {}
+
+    /// For the turn of an operator with [`Traits::concurrency`]: has `wait` take the rows that the turn returns, while
+    /// later packets have their turns.
+    fn afterwards(&mut self, _wait: Wait) {}
 }
+
+/// Waits for a server, and returns the rows that go on. It is told whether other packets can come meanwhile.
+pub type Wait = Box<dyn FnOnce(Vec<Row>, bool, &mut dyn Rejects, &Context) -> Result<Vec<Row>> + Send>;
 
 /// The part of a packet's work that needs the packets before it. It returns the rows that go on.
 pub type Turn<'a> = Box<dyn FnOnce(&mut dyn Rejects) -> Result<Vec<Row>> + Send + 'a>;

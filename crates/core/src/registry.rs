@@ -8,12 +8,18 @@ use serde::de::DeserializeOwned;
 
 use crate::arguments::Parameters;
 use crate::params::{self, Params, Schema};
+use crate::{Applied, Served};
 use crate::{Arguments, Build, Common, Effects, Error, Flow, Operator, Result, Settings, Source, Value, did_you_mean};
 
 /// An operator in Data-Juicer's form, whose parameters are plain data given by name.
 pub trait Config: DeserializeOwned + JsonSchema + Default {
     /// Checks the parameters, reporting to `build`, and makes the operator. Reads no data and loads no model.
     fn build(self, build: &mut Build) -> Box<dyn Operator>;
+
+    /// Why, with these parameters, only py-data-juicer's own operator gives the result.
+    fn needs_juicer(&self) -> Option<String> {
+        None
+    }
 }
 
 /// An operator in SmartETL's form.
@@ -58,19 +64,27 @@ pub struct Entry {
     pub aliases: &'static [&'static str],
     pub schema: fn() -> Schema,
     pub maker: Maker,
+    /// For a function, the step that `Map` makes of it, where that is better than a call for each record.
+    pub step: Option<StepMaker>,
+    pub needs_juicer: fn(&Params) -> Option<String>,
 }
+
+type StepMaker = fn(&Applied, &Arguments, &mut Build) -> Result<Flow>;
 
 #[derive(Default)]
 pub struct Registry(BTreeMap<(Family, &'static str), Entry>);
 
 impl Registry {
     fn add(&mut self, family: Family, name: &'static str, schema: fn() -> Schema, maker: Maker) -> &mut Entry {
-        self.0.entry((family, name)).insert_entry(Entry { name, aliases: &[], schema, maker }).into_mut()
+        let entry = Entry { name, aliases: &[], schema, maker, step: None, needs_juicer: |_| None };
+        self.0.entry((family, name)).insert_entry(entry).into_mut()
     }
 
-    pub fn register<C: Config>(&mut self, name: &'static str) {
+    pub fn register<C: Config>(&mut self, name: &'static str) -> &mut Entry {
         let build = |params: &Params, build: &mut Build| params::read::<C>(params, &mut build.mistakes).build(build);
-        self.add(Family::Operator, name, Schema::of::<C>, Maker::Config(build));
+        let entry = self.add(Family::Operator, name, Schema::of::<C>, Maker::Config(build));
+        entry.needs_juicer = |params| params::read::<C>(params, &mut Vec::new()).needs_juicer();
+        entry
     }
 
     pub fn processor<P: Processor>(&mut self, name: &'static str) -> &mut Entry {
@@ -84,6 +98,12 @@ impl Registry {
     pub fn utility<U: Utility>(&mut self, name: &'static str) -> &mut Entry {
         let call = |given, settings: &Settings| U::bind(given)?.call(settings);
         self.add(Family::Function, name, U::schema, Maker::Utility(call, U::EFFECTS))
+    }
+
+    pub fn service<S: Served>(&mut self, name: &'static str) -> &mut Entry {
+        let entry = self.add(Family::Function, name, S::schema, Maker::Utility(S::call, Effects::NONE));
+        entry.step = Some(S::step);
+        entry
     }
 
     pub fn entries(&self, family: Family) -> impl Iterator<Item = &Entry> {
@@ -122,6 +142,8 @@ impl Entry {
         let (common, settings) = (params::read::<Common>(params, &mut build.mistakes), &mut build.settings);
         settings.text_key = common.text_key.unwrap_or_else(|| settings.text_key.clone());
         settings.video_key = common.video_key.unwrap_or_else(|| settings.video_key.clone());
+        settings.image_key = common.image_key.unwrap_or_else(|| settings.image_key.clone());
+        settings.audio_key = common.audio_key.unwrap_or_else(|| settings.audio_key.clone());
         settings.skip_op_error = common.skip_op_error.unwrap_or(settings.skip_op_error);
         settings.accelerator = common.accelerator.or(settings.accelerator);
         settings.demand.read(params, &mut build.mistakes);

@@ -1,11 +1,12 @@
 //! Rows, where they come from, and what is recorded of those that do not reach the output.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{Error, Map, Part, Result, Split, Type, Value};
+use crate::{Error, Map, Part, Result, Split, Type, Value, key_of};
 
 /// The column that maps a statistic's name to one value per media file.
 pub const STATS: &str = "__dj__stats__";
@@ -21,6 +22,7 @@ pub struct RowId {
 }
 
 impl RowId {
+    #[inline]
     pub fn new(split: &Arc<Split>, ordinal: u64) -> Self {
         Self { split: split.clone(), ordinal, lineage: SmallVec::new() }
     }
@@ -40,6 +42,31 @@ impl RowId {
             Part::Records => format!("{path}, record {}", self.ordinal + 1),
             Part::RowGroup(_) => format!("{path}, row {}", self.ordinal + 1),
         }
+    }
+}
+
+/// The rows that have failed in a run, and those that they came from.
+#[derive(Default)]
+pub struct FailedRows {
+    hashes: HashSet<u64>,
+    /// Whether rows were regrouped, so that an id does not tell all that a failed row held.
+    pub is_vague: bool,
+}
+
+impl FailedRows {
+    /// What `has` takes for this row.
+    pub fn hash(id: &RowId) -> u64 {
+        key_of(&(&id.split.name, id.ordinal, &id.lineage[..])) as u64
+    }
+
+    pub fn add(&mut self, id: &RowId) {
+        let mut id = id.clone();
+        while self.hashes.insert(Self::hash(&id)) && id.lineage.pop().is_some() {}
+    }
+
+    /// Whether that row, or one that came from it, may have failed.
+    pub fn has(&self, hash: u64) -> bool {
+        self.hashes.contains(&hash) || self.is_vague && !self.hashes.is_empty()
     }
 }
 

@@ -71,6 +71,10 @@ pub struct Common {
     pub text_key: Option<String>,
     /// The video column; by default the recipe's.
     pub video_key: Option<String>,
+    /// The image column; by default the recipe's.
+    pub image_key: Option<String>,
+    /// The audio column; by default the recipe's.
+    pub audio_key: Option<String>,
     /// Whether the run goes on after a row fails in this step; by default the recipe's.
     pub skip_op_error: Option<bool>,
     /// Where its model runs; by default on a GPU or an NPU if there is one and PyTorch is installed.
@@ -83,8 +87,6 @@ pub struct Common {
     memory: Option<Json>,
     /// On a cluster, the number of its workers, or `[least, most]`.
     num_proc: Option<Json>,
-    image_key: NoEffect,
-    audio_key: NoEffect,
     batch_size: NoEffect,
     batch_mode: NoEffect,
     cpu_required: NoEffect,
@@ -100,12 +102,15 @@ pub struct Settings {
     pub threads: usize,
     pub text_key: String,
     pub video_key: String,
+    pub image_key: String,
+    pub audio_key: String,
     pub skip_op_error: bool,
     pub accelerator: Option<Accelerator>,
     /// Where relative media paths start; by default the folder of the row's file.
     pub media_root: Option<PathBuf>,
     /// Stands for a video in a text.
     pub video_token: String,
+    pub image_token: String,
     /// Ends a chunk of text.
     pub chunk_end_token: String,
     pub memory: Arc<Memory>,

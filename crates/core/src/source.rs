@@ -45,6 +45,13 @@ pub struct Batch {
     pub unreadable: Vec<(RowId, Error)>,
 }
 
+/// A place in a file at which a record starts.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub byte: u64,
+    pub line: u64,
+}
+
 /// A piece of a split that was read but not yet parsed. Pieces are read one after another and parsed in parallel.
 pub struct Chunk {
     pub parse: Box<dyn FnOnce() -> Result<Batch> + Send>,
@@ -52,12 +59,20 @@ pub struct Chunk {
     pub bytes: usize,
     /// How much of the split is read with it, from 0 to 1; 0 if that is unknown.
     pub done: f64,
+    /// Where it starts, for [`Source::read_from`].
+    pub start: Option<Bookmark>,
+}
+
+impl Chunk {
+    pub fn new(parse: impl FnOnce() -> Result<Batch> + Send + 'static, bytes: usize, done: f64) -> Self {
+        Self { parse: Box::new(parse), bytes, done, start: None }
+    }
 }
 
 impl From<Batch> for Chunk {
     fn from(batch: Batch) -> Self {
         let bytes = batch.rows.iter().map(|row| row.value.size()).sum();
-        Self { parse: Box::new(|| Ok(batch)), bytes, done: 0.0 }
+        Self::new(|| Ok(batch), bytes, 0.0)
     }
 }
 
@@ -70,6 +85,11 @@ pub trait Source: Send + Sync {
 
     /// Reads one split, in chunks of bounded size.
     fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks>;
+
+    /// The chunks from one on, if it can go there without reading those before.
+    fn read_from(&self, _split: &Arc<Split>, _start: Bookmark, _cx: &Context) -> Option<Result<Chunks>> {
+        None
+    }
 
     /// What `tamis check` says that it reads. Reads no data, but reports an input that is missing.
     fn describe(&self) -> Result<String>;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
-use tamis_core::{Operator, RejectSink, Result, Value};
+use tamis_core::{Bookmark, Operator, RejectSink, Result, Value};
 
 use crate::step::Tally;
 
@@ -24,6 +24,7 @@ pub struct Position {
     pub chunk: u32,
     /// A hash of its first record's id.
     pub first: u64,
+    pub start: Option<Bookmark>,
 }
 
 #[derive(Clone, Copy)]

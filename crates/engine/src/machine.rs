@@ -42,7 +42,11 @@ impl<'a> Machine<'a> {
 
     /// How many packets may be in instruction `at`, if it waits for a server and not for its turn.
     pub fn concurrency(&self, at: usize) -> Option<usize> {
-        self.step_at(at)?.traits.concurrency.filter(|_| !self.is_sequential(at))
+        if let Instruction::Await(step) = *self.program.code.get(at)? {
+            return self.steps[step].traits.concurrency;
+        }
+        let step = self.step_at(at)?;
+        step.traits.concurrency.filter(|_| !self.is_sequential(at) && step.operator.ordered().is_none())
     }
 
     /// Runs from `at` for as long as the packet needs no other, and returns where it stopped. The end is a wait too.
@@ -81,6 +85,7 @@ impl<'a> Machine<'a> {
                     None => step.process(packet, mode)?,
                 }
             }
+            Instruction::Await(step) => self.steps[step].wait(packet, mode)?,
             Instruction::If(test) => {
                 packet.enter();
                 self.steps[test].process(packet, Mode::Test)?;

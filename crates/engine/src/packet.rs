@@ -33,6 +33,8 @@ pub struct Packet {
     pub stream: Option<Stream>,
     /// The rows that the last step did not finish, because it had given a packet's worth.
     pub rest: Option<Box<Packet>>,
+    /// What the last turn has left to do.
+    pub wait: Option<tamis_core::Wait>,
     /// Its part of the whole job.
     pub share: f64,
     /// Its part of the records that were read.

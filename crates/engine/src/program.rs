@@ -10,6 +10,8 @@ const LIGHT_ROWS: usize = 8192;
 #[derive(Clone, Copy, Debug)]
 pub enum Instruction {
     Step(usize),
+    /// Waits for what the turn of that step has begun.
+    Await(usize),
     /// Sets aside the rows that the step would drop.
     If(usize),
     /// Changes places with the rows set aside.
@@ -120,7 +122,9 @@ impl Program {
         let whole = || std::iter::once(0..members.len()).collect();
         let stretches: Vec<_> = if serial { whole() } else { serial_stretches(&members, steps, &traits) };
         let program = Self { code: Vec::new(), packet_rows: Vec::new(), steps: used };
-        let (mut layout, mut done) = (Layout { program, traits: &traits, is_serial: false }, 0);
+        let awaits = |(step, traits): (&Step, &Traits)| traits.concurrency.and(step.operator.ordered()).is_some();
+        let awaits = steps.iter().zip(&traits).map(awaits).collect();
+        let (mut layout, mut done) = (Layout { program, traits: &traits, awaits, is_serial: false }, 0);
         for stretch in stretches {
             members[done..stretch.start].iter().for_each(|member| layout.add(member));
             done = stretch.end;
@@ -146,15 +150,17 @@ impl Program {
 struct Layout<'a> {
     program: Program,
     traits: &'a [Traits],
+    awaits: Vec<bool>,
     is_serial: bool,
 }
 
 impl Layout<'_> {
     /// A packet cannot be divided inside a branch, so it must be small enough for all of the flow that it `opens`.
     fn push(&mut self, instruction: Instruction, opens: &Flow) {
-        let is_heavy = opens.uses().iter().any(|(step, _)| self.traits[*step].heavy);
+        let rows = |traits: &Traits| if traits.heavy { 1 } else { traits.batch.unwrap_or(LIGHT_ROWS) };
+        let fewest = opens.uses().iter().map(|(step, _)| rows(&self.traits[*step])).min();
         self.program.code.push(instruction);
-        self.program.packet_rows.push(if is_heavy { 1 } else { LIGHT_ROWS });
+        self.program.packet_rows.push(fewest.unwrap_or(LIGHT_ROWS));
     }
 
     /// An instruction that is told how many `fill` adds after it.
@@ -177,7 +183,12 @@ impl Layout<'_> {
     fn add(&mut self, flow: &Flow) {
         let nothing = &Flow::Chain(Vec::new());
         match flow {
-            Flow::Step(step) => self.push(Instruction::Step(*step), flow),
+            Flow::Step(step) => {
+                self.push(Instruction::Step(*step), flow);
+                if self.awaits[*step] {
+                    self.push(Instruction::Await(*step), nothing);
+                }
+            }
             Flow::Chain(flows) => flows.iter().for_each(|flow| self.add_node(flow)),
             Flow::Fork { branches, share_edits } => {
                 self.push(Instruction::Fork, flow);

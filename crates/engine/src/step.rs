@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tamis_core::{
-    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn,
+    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Wait,
 };
 
 use crate::changes::Changes;
@@ -119,6 +119,10 @@ impl Rejects for Log<'_> {
         }
     }
 
+    fn afterwards(&mut self, wait: Wait) {
+        self.packet.wait = Some(wait);
+    }
+
     fn fail(&mut self, row: &Row, error: Error) -> Result<()> {
         if error.kind != ErrorKind::Row {
             return Err(error);
@@ -179,6 +183,11 @@ impl<'a> Running<'a> {
             }
             let sifted = (first == 0 && rows.len() >= FEW_ROWS).then(|| self.operator.sift(&rows)).flatten();
             let ((verdicts, reason), mut place) = (sifted.unwrap_or_default(), first);
+            let mut batch = match self.traits.batch {
+                Some(_) if paused.is_none() => self.operator.process_batch(&mut rows[first..], &self.tally.cx)?,
+                _ => Vec::new(),
+            }
+            .into_iter();
             while paused.is_none() && place < rows.len() {
                 // One guard serves many rows. Passing each outcome through one would stall the processor.
                 let ran = guarded(Error::row, || {
@@ -187,6 +196,7 @@ impl<'a> Running<'a> {
                         let outcome = match verdicts.get(place) {
                             Some(Some(true)) => Ok(Outcome::Keep),
                             Some(Some(false)) => Ok(Outcome::Drop(reason.into())),
+                            _ if self.traits.batch.is_some() => batch.next().expect("one for each row"),
                             _ if let Some(watch) = self.watch => self.watched(watch, row),
                             _ => self.operator.process(row, &self.tally.cx),
                         };
@@ -251,7 +261,19 @@ impl<'a> Running<'a> {
             ledger.states.retain(|(place, _)| *place != self.tally.place);
             ledger.states.push((self.tally.place, state));
         }
-        self.give(packet, rows);
+        if packet.wait.is_some() {
+            packet.rows = rows;
+        } else {
+            self.give(packet, rows);
+        }
+        Ok(())
+    }
+
+    pub fn wait(&self, packet: &mut Packet, mode: Mode) -> Result<()> {
+        let Some(wait) = packet.wait.take() else { return Ok(()) };
+        let rows = take(&mut packet.rows);
+        let rows = wait(rows, mode == Mode::Pausing, &mut self.tally.log(packet), &self.tally.cx);
+        self.give(packet, rows.map_err(|error| self.tally.blame(error))?);
         Ok(())
     }
 

@@ -127,6 +127,12 @@ impl<'a> Tasks<'a> {
 
     fn read(&self, key: Key, split: Arc<Split>, chunks: Option<Chunks>, share: f64, done: f64) -> Result<Next<'a>> {
         let start = self.start();
+        if let Some(bookmark) = start.start.filter(|_| chunks.is_none() && key[0] == start.split)
+            && let Some(chunks) = self.source.read_from(&split, bookmark, &self.reading.cx)
+        {
+            let rest = Work::Read { split, chunks: Some(chunks?), share, done };
+            return Ok(vec![(READING, Key::from_slice(&[start.split, start.chunk]), rest, 0)]);
+        }
         let next = self.reading.cx.check_stop().and_then(|()| {
             if key[0] < start.split {
                 return Ok(None);
@@ -170,8 +176,8 @@ impl<'a> Tasks<'a> {
         let mut packet = Packet::new(share, count, chunk.bytes);
         if self.keeper.is_some() {
             let first = batch.rows.first().map(|row| &row.id).or(batch.unreadable.first().map(|(id, _)| id));
-            let position =
-                Position { split: key[0], chunk: key[1], first: key_of(&first.map(|id| id.stable())) as u64 };
+            let first = key_of(&first.map(|id| id.stable())) as u64;
+            let position = Position { split: key[0], chunk: key[1], first, start: chunk.start };
             let start = self.start();
             if start != Position::default() && key[..] == [start.split, start.chunk] && position != start {
                 return Err(self.divided_otherwise());

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use tamis_core::{
-    Batch, Chunk, Chunks, Context, Error, ErrorKind, Map, Part, Result, Row, RowId, Source, Split, Value, Values,
-    counted, key_of,
+    Batch, Bookmark, Chunk, Chunks, Context, Error, ErrorKind, Map, Part, Result, Row, RowId, Source, Split, Value,
+    Values, counted, key_of,
 };
 
 use crate::listing::{self, InputFile, Outputs};
 use crate::objects::{self, Found};
-use crate::read::input::Input;
+use crate::read::input::{Input, Reader};
 use crate::read::{self, Reading};
 use crate::{Compression, Format, ReadOptions, location, parquet};
 
@@ -62,6 +62,17 @@ impl Dataset {
         };
         let (files, reading) = (paths.into_iter().map(file).collect(), Arc::new(reading));
         Self { files, ignored: Vec::new(), video_key: String::new(), reading, footer: Default::default() }
+    }
+
+    /// One file or object in a known format.
+    pub fn of_file(path: PathBuf, format: Format, options: ReadOptions) -> Result<Self> {
+        Ok(Self::of(vec![path], format, Reading::new(options)?))
+    }
+
+    /// The decompressed bytes of a split, for a reader of another format, and what tells how much of them is read.
+    pub fn bytes(&self, split: &Split, cx: &Context) -> Result<(Reader, impl Fn() -> f64 + Send + use<>)> {
+        let mut input = Input::open(split.path.clone(), split.name.clone(), &self.reading, &cx.stop_flag())?;
+        self.reading.encoding.apply(&mut input).map(|_| (input.take_reader(), input.progress()))
     }
 
     pub fn only_videos(&self) -> bool {
@@ -155,6 +166,14 @@ impl Source for Dataset {
         Ok(read::in_turn(std::iter::once_with(start)))
     }
 
+    fn read_from(&self, split: &Arc<Split>, start: Bookmark, cx: &Context) -> Option<Result<Chunks>> {
+        (self.files[split.input].format == Format::Jsonl).then(|| {
+            let input = Input::open(split.path.clone(), split.name.clone(), &self.reading, &cx.stop_flag());
+            let chunks = input.and_then(|input| read::json::lines_from(input, start, &self.reading));
+            Ok(read::failing_alone(chunks, (**split).clone()))
+        })
+    }
+
     fn version(&self) -> Option<u128> {
         listing_version(self.files.iter().map(|file| &*file.path))
     }
@@ -183,7 +202,7 @@ pub fn all_chunks(source: Arc<dyn Source>, cx: &Context) -> Result<Chunks> {
 /// The records of one file in order, as the loader of `format` gives them; they may be lazy. A record that cannot be
 /// read is an error of kind `Row` that names its file and line, and the others follow it.
 pub fn records(path: &Path, format: Format, options: ReadOptions) -> Result<Values> {
-    let file = Dataset::of(vec![path.to_owned()], format, Reading::new(options)?);
+    let file = Dataset::of_file(path.to_owned(), format, options)?;
     let mut has_stopped = false;
     let batches = all_chunks(Arc::new(file), &Context::default())?.map(|chunk| (chunk?.parse)());
     let batches = batches.take_while(move |batch| !std::mem::replace(&mut has_stopped, batch.is_err()));

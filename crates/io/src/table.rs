@@ -60,14 +60,17 @@ pub fn batch_chunks(batch: &RecordBatch, split: Arc<Split>, first: u64) -> Chunk
     let bytes = batch.columns().iter().filter_map(|column| column.to_data().get_slice_memory_size().ok());
     let (count, bytes) = (batch.num_rows(), bytes.sum::<usize>());
     let row_bytes = (bytes / count.max(1)).max(1);
-    let store = Rows::of(&Heading::new(batch.schema_ref(), row_bytes), batch);
+    let (heading, batch) = (Heading::new(batch.schema_ref(), row_bytes), batch.clone());
+    // Where that is cheap, each chunk has a store of its own, so that threads do not count references to the same one.
+    let shared = (!batch.columns().iter().all(|column| is_plain(column))).then(|| Rows::of(&heading, &batch));
     let length = (CHUNK_BYTES / row_bytes).clamp(1, CHUNK_ROWS);
     Box::new((0..count).step_by(length).map(move |start| {
-        let (store, split, places) = (store.clone(), split.clone(), start as u64..count.min(start + length) as u64);
+        let store = shared.clone().unwrap_or_else(|| Rows::of(&heading, &batch));
+        let (split, places) = (Arc::new((*split).clone()), start as u64..count.min(start + length) as u64);
         let row =
             move |place| Row::new(RowId::new(&split, first + place), Value::Lazy(Lazy { store: store.clone(), place }));
         let parse = move || Ok(Batch { rows: places.map(row).collect(), unreadable: Vec::new() });
-        Ok(Chunk { parse: Box::new(parse), bytes: length * (row_bytes + size_of::<Row>()), done: 0.0 })
+        Ok(Chunk::new(parse, length * (row_bytes + size_of::<Row>()), 0.0))
     }))
 }
 

@@ -52,6 +52,11 @@ impl Client {
         }
     }
 
+    /// The trimmed text of a chat completion, which is never empty.
+    pub fn text_of(&self, reply: &Value) -> Result<String> {
+        text_of(reply).map_err(|fault| self.error(fault))
+    }
+
     fn request_body(&self, &Chat { messages, seed, decoding }: &Chat) -> Value {
         let limit = if self.dialect.renames_max_tokens.load(Relaxed) { "max_completion_tokens" } else { "max_tokens" };
         let mut fields = vec![
@@ -90,7 +95,7 @@ fn text_of(reply: &Value) -> Result<String, Fault> {
         (Some("abort" | "error"), _) => "the server broke off the reply".to_owned(),
         _ if !text.trim().is_empty() => return Ok(text.trim().to_owned()),
         (_, Some(refusal)) => format!("the model refused: {refusal}"),
-        (Some("length"), _) => "the reply reached `max_new_tokens` before any text was written".to_owned(),
+        (Some("length"), _) => "the reply reached its limit of tokens before any text was written".to_owned(),
         _ => "the reply is empty".to_owned(),
     };
     Err(Fault { cause: Cause::Input, detail })

@@ -1,7 +1,6 @@
 //! Where the server is, and which parts of that must never be printed.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use tamis_core::{Error, Result};
@@ -18,6 +17,10 @@ pub struct Endpoint {
     pub timeout: Duration,
     /// How many more attempts follow one that met an outage or a rate limit.
     pub retries: u32,
+    /// The least time from one request to the next.
+    pub spacing: Duration,
+    /// By default the environment's.
+    pub proxy: Option<String>,
 }
 
 impl fmt::Debug for Endpoint {
@@ -40,6 +43,8 @@ pub(crate) struct Address {
     /// The password and the query's values.
     pub secrets: Vec<String>,
     prefix: String,
+    /// What followed `prefix` in the address as it was given.
+    route: String,
     query: String,
 }
 
@@ -59,19 +64,28 @@ impl Address {
             return Err(invalid());
         }
         let path = uri.path().trim_end_matches('/').trim_end_matches("/chat/completions");
+        let route = uri.path()[path.len()..].to_owned();
         let query_values = uri.query().into_iter().flat_map(|query| query.split('&')).map(|pair| after('=', pair));
         Ok(Self {
             shown: format!("{scheme}://{server}{path}"),
-            is_loopback: host == "localhost"
-                || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback()),
+            is_loopback: tamis_net::is_loopback(host),
             secrets: query_values.chain([after(':', user)]).map(str::to_owned).collect(),
             prefix: format!("{scheme}://{authority}{path}"),
+            route,
             query: uri.query().map(|query| format!("?{query}")).unwrap_or_default(),
         })
     }
 
+    /// Without a `route`, the address as it was given.
     pub fn url(&self, route: &str) -> String {
-        format!("{}/{route}{}", self.prefix, self.query)
+        match route {
+            "" => format!("{}{}{}", self.prefix, self.route, self.query),
+            _ => format!(
+                "{}/{route}{}",
+                self.prefix.strip_suffix(&format!("/{route}")).unwrap_or(&self.prefix),
+                self.query
+            ),
+        }
     }
 }
 

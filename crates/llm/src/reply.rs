@@ -1,9 +1,10 @@
 //! Reads an HTTP reply as a JSON result or as a fault, and says how far the fault reaches.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::Value;
-use ureq::http::{HeaderMap, Response};
+use tamis_net::retry_after;
+use ureq::http::Response;
 
 const CHECK_ADDRESS: &str = "check `api_base`, which usually ends in /v1";
 
@@ -16,6 +17,8 @@ pub(crate) enum Cause {
     Setup(&'static str),
     /// Another attempt may succeed.
     Outage { retry_after: Option<Duration> },
+    /// As `Outage`, but the input may be to blame: the server broke down on it, or took too long.
+    Breakdown,
 }
 
 pub(crate) struct Fault {
@@ -30,6 +33,7 @@ impl From<ureq::Error> for Fault {
         // A failed handshake arrives as an I/O error, told apart only by its text.
         let cause = match error {
             ureq::Error::BodyExceedsLimit(_) => Cause::Input,
+            ureq::Error::Timeout(_) => Cause::Breakdown,
             _ if detail.contains("certificate") => {
                 Cause::Setup("add the server's certificate authority to the system's, or name it in SSL_CERT_FILE")
             }
@@ -79,18 +83,9 @@ fn fault(response: &Response<Vec<u8>>, error: &Value) -> Fault {
         (404, _) => Cause::Setup("check the model's name, and `api_base`, which usually ends in /v1"),
         (300..400, _) => Cause::Setup("redirects are not followed; give the final address as `api_base`"),
         (501, _) => Cause::Setup("check that the server was started with support for this kind of request"),
+        (500 | 504, _) if retry_after(response.headers()).is_none() => Cause::Breakdown,
         (408 | 409 | 425 | 429 | 500.., _) => Cause::Outage { retry_after: retry_after(response.headers()) },
         _ => Cause::Setup(CHECK_ADDRESS),
     };
     Fault { cause, detail: format!("{}: {message}", response.status()) }
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| headers.get(name)?.to_str().ok();
-    let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
-    if let Some(wait) = header("retry-after-ms").and_then(seconds) {
-        return Some(wait / 1000);
-    }
-    let text = header("retry-after")?;
-    seconds(text).or_else(|| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok())
 }

@@ -47,9 +47,9 @@ extern "C" fn missing() {
 
 late! {
     "avutil" LIBAVUTIL_VERSION_MAJOR:
-        av_channel_layout_default av_d2q av_dict_free av_dict_set av_frame_alloc av_frame_copy_props av_frame_free
-        av_frame_get_buffer av_frame_ref av_free av_freep av_log_set_callback av_log_set_level av_mallocz av_memdup
-        av_pix_fmt_desc_get av_sample_fmt_is_planar av_strerror;
+        av_channel_layout_default av_d2q av_dict_free av_dict_set av_frame_alloc av_frame_copy av_frame_copy_props
+        av_frame_free av_frame_get_buffer av_frame_ref av_free av_freep av_log_set_callback av_log_set_level av_mallocz
+        av_memdup av_pix_fmt_desc_get av_sample_fmt_is_planar av_strerror;
     "swscale" LIBSWSCALE_VERSION_MAJOR:
         sws_freeContext sws_getCoefficients sws_getContext sws_scale sws_setColorspaceDetails;
     "swresample" LIBSWRESAMPLE_VERSION_MAJOR:
@@ -57,7 +57,8 @@ late! {
     "avcodec" LIBAVCODEC_VERSION_MAJOR:
         av_codec_is_decoder av_init_packet av_new_packet av_packet_new_side_data av_packet_rescale_ts
         av_packet_side_data_get av_packet_side_data_new av_packet_unref avcodec_alloc_context3 avcodec_close
-        avcodec_descriptor_get avcodec_find_decoder avcodec_find_encoder avcodec_find_encoder_by_name
+        avcodec_descriptor_get avcodec_descriptor_get_by_name avcodec_find_decoder avcodec_find_encoder
+        avcodec_find_encoder_by_name
         avcodec_flush_buffers avcodec_free_context avcodec_get_name avcodec_open2 avcodec_parameters_alloc
         avcodec_parameters_copy avcodec_parameters_free avcodec_parameters_from_context avcodec_parameters_to_context
         avcodec_receive_frame avcodec_receive_packet avcodec_send_frame avcodec_send_packet;

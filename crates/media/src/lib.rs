@@ -3,6 +3,7 @@
 //! A [`Video`] lists its packets once. From then on a frame is known by its number and found through its packet, so
 //! no result depends on a header's frame count or on where a seek happens to land.
 
+pub mod audio;
 mod container;
 mod cut;
 mod decode;

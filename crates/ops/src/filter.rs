@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Context, Error, Operator, Outcome, Result, Row, STATS, Traits, Value};
+use tamis_core::{Bounds, Build, Context, Error, Operator, Outcome, Result, Row, STATS, Traits, Value};
 
 use crate::Layout;
 use crate::video::column;
@@ -17,7 +17,7 @@ enum AnyOrAll {
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct KeepRule {
-    /// In a row with several videos, whether one or all of them must pass.
+    /// In a row with several media files, whether one or all of them must pass.
     any_or_all: AnyOrAll,
     /// Whether a value equal to the lower bound passes.
     min_closed_interval: bool,
@@ -39,6 +39,8 @@ pub struct Stat {
     pub min: f64,
     pub max: f64,
     pub whole: bool,
+    /// Those that set `min` and `max`.
+    pub parameters: [Option<String>; 2],
 }
 
 impl Stat {
@@ -46,10 +48,24 @@ impl Stat {
     pub fn new(name: &str, bound: &str, min: f64, max: Option<f64>, build: &mut Build) -> Self {
         let max = max.unwrap_or(f64::INFINITY);
         build.require(min <= max, &format!("min_{bound}"), format!("at most `max_{bound}`, which is {max}"));
-        Self { name: name.to_owned(), min, max, whole: false }
+        let parameters = ["min", "max"].map(|end| Some(format!("{end}_{bound}")));
+        Self { name: name.to_owned(), min, max, whole: false, parameters }
     }
 
-    fn fault(&self, value: f64, rule: &KeepRule) -> Option<String> {
+    pub fn bounds(&self, rule: &KeepRule) -> Bounds {
+        Bounds {
+            statistic: self.name.clone(),
+            values: [self.min, self.max].map(|it| it.is_finite().then_some(it)),
+            parameters: self.parameters.clone(),
+            closed: [rule.min_closed_interval, rule.max_closed_interval],
+            reversed: rule.reversed_range,
+            needs_all: rule.any_or_all == AnyOrAll::All,
+            whole: self.whole,
+        }
+    }
+
+    /// Why `value` does not pass.
+    pub fn fault(&self, value: f64, rule: &KeepRule) -> Option<String> {
         let on_bound = rule.min_closed_interval && value == self.min || rule.max_closed_interval && value == self.max;
         let (inside, outside) = (self.min < value && value < self.max, value < self.min || self.max < value);
         if on_bound || if rule.reversed_range { outside } else { inside } {
@@ -117,7 +133,8 @@ impl<M: Measure> Filter<M> {
 
 impl<M: Measure> Operator for Filter<M> {
     fn traits(&self) -> Traits {
-        Traits { heavy: true, filter_rank: Some(M::RANK), note: self.measure.note(), ..Traits::default() }
+        let bounds = self.stats.iter().map(|stat| stat.bounds(&self.rule)).collect();
+        Traits { heavy: true, bounds, filter_rank: Some(M::RANK), note: self.measure.note(), ..Traits::default() }
     }
 
     fn version(&self) -> Result<u128> {

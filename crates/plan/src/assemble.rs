@@ -205,7 +205,15 @@ impl<'a> Assembler<'a> {
 
     /// Builds an operator in Data-Juicer's form. Its mistakes are added to those of `build`.
     pub fn configure(&self, entry: &Entry, params: &Params, build: &mut Build) -> Option<Flow> {
-        self.has_media.set(true);
+        if let Some(reason) = (entry.needs_juicer)(params) {
+            let flow = self.left_to_juicer(entry.name, params, &reason, build);
+            return flow.map_err(|error| build.mistakes.push(Mistake { key: None, error })).ok();
+        }
+        let is_of = |medium: &str| entry.name.trim_start_matches("ray_").starts_with(medium);
+        self.has_media.update(|it| it || ["video_", "image_", "audio_"].into_iter().any(is_of));
+        if !is_of("video_") {
+            return entry.configure(params, build);
+        }
         // Once each row is a clip, steps are about that clip, whichever column it was put in.
         let video_key = Layout::of(build.shared).lock().clip_column.clone();
         let outer = video_key.map(|key| std::mem::replace(&mut build.settings.video_key, key));
@@ -220,6 +228,17 @@ impl<'a> Assembler<'a> {
         let flow = entry.configure(params, build);
         build.settings.video_key = outer.unwrap_or_else(|| build.settings.video_key.clone());
         flow
+    }
+
+    fn left_to_juicer(&self, name: &str, params: &Params, reason: &str, build: &mut Build) -> Result<Flow> {
+        if self.names.installed().is_none() {
+            return Err(Error::usage(format!("{reason}, so only Data-Juicer's own `{name}` gives this result"))
+                .hint("install Tamis with its `datajuicer` extra: `pip install '.[datajuicer]'`"));
+        }
+        self.has_media.set(true);
+        let given = tamis_json::parse(serde_json::Value::from(params.clone()).to_string().as_bytes())?;
+        let paths = self.operator_paths.borrow().iter().collect();
+        foreign::juicer(name, given.resolved().as_map().cloned().unwrap_or_default(), paths, build)
     }
 
     fn operator(&self, node: &Node, build: &mut Build) -> Result<Flow> {
@@ -257,7 +276,14 @@ impl<'a> Assembler<'a> {
 
     /// The steps of a node, which is built on its first use. One with a mistake has none.
     fn steps(&self, value: &Value, build: &mut Build) -> Result<Flow> {
-        let Some(node) = value.as_object::<Node>() else { return self.processor(value, build) };
+        let Some(node) = value.as_object::<Node>() else {
+            let Value::Object(object) = value else { return self.processor(value, build) };
+            let name = node::title(self.names.label(value).as_ref(), &object.type_name());
+            let outer = std::mem::replace(&mut build.name, name);
+            let own = object.as_step(build);
+            build.name = outer;
+            return own.unwrap_or_else(|| self.processor(value, build));
+        };
         if let Some((_, flow)) = self.built.borrow().get(&(node as *const Node)) {
             self.shares_state.set(self.shares_state.get() || self.stateful_functions.borrow().contains(&(node as _)));
             return Ok(flow.clone());
@@ -296,9 +322,12 @@ impl Nodes for Assembler<'_> {
             }
             None => self.node(value, Family::Loader)?,
         };
-        let value = match self.in_python("as_loader", &value)? {
+        let in_python = self.in_python("as_loader", &value)?;
+        if in_python.is_some() {
+            self.names.in_process.set(Some("the loader may share its state"));
+        }
+        let value = match in_python.or(matches!(&value, Value::Object(it) if it.is_loader()).then(|| value.clone())) {
             Some(generator) => {
-                self.names.in_process.set(Some("the loader may share its state"));
                 let arguments = Arguments { positional: vec![generator], ..Arguments::default() };
                 Value::object(Node::new(REGISTRY.find(Family::Loader, "Function")?, arguments, self.names.place()))
             }

@@ -41,7 +41,12 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     for register in [tamis_io::register, tamis_records::register, tamis_spill::register, tamis_writers::register] {
         register(&mut registry);
     }
+    tamis_ask::register(&mut registry);
+    tamis_db::register(&mut registry);
+    tamis_dedup::register(&mut registry);
+    tamis_domain::register(&mut registry);
     tamis_lake::register(&mut registry);
+    tamis_text::register(&mut registry);
     foreign::register(&mut registry);
     registry
 });

@@ -65,7 +65,7 @@ impl Page {
     }
 
     pub fn common() -> Self {
-        Self::new("Every video operator", &Schema::of::<Common>())
+        Self::new("Every operator in Data-Juicer's form", &Schema::of::<Common>())
     }
 
     /// The pages of an operator, a loader or a function; or with `recipe` or `flow`, that of such a file's own keys.

@@ -38,7 +38,8 @@ pub struct Names {
 }
 
 fn without_package(name: &str) -> &str {
-    PACKAGES.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(name)
+    let name = PACKAGES.iter().find_map(|package| name.strip_prefix(package)).unwrap_or(name);
+    name.strip_prefix("util.").filter(|rest| rest.starts_with("database.")).unwrap_or(name)
 }
 
 /// The entry that `name` stands for, with or without SmartETL's module in front. `first` wins where two families
@@ -47,9 +48,13 @@ pub fn entry(name: &str, first: Family) -> Option<&'static Entry> {
     let name = without_package(name);
     let modules = [("loader.", Family::Loader), ("processor.", Family::Operator), ("iterator.", Family::Operator)];
     match modules.into_iter().find_map(|(module, family)| Some((name.strip_prefix(module)?, family))) {
-        Some((name, family)) => REGISTRY.get(family, name),
-        None => {
-            [first, Family::Operator, Family::Function, Family::Loader].iter().find_map(|it| REGISTRY.get(*it, name))
+        Some((name, family)) if !name.starts_with("database.") => REGISTRY.get(family, name),
+        inner => {
+            let name = inner.map_or(name, |(name, _)| name);
+            let families = [first, Family::Operator, Family::Function, Family::Loader];
+            // A client may be named without its package.
+            let client = || REGISTRY.get(Family::Function, &format!("database.{name}")).filter(|_| name.contains('.'));
+            families.iter().find_map(|it| REGISTRY.get(*it, name)).or_else(client)
         }
     }
 }
@@ -57,7 +62,11 @@ pub fn entry(name: &str, first: Family) -> Option<&'static Entry> {
 /// The mistake of naming an entry that there is not.
 pub fn unknown(name: &str, expected: Family) -> Error {
     let name = without_package(name);
-    let family = if name.starts_with("util.") || name.starts_with("gestata.") { Family::Function } else { expected };
+    let family = if ["util.", "gestata.", "database."].iter().any(|it| name.starts_with(it)) {
+        Family::Function
+    } else {
+        expected
+    };
     let error = REGISTRY.find(family, name).err().unwrap_or_else(|| Error::usage(format!("there is no `{name}`")));
     match family {
         Family::Function => Error { message: format!("{} in Tamis or on the Python path", error.message), ..error },
@@ -114,7 +123,7 @@ impl Names {
         self.variables.borrow().iter().filter(|(_, known)| known.is(value)).map(|(name, _)| name.clone()).min()
     }
 
-    fn installed(&self) -> Option<&[String]> {
+    pub fn installed(&self) -> Option<&[String]> {
         let ask = || Option::<Vec<String>>::read(self.ask("_juicer.installed", &[]).ok()??)?;
         self.installed.get_or_init(ask).as_deref()
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tamis_core::params::unknown_keys;
+use tamis_core::{Applied, Build, Flow, Keywords};
 use tamis_core::{Arguments, Effects, Entry, Error, ErrorKind, Function, Maker, Object, Result, Settings, Str, Value};
 
 /// Where an expression stands, such as `flow.yaml:12`.
@@ -111,6 +112,16 @@ impl Object for Named {
 
     fn is_callable(&self) -> bool {
         true
+    }
+
+    fn applied(&self, to: &Applied, arguments: &Arguments, build: &mut Build) -> Option<Result<Flow>> {
+        let Kind::Native(entry) = self.kind else { return None };
+        Some(entry.step?(to, arguments, build).map_err(|error| error.at(format!("`{}`", entry.name))))
+    }
+
+    fn trusting(&self) -> Keywords {
+        let guards = matches!(self.kind, Kind::Native(it) if it.name.starts_with("util.http."));
+        guards.then(|| ("allow_private".into(), true.into())).into_iter().collect()
     }
 
     /// A misspelt keyword is found here, before it can fail every row.

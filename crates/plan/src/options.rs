@@ -67,6 +67,8 @@ pub struct RunOptions {
     pub audio_key: String,
     /// Stands for a video in a text.
     video_special_token: String,
+    /// Stands for an image in a text.
+    image_special_token: String,
     /// Ends a chunk of text.
     eoc_special_token: String,
     /// The endpoints and keys of `s3://` and `oss://`, such as `s3.endpoint` or `fs.oss.accessKeyId`. `${NAME}` in a value is a variable of the environment.
@@ -104,6 +106,7 @@ impl Default for RunOptions {
             image_key: "images".to_owned(),
             audio_key: "audios".to_owned(),
             video_special_token: "<__dj__video>".to_owned(),
+            image_special_token: "<__dj__image>".to_owned(),
             eoc_special_token: "<|__dj__eoc|>".to_owned(),
             storage_options: None,
             paimon_catalog: None,
@@ -227,6 +230,7 @@ impl RunOptions {
             ("retry_failed", !(self.retry_failed && self.is_on_cluster()), "left out on a cluster"),
             ("work_dir", self.is_on_cluster() || !self.is_homeless(), "a folder on this machine"),
             ("video_special_token", !self.video_special_token.is_empty(), "some text"),
+            ("image_special_token", !self.image_special_token.is_empty(), "some text"),
             ("eoc_special_token", !self.eoc_special_token.is_empty(), "some text"),
         ] {
             mistakes.extend((!holds).then(|| Mistake::new(key, Error::usage(format!("`{key}` must be {rule}")))));
@@ -252,6 +256,9 @@ impl RunOptions {
             threads,
             text_key: self.text_keys.clone().into_vec().into_iter().next().unwrap_or_else(|| "text".to_owned()),
             video_key: self.video_key.clone(),
+            image_key: self.image_key.clone(),
+            audio_key: self.audio_key.clone(),
+            image_token: self.image_special_token.clone(),
             skip_op_error: self.skip_op_error,
             accelerator: self.accelerator,
             media_root,

@@ -61,7 +61,8 @@ impl Assembler<'_> {
         let traits = build.steps[step].operator.traits();
         let is_asked = traits.table_media == Some(Form::Descriptor);
         let has_media = self.has_media.get() || is_asked || Usage::of(build).reads_blobs.load(Relaxed);
-        let Some(output) = traits.output.filter(|_| has_media || foreign::is_in_plan(build.shared)) else {
+        let output = traits.output.or(traits.sends_to.map(|name| name.replace('/', "_").into()));
+        let Some(output) = output.filter(|_| has_media || foreign::is_in_plan(build.shared)) else {
             return Flow::Step(step);
         };
         let mut exporter = self.exporter(&output, build);

@@ -78,8 +78,10 @@ fn take_up(
     if job.takes_notes {
         state.lend_notes(&job.notes);
     }
-    // Such a step may name its files after the job's beginning, which must therefore be kept.
-    appending(steps).next().map(|_| state.add_receipts(Vec::new())).transpose()?;
+    // Such a step may name its files or rows after the job's beginning, which must therefore be kept.
+    if steps.iter().map(|step| step.operator.traits()).any(|it| it.appends || it.sends_to.is_some()) {
+        state.add_receipts(Vec::new())?;
+    }
     match (&state.obstacle, state.earlier()) {
         (Some(obstacle), _) => {
             (job.host.notify)(&format!("starting from the first row: since the last run, {obstacle}"))
@@ -139,6 +141,7 @@ impl Keeping {
             past: Past {
                 results: Some(self.results.clone()),
                 began: self.state.as_ref().map(Unfinished::began),
+                is_taken_up: self.state.as_ref().is_some_and(|state| state.is_taken_up),
                 rows: 0,
             },
             stops_early,

@@ -9,7 +9,8 @@ use serde::Serialize;
 use tamis_cluster::{Cluster, Leg};
 use tamis_core::storage::Store;
 use tamis_core::{
-    Chunks, Context, Error, ErrorKind, Flow, Reject, RejectSink, Result, Sink, Source, Split, Status, Step,
+    Chunks, Context, Error, ErrorKind, FailedRows, Flow, Reject, RejectSink, Result, Sink, Source, Split, Status, Step,
+    Traits,
 };
 use tamis_engine::{Job, Progress, Summary};
 use tamis_io::{Format, JsonlStep, WorkDir, location};
@@ -86,6 +87,8 @@ struct Listing<'a> {
     patience: u64,
     store: &'a dyn Store,
     sources: Option<&'a Sources>,
+    /// Only if a step will ask.
+    failed: Option<&'a mut FailedRows>,
 }
 
 impl RejectSink for Listing<'_> {
@@ -98,6 +101,7 @@ impl RejectSink for Listing<'_> {
         if failed > 0 {
             self.store.outage()?;
             self.sources.inspect(|sources| sources.note_failure(&reject.id));
+            self.failed.iter_mut().for_each(|failed| failed.add(&reject.id));
         }
         self.work.write(reject)?;
         self.patience = self.patience.checked_sub(failed).ok_or_else(Error::interrupted)?;
@@ -150,13 +154,22 @@ impl Plan {
         };
         let measures = || steps.iter().map(|it| it.operator.traits()).any(|it| it.heavy || it.filter_rank.is_some());
         let lists_every_drop = if caller.is_pipeline { measures() } else { result_path.is_some() };
+        let any = |has: fn(Traits) -> bool| steps.iter().any(|step| has(step.operator.traits()));
+        let (mut failed, confirms) = (FailedRows::default(), any(|it| it.confirms));
+        failed.is_vague = any(|it| it.regroups);
         let mut job = Job {
             source: &*source,
             steps: &mut steps,
             flow: &flow,
             serial,
             sink: sink.as_mut().map(|sink| &mut **sink as _),
-            rejects: &mut Listing { work: &mut work, patience, store: &**store, sources: sources.as_deref() },
+            rejects: &mut Listing {
+                work: &mut work,
+                patience,
+                store: &**store,
+                sources: sources.as_deref(),
+                failed: confirms.then_some(&mut failed),
+            },
             drops_to_list: if lists_every_drop { u64::MAX } else { DROPS_THAT_A_FLOW_LISTS },
             threads,
             memory_limit: settings.memory.limit,
@@ -194,7 +207,8 @@ impl Plan {
                 _ => {}
             }
             keeping.publish(&mut steps, &mirror)?;
-            sink.map_or(Ok(()), |sink| sink.publish())
+            sink.map_or(Ok(()), |sink| sink.publish())?;
+            steps.iter_mut().try_for_each(|step| step.operator.confirm(&failed).map_err(|error| error.at(&step.name)))
         });
         summary.seconds = began.elapsed().as_secs_f64();
         let (status, ending) = match published {

@@ -60,7 +60,7 @@ impl Sample {
             let (before, mut chunks, mut bytes, mut done) = (lots.len(), 0, 0, 1.0);
             for chunk in source.read(Arc::new(split.clone()), cx)? {
                 cx.check_stop()?;
-                let Chunk { parse, bytes: more, done: share } = chunk?;
+                let Chunk { parse, bytes: more, done: share, .. } = chunk?;
                 lots.extend(parse()?.rows.iter().map(|row| lot(&row.id)));
                 (chunks, bytes) = (chunks + 1, bytes + more);
                 // A split that cannot tell how far it is must be counted to its end.
@@ -89,14 +89,14 @@ impl Source for Sample {
         let last_lot = Some(self.last_lot).filter(|_| self.scale != self.reading_scale);
         let is_in = move |id: &RowId| last_lot.is_none_or(|last| lot(id) <= last);
         Ok(Box::new(self.source.read(split, cx)?.take(count).map(move |chunk| {
-            let Chunk { parse, bytes, done } = chunk?;
+            let Chunk { parse, bytes, done, .. } = chunk?;
             let parse = move || {
                 let mut batch = parse()?;
                 batch.rows.retain(|row| is_in(&row.id));
                 batch.unreadable.retain(|(id, _)| is_in(id));
                 Ok(batch)
             };
-            Ok(Chunk { parse: Box::new(parse), bytes, done })
+            Ok(Chunk::new(parse, bytes, done))
         })))
     }
 

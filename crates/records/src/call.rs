@@ -22,7 +22,10 @@ impl Call {
     }
 
     pub fn with(build: &mut Build, function: &Callable, constants: Vec<Value>, keywords: Keywords) -> Result<Self> {
-        let function = build.function(function)?;
+        Self::of(build.function(function)?, constants, keywords)
+    }
+
+    pub fn of(function: Function, constants: Vec<Value>, keywords: Keywords) -> Result<Self> {
         let has_constants = !constants.is_empty() || !keywords.is_empty();
         let (function, constants, keywords) =
             match has_constants.then(|| function.with_constants(&constants, &keywords)).flatten() {

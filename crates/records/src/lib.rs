@@ -16,6 +16,7 @@ mod step;
 mod util;
 
 use tamis_core::Registry;
+pub use util::simplified;
 
 /// Registers operators by their names, alone and after the modules that SmartETL's revisions keep them in.
 macro_rules! processors {

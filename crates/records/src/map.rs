@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use tamis_core::{Applied, Arguments, Registry, Rest, Result, Str, Traits, Type, Value, parameters};
 use tamis_core::{Build, Callable, Context, Effects, Error, ErrorKind, Flow, Given, Outcome, Pairs, Processor, Row};
-use tamis_core::{Registry, Rest, Result, Str, Traits, Type, Value, parameters};
 
 use crate::call::{Call, calling, generator, lend, storable};
 use crate::mapped;
@@ -136,7 +136,15 @@ fn emit(record: &Value, result: Value) -> Outcome {
 
 impl Processor for Map {
     fn build(self, build: &mut Build) -> Result<Flow> {
-        let (keys, call) = (self.key.unwrap_or_default(), Call::with(build, &self.mapper, self.args.0, self.kwargs.0)?);
+        let (keys, function) = (self.key.unwrap_or_default(), build.function(&self.mapper)?);
+        let arguments = Arguments { positional: self.args.0, keywords: self.kwargs.0, overrides: Vec::new() };
+        let target = self.target_key.0.clone().or((keys.len() <= 1).then(|| keys.first().cloned()));
+        if let Some(to) = target.map(|target| Applied { keys: keys.clone(), target: named(target) })
+            && let Some(flow) = function.applied(&to, &arguments, build)
+        {
+            return flow;
+        }
+        let call = Call::of(function, arguments.positional, arguments.keywords)?;
         let target = match self.target_key.0 {
             Some(target) => target,
             None if keys.len() <= 1 => keys.first().cloned(),

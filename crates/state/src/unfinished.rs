@@ -54,6 +54,8 @@ pub struct Unfinished {
     rejects: File,
     /// Why an unfinished job's checkpoint is not used.
     pub obstacle: Option<String>,
+    /// Whether an earlier run has begun the job.
+    pub is_taken_up: bool,
 }
 
 fn remove(path: &Path) -> Result<()> {
@@ -95,13 +97,14 @@ impl Unfinished {
             obstacle =
                 if job.input == input { inputs.changed()? } else { Some("the list of inputs".into()) }.map(has_changed);
         }
+        let is_taken_up = job.format == FORMAT;
         if job.input != input || obstacle.is_some() {
             let began = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
             job = JobFile { format: FORMAT, input, began, ..JobFile::default() };
             remove(&folder.join(JOB)).and_then(|()| remove(&inputs.path))?;
         }
         let (notes, earlier) = (Arc::new(Database::new(folder.join("notes.db"), false, true)), job.checkpoint.clone());
-        Ok(Self { earlier, job: job.into(), folder, notes, inputs, looked_up, rejects, obstacle })
+        Ok(Self { earlier, job: job.into(), folder, notes, inputs, looked_up, rejects, obstacle, is_taken_up })
     }
 
     fn failed(folder: &Path) -> PathBuf {

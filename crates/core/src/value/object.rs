@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::{Records, Str, Value, Values, Verdicts};
 use crate::storage::Store;
-use crate::{Context, Error, Result};
+use crate::{Applied, Arguments, Build, Context, Error, Flow, Result};
 
 /// A reference to a video, a clip or a frame. No file is made for it until it is exported.
 pub trait Media: Any + Debug + Send + Sync {
@@ -132,6 +132,26 @@ pub trait Object: Any + Debug + Send + Sync {
     /// Python code converts them once and may keep state in them.
     fn with_constants(&self, _arguments: &[Value], _keywords: &[(Str, Value)]) -> Option<Result<Function>> {
         None
+    }
+
+    /// The step that applies this function with these further arguments, if it has one of its own.
+    fn applied(&self, _to: &Applied, _arguments: &Arguments, _build: &mut Build) -> Option<Result<Flow>> {
+        None
+    }
+
+    /// What it is where an operator stands, if it is no node.
+    fn as_step(&self, _build: &mut Build) -> Option<Result<Flow>> {
+        None
+    }
+
+    /// Whether it may stand where a loader does, for the records that calling it gives.
+    fn is_loader(&self) -> bool {
+        false
+    }
+
+    /// Default keywords for a call in which no argument comes from data.
+    fn trusting(&self) -> Keywords {
+        Vec::new()
     }
 
     /// `None` if it has no such method in Rust.

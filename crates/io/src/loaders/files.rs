@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use tamis_core::{Build, Loader, Result, Source, Value, parameters};
 
-use crate::read::Reading;
 use crate::{Dataset, Format, ReadOptions};
 
 fn file(path: PathBuf, format: Format, options: ReadOptions, build: &Build) -> Result<Arc<dyn Source>> {
-    let reading = Reading::new(options.in_plan(build))?;
-    Ok(Arc::new(Dataset::of(vec![path], format, reading)))
+    Ok(Arc::new(Dataset::of_file(path, format, options.in_plan(build))?))
 }
 
 macro_rules! text_loaders {

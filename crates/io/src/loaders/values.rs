@@ -206,8 +206,11 @@ fn called(name: &'static str, call: impl Fn() -> Result<Value> + Send + Sync + '
 }
 
 impl Loader for Call {
-    fn build(self, build: &mut Build) -> Result<Arc<dyn Source>> {
+    fn build(mut self, build: &mut Build) -> Result<Arc<dyn Source>> {
         let function = build.function(&self.function)?;
+        let mut defaults = function.trusting();
+        defaults.retain(|(name, _)| self.kwargs.0.iter().all(|(given, _)| given != name));
+        self.kwargs.0.extend(defaults);
         called("Function", move || function.call(&mut self.args.0.clone(), &self.kwargs.0))
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
-use tamis_core::{Batch, Chunk, Error, ErrorKind, Part, Result, Row, Split};
+use tamis_core::{Batch, Bookmark, Chunk, Error, ErrorKind, Part, Result, Row, Split};
 
 use super::input::Input;
 use super::{BLOCK_BYTES, failed};
@@ -25,19 +25,20 @@ pub struct Block {
     pub first_line: u64,
     pub lines: u64,
     done: f64,
+    start: Option<Bookmark>,
 }
 
 impl Block {
     /// `line_bytes` is the memory that each line adds once it is parsed, besides its row.
     pub fn chunk(self, line_bytes: usize, parse: impl FnOnce(Self, &mut Batch) + Send + 'static) -> Chunk {
-        let (rows, done) = (self.lines as usize + 1, self.done);
+        let (rows, done, start) = (self.lines as usize + 1, self.done, self.start);
         let bytes = self.text.capacity() + rows * (size_of::<Row>() + line_bytes);
         let parse = move || {
             let mut batch = Batch { rows: Vec::with_capacity(rows), unreadable: Vec::new() };
             parse(self, &mut batch);
             Ok(batch)
         };
-        Chunk { parse: Box::new(parse), bytes, done }
+        Chunk { start, ..Chunk::new(parse, bytes, done) }
     }
 }
 
@@ -55,6 +56,12 @@ pub struct Blocks {
 impl Blocks {
     pub fn new(input: Input) -> Self {
         Self { progress: Box::new(input.progress()), input, pending: Vec::new(), line: 0, end: None, skipping: false }
+    }
+
+    /// Goes on from where a block of an earlier reading started.
+    pub fn starting_at(mut input: Input, start: Bookmark) -> Result<Self> {
+        input.go_to(start.byte)?;
+        Ok(Self { line: start.line, ..Self::new(input) })
     }
 
     /// Reads at least a block, or a line from a pipe. The steps grow, so that a long record is searched few times.
@@ -109,6 +116,8 @@ impl Blocks {
     }
 
     fn take(&mut self, bytes: usize, lines: u64) -> Block {
+        let start =
+            self.input.position().map(|end| Bookmark { byte: end - self.pending.len() as u64, line: self.line });
         let tail = &self.pending[bytes..];
         let mut rest = Vec::with_capacity(tail.len() + if self.end.is_some() { 0 } else { BLOCK_BYTES });
         rest.extend_from_slice(tail);
@@ -119,7 +128,14 @@ impl Blocks {
         }
         let first_line = self.line;
         self.line += lines;
-        Block { text, split: Arc::new(self.input.split(Part::Lines)), first_line, lines, done: (self.progress)() }
+        Block {
+            text,
+            split: Arc::new(self.input.split(Part::Lines)),
+            first_line,
+            lines,
+            done: (self.progress)(),
+            start,
+        }
     }
 }
 

@@ -125,6 +125,16 @@ impl Input {
         }
     }
 
+    /// How many bytes are read, if they come straight from a file.
+    pub fn position(&self) -> Option<u64> {
+        (&**self.file.as_ref().filter(|_| self.is_direct)?).stream_position().ok()
+    }
+
+    pub fn go_to(&mut self, position: u64) -> Result<()> {
+        let file = self.file.as_ref().filter(|_| self.is_direct).ok_or_else(|| Error::row("the file has changed"))?;
+        (&**file).seek(io::SeekFrom::Start(position)).map(drop).map_err(read_error)
+    }
+
     pub fn take_reader(&mut self) -> Reader {
         self.is_direct = false;
         std::mem::replace(&mut self.reader, Box::new(io::empty()))
@@ -136,7 +146,7 @@ impl Input {
         let packed = BufReader::with_capacity(capacity, self.take_reader());
         let reader: Reader = match compression {
             Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
-            Compression::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(packed)),
+            Compression::Bzip2 => super::bzip::decoder(packed, self.size),
             Compression::Xz => Box::new(lzma_rust2::XzReader::new_mem_limit(packed, true, MAX_WINDOW_KB)),
             Compression::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(packed).map_err(read_error)?;

@@ -4,7 +4,7 @@ use std::iter::once_with;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use tamis_core::{Batch, Chunk, Chunks, Error, Part, Result, Row, RowId};
+use tamis_core::{Batch, Bookmark, Chunk, Chunks, Error, Part, Result, Row, RowId};
 use tamis_json::{Layout, Splitter, Wanted};
 
 use super::blocks::{Block, Blocks, cut_lines};
@@ -31,11 +31,32 @@ pub fn whole(mut input: Input, reading: &Reading) -> Result<Chunks> {
 
 pub fn lines(mut input: Input, reading: &Reading) -> Result<Chunks> {
     let encoding = reading.encoding.apply(&mut input)?;
-    Ok(decoded_lines(input, encoding, reading.wanted.clone()))
+    Ok(decoded_lines(Blocks::new(input), encoding, reading))
 }
 
-fn decoded_lines(input: Input, encoding: Encoding, wanted: Wanted) -> Chunks {
-    let parse = move |Block { text, split, first_line, .. }, batch: &mut Batch| {
+pub fn lines_from(mut input: Input, start: Bookmark, reading: &Reading) -> Result<Chunks> {
+    let encoding = reading.encoding.apply(&mut input)?;
+    Ok(decoded_lines(Blocks::starting_at(input, start)?, encoding, reading))
+}
+
+/// Blanks what makes an array of objects that have a line each: the brackets, and the commas between them.
+fn blank_punctuation(text: &mut [u8]) {
+    let mut start = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    while start < text.len() {
+        let end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |length| start + length);
+        let (line, is_mark) = (&mut text[start..end], |byte: &&mut u8| b"[], \t\r".contains(byte));
+        line.iter_mut().take_while(is_mark).for_each(|byte| *byte = b' ');
+        line.iter_mut().rev().take_while(is_mark).for_each(|byte| *byte = b' ');
+        start = end + 1;
+    }
+}
+
+fn decoded_lines(mut blocks: Blocks, encoding: Encoding, reading: &Reading) -> Chunks {
+    let (wanted, is_array) = (reading.wanted.clone(), reading.options.lines_are_array);
+    let parse = move |Block { mut text, split, first_line, .. }, batch: &mut Batch| {
+        if is_array {
+            blank_punctuation(&mut text);
+        }
         let id =
             |line| RowId { split: split.clone(), ordinal: first_line + u64::from(line), lineage: Default::default() };
         tamis_json::parse_lines(
@@ -53,7 +74,6 @@ fn decoded_lines(input: Input, encoding: Encoding, wanted: Wanted) -> Chunks {
             },
         );
     };
-    let mut blocks = Blocks::new(input);
     Box::new(std::iter::from_fn(move || blocks.next(cut_lines, |block| Ok(block.chunk(RECORD_BYTES, parse.clone())))))
 }
 
@@ -93,7 +113,7 @@ fn decoded_values(mut input: Input, layout: Layout, encoding: Encoding, wanted: 
             }
             Ok(batch)
         };
-        Some(Ok(Chunk { parse: Box::new(parse), bytes, done: progress() }))
+        Some(Ok(Chunk::new(parse, bytes, progress())))
     }))
 }
 
@@ -106,7 +126,7 @@ pub fn table(mut input: Input, reading: &Reading) -> Result<Chunks> {
     Ok(match lines.next().unwrap_or_default() {
         [b'[', ..] => decoded_values(input, Layout::Array, encoding, reading.wanted.clone()),
         first if is_whole(first) && tamis_json::parse(first).is_ok() => {
-            decoded_lines(input, encoding, reading.wanted.clone())
+            decoded_lines(Blocks::new(input), encoding, reading)
         }
         _ => decoded_values(input, Layout::Free, encoding, reading.wanted.clone()),
     })

@@ -4,6 +4,7 @@
 
 mod archive;
 mod blocks;
+mod bzip;
 pub mod csv;
 mod encoding;
 mod excel;
@@ -11,7 +12,7 @@ mod expansion;
 pub mod feed;
 mod header;
 pub mod input;
-mod json;
+pub mod json;
 mod options;
 pub mod selection;
 mod text;
@@ -86,7 +87,7 @@ pub fn failing_alone(chunks: Result<Chunks>, file: Split) -> Chunks {
 /// Puts each record in an object that names its file.
 pub fn labelled(chunks: Chunks, filename: Value) -> Chunks {
     Box::new(chunks.map(move |chunk| {
-        let (Chunk { parse, bytes, done }, filename) = (chunk?, filename.clone());
+        let (Chunk { parse, bytes, done, .. }, filename) = (chunk?, filename.clone());
         let parse = move || {
             let mut batch = parse()?;
             for row in &mut batch.rows {
@@ -95,7 +96,7 @@ pub fn labelled(chunks: Chunks, filename: Value) -> Chunks {
             }
             Ok(batch)
         };
-        Ok(Chunk { parse: Box::new(parse), bytes: 2 * bytes, done })
+        Ok(Chunk::new(parse, 2 * bytes, done))
     }))
 }
 
@@ -123,6 +124,6 @@ pub fn gathered(chunks: Chunks) -> Chunks {
                 Ok(all)
             })
         };
-        Some(Ok(Chunk { parse: Box::new(parse), bytes, done }))
+        Some(Ok(Chunk::new(parse, bytes, done)))
     }))
 }

@@ -28,6 +28,8 @@ pub struct ReadOptions {
     /// Names of sheets, or positions from 0; by default all.
     pub sheets: Vec<Value>,
     pub password: Option<String>,
+    /// Whether JSON lines may be the objects of an array.
+    pub lines_are_array: bool,
     /// Tells the user how a file was understood, where that is not plain.
     pub notify: Arc<dyn Fn(&str) + Send + Sync>,
     /// Without it, only files on this machine can be read.
@@ -51,6 +53,7 @@ impl Default for ReadOptions {
             skip_rows: None,
             sheets: Vec::new(),
             password: None,
+            lines_are_array: false,
             notify,
             store: None,
         }

@@ -68,7 +68,7 @@ pub fn at_once(
         parse(contents, &split, &mut batch);
         Ok(batch)
     };
-    Ok(only(Ok(Chunk { parse: Box::new(parse), bytes, done: 1.0 })))
+    Ok(only(Ok(Chunk::new(parse, bytes, 1.0))))
 }
 
 pub fn raw(input: Input) -> Result<Chunks> {

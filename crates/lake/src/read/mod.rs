@@ -151,7 +151,7 @@ fn chunks(mut batch: RecordBatch, split: &Arc<Split>, first: u64, references: Op
         return chunks;
     }
     Box::new(chunks.map(move |chunk| {
-        let (Chunk { parse, bytes, done }, ids, references) = (chunk?, ids.clone(), references.clone());
+        let (Chunk { parse, bytes, done, .. }, ids, references) = (chunk?, ids.clone(), references.clone());
         let parse = move || {
             let mut batch = Batch::default();
             for mut row in parse()?.rows {
@@ -165,7 +165,7 @@ fn chunks(mut batch: RecordBatch, split: &Arc<Split>, first: u64, references: Op
             }
             Ok(batch)
         };
-        Ok(Chunk { parse: Box::new(parse), bytes, done })
+        Ok(Chunk::new(parse, bytes, done))
     }))
 }
 

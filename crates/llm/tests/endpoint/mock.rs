@@ -96,7 +96,15 @@ pub fn says(text: &str) -> String {
 
 pub fn endpoint(api_base: &str) -> Endpoint {
     let timeout = Duration::from_secs(60);
-    Endpoint { api_base: api_base.into(), model: "m".into(), api_key: Some(KEY.into()), timeout, retries: 2 }
+    Endpoint {
+        api_base: api_base.into(),
+        model: "m".into(),
+        api_key: Some(KEY.into()),
+        timeout,
+        retries: 2,
+        spacing: Duration::ZERO,
+        proxy: None,
+    }
 }
 
 pub fn client(endpoint: Endpoint) -> Client {

@@ -52,13 +52,13 @@ impl Source for Window {
             if window.limit.is_some_and(|limit| seen >= limit) {
                 return None;
             }
-            Some(chunks.next()?.and_then(|Chunk { parse, bytes, done }| {
+            Some(chunks.next()?.and_then(|Chunk { parse, bytes, done, .. }| {
                 let mut batch = parse()?;
                 let count = batch.rows.len();
                 window.cut(&mut batch, seen);
                 seen += count;
                 let done = window.limit.map_or(done, |limit| done.max((seen as f64 / limit as f64).min(1.0)));
-                Ok(Chunk { parse: Box::new(|| Ok(batch)), bytes, done })
+                Ok(Chunk::new(|| Ok(batch), bytes, done))
             }))
         })))
     }

@@ -62,7 +62,7 @@ impl Source for Items {
                     (Err(error), id) => batch.unreadable.push((id, error)),
                 }
             }
-            (!is_end).then(|| Ok(Chunk { parse: Box::new(|| Ok(batch)), bytes, done: 0.0 }))
+            (!is_end).then(|| Ok(Chunk::new(|| Ok(batch), bytes, 0.0)))
         })))
     }
 

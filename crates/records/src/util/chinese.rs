@@ -34,7 +34,10 @@ parameters! {
 
 impl Utility for ZhSimple {
     fn call(self, _: &Settings) -> Result<Value> {
-        let simplified = |letter| SIMPLIFIED.get(&letter).copied().unwrap_or(letter);
-        Ok(Value::Str(text_of(&self.s)?.chars().map(simplified).collect()))
+        Ok(simplified(&text_of(&self.s)?))
     }
+}
+
+pub fn simplified(text: &str) -> Value {
+    Value::Str(text.chars().map(|letter| SIMPLIFIED.get(&letter).copied().unwrap_or(letter)).collect())
 }

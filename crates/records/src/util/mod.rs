@@ -11,6 +11,7 @@ mod urls;
 
 use std::borrow::Cow;
 
+pub use chinese::simplified;
 pub use dates::timestamp;
 use tamis_core::{Error, Registry, Result, Value};
 

@@ -113,7 +113,7 @@ fn row_group(group: Group, split: Split) -> Result<Chunks> {
                 };
                 let parse = move || Ok(Batch { rows: (0..length as u64).map(row).collect(), unreadable: Vec::new() });
                 let done = (unread.start - first) as f64 / count as f64;
-                Chunk { parse: Box::new(parse), bytes: length * (row_bytes + size_of::<Row>()), done }
+                Chunk::new(parse, length * (row_bytes + size_of::<Row>()), done)
             }
             Err(cause) => {
                 let error = cause.at("the row group is damaged").hint("write the file again");

@@ -70,7 +70,7 @@ impl<'a> Sheet<'a> {
     fn send(&mut self) -> Result<()> {
         let (batch, bytes) = (Batch { rows: std::mem::take(&mut self.records), ..Batch::default() }, self.bytes);
         self.bytes = 0;
-        self.feeder.send(Chunk { parse: Box::new(|| Ok(batch)), bytes, done: 0.0 }, bytes)
+        self.feeder.send(Chunk::new(|| Ok(batch), bytes, 0.0), bytes)
     }
 
     fn convert(&mut self) -> Result<()> {

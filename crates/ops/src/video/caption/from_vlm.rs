@@ -75,6 +75,8 @@ impl FromVlm {
                 .filter(|key| !key.is_empty()),
             timeout: Duration::from_secs_f64(self.timeout.clamp(0.0, 86_400.0)),
             retries: self.retries,
+            spacing: Duration::ZERO,
+            proxy: None,
         };
         if let Err(error) = Client::new(endpoint.clone(), Arc::default()) {
             build.refuse("api_base", error);

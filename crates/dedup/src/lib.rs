@@ -1,0 +1,5 @@
+//! De-duplication and selection.
+
+use tamis_core::Registry;
+
+pub fn register(_registry: &mut Registry) {}

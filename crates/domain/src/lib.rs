@@ -1,0 +1,5 @@
+//! Domain operators.
+
+use tamis_core::Registry;
+
+pub fn register(_registry: &mut Registry) {}

@@ -1,0 +1,5 @@
+//! Operators on images.
+
+use tamis_core::Registry;
+
+pub fn register(_registry: &mut Registry) {}

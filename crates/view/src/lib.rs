@@ -1,0 +1,1 @@
+//! A run's rows and statistics, for the viewer.

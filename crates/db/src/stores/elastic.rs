@@ -46,7 +46,7 @@ fn encode(record: &Map, name: Namer, action: &str) -> Result<Option<Item>> {
     if !(1..=MOST_ID_BYTES).contains(&id.len()) {
         return Err(Error::row(format!("an id must have from 1 to {MOST_ID_BYTES} bytes")));
     }
-    let bytes = [b"{\"", action.as_bytes(), b"\":{\"_id\":", &json(id)?, b"}}\n", &source, b"\n"].concat();
+    let bytes = [&b"{\""[..], action.as_bytes(), b"\":{\"_id\":", &json(id)?, b"}}\n", &source, b"\n"].concat();
     Ok(Some(Item { bytes, is_named_here, ..Item::default() }))
 }
 

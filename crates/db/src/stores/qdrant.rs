@@ -84,7 +84,7 @@ fn encode(record: &Map, name: Namer, vector_field: &str) -> Result<Option<Item>>
     let id = given.map_or_else(|| uuid(name(&payload)), |(_, Ok(id) | Err(id))| id);
     let size = vector.length().filter(|_| vector.type_of() != Type::Map);
     let bytes =
-        [b"{\"id\":", &json(id)?[..], b",\"vector\":", &json(vector)?, b",\"payload\":", &payload, b"}"].concat();
+        [&b"{\"id\":"[..], &json(id)?[..], b",\"vector\":", &json(vector)?, b",\"payload\":", &payload, b"}"].concat();
     Ok(Some(Item { bytes, cells: vec![size.into()], ..Item::default() }))
 }
 

@@ -87,6 +87,7 @@ impl FrameSet {
         Ok(Some(key_of(&(how, clip.open(cx)?.0.contents, frames))))
     }
 
+    #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         match self {
             Self::Of(_, frames) => frames.len(),

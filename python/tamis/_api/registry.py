@@ -31,6 +31,7 @@ _TYPES = {
 }
 # The schema has these as text, by their names.
 _TEXTS = {"^hf_|_(dir|paths|root)$": _PATH, "^(allow_failed|memory_limit)$": "str | int"}
+_SECRETS = ("api_key", "password", "secret_key", "headers")
 _NONE_IS_A_CHOICE = ("sep", "compression", "mode")
 
 
@@ -41,7 +42,7 @@ def shown(value: object) -> str:
 
 def spelt(name: str, args: Iterable[object], kwargs: Mapping[str, object]) -> str:
     """A call as it would be written. Secrets are left out."""
-    named = (f"{key}={'…' if key in ('api_key', 'password') else shown(value)}" for key, value in kwargs.items())
+    named = (f"{key}={'…' if key in _SECRETS else shown(value)}" for key, value in kwargs.items())
     return f"{name}({', '.join([*map(shown, args), *named])})"
 
 

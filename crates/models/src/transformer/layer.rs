@@ -21,7 +21,7 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    pub(super) fn read(config: &Settings, defaults: &Self) -> Result<Self> {
+    pub(crate) fn read(config: &Settings, defaults: &Self) -> Result<Self> {
         let activation = match config.get::<String>("hidden_act")?.as_deref() {
             None => defaults.activation,
             Some("gelu") => Activation::Gelu,

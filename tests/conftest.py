@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 TAMIS = [sys.executable, "-m", "tamis"]
-pytest_plugins = ["stores", "lakes", "clusters"]
+pytest_plugins = ["stores", "lakes", "clusters", "databases"]
 
 # No test may reach a real store, or find the keys of one.
 for name in [name for name in os.environ if name.startswith(("AWS_", "OSS_", "ALIBABA_"))]:

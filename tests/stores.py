@@ -93,7 +93,7 @@ def bucket(minio):
 
 
 @contextmanager
-def serving(answer):
+def serving(answer, port=0):
     """Gives the port of a server whose replies are `answer(method, target, headers, body)`. None hangs up."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -113,9 +113,15 @@ def serving(answer):
             self.end_headers()
             self.wfile.write(b"" if self.command == "HEAD" else data)
 
+        def log_message(self, *_):
+            pass
+
         do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = reply
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 256
+
+    with Server(("127.0.0.1", port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server.server_port

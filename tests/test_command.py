@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -157,3 +158,8 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left_but_no_escape_codes_from_
             text += os.read(screen, 65536)
     assert re.search(rb"\d+%, \d+ kept, \d+ rejected, [\d.]+ inputs/(s|min), .+ left", text)
     assert b"\x1b]0;" not in text
+
+
+def test_ffmpeg_is_not_loaded_at_the_start():
+    maps = subprocess.check_output([sys.executable, "-c", "import tamis; print(open('/proc/self/maps').read())"])
+    assert b"_native" in maps and b"libavutil" not in maps

@@ -1,6 +1,5 @@
 """The functions under `util.`."""
 
-# ruff: noqa: RUF001
 
 import datetime
 import os

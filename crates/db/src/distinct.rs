@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use tamis_core::{
@@ -14,6 +15,7 @@ use crate::client::Client;
 use crate::link::{Fault, Session, Target, write_json};
 use crate::queue::Courier;
 use crate::stores;
+use crate::witness::Written;
 
 const KEYS_AT_ONCE: usize = 500;
 const CONNECTIONS: usize = 4;
@@ -25,7 +27,7 @@ parameters! {
         db_client: Client,
         /// The field that holds the key, or a dotted path. By default the record is the key.
         key: Option<Str>,
-        /// Whether to add the new keys, once the run has published its result. Those of failed rows are left out. By
+        /// Whether to add the new keys, once the run has published its result. Only rows that were written count. By
         /// default true for Redis; any other store is expected to get its keys from a writer.
         record: Option<bool>,
         /// Options that win over the client's, such as `table` or `key_col`.
@@ -96,9 +98,10 @@ impl Processor for DistinctByDatabase {
         let records = self.record.unwrap_or(std::ptr::eq(target.kind, &stores::redis::KIND));
         let records = records && build.host.sandbox.is_none();
         let within = NodeRef(format!("Distinct({})", Value::from(self.key.clone()).repr()).into());
-        let lookup = Lookup { target, idle: Mutex::default() };
+        let (lookup, written) = (Lookup { target, idle: Mutex::default() }, build.shared.get_or(Written::default));
+        written.is_wanted.fetch_or(records, Relaxed);
         // The look-up comes first, so that every record without a key fails, and not just the first.
-        let lookup = build.step(Unknown { lookup, key: self.key, records, new: Mutex::new(None) })?;
+        let lookup = build.step(Unknown { lookup, key: self.key, records, new: Mutex::new(None), written })?;
         Ok(Flow::Chain(vec![lookup, build.flow(&within)?]))
     }
 }
@@ -109,6 +112,7 @@ struct Unknown {
     records: bool,
     /// A line for each new key, with the hash of its row.
     new: Mutex<Option<BufWriter<File>>>,
+    written: Arc<Written>,
 }
 
 impl Unknown {
@@ -130,8 +134,7 @@ impl Unknown {
 
 impl Operator for Unknown {
     fn traits(&self) -> Traits {
-        let sends_to = self.records.then(|| self.lookup.target.name().to_owned());
-        Traits { confirms: self.records, sends_to, ..self.lookup.traits() }
+        Traits { confirms: self.records, ..self.lookup.traits() }
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
@@ -161,12 +164,14 @@ impl Operator for Unknown {
     fn confirm(&mut self, failed: &FailedRows) -> Result<()> {
         let (Some(file), target) = (self.new.get_mut().take(), &self.lookup.target) else { return Ok(()) };
         let mut file = file.into_inner().map_err(Error::writing(&target.scratch))?;
-        // A failed row's key may also be that of its duplicates, which were dropped.
-        let unsafe_keys = self.noted(&mut file)?.filter(|it| it.as_ref().map_or(true, |(hash, _)| failed.has(*hash)));
-        let unsafe_keys = unsafe_keys.map(|it| Ok((it?.1, Value::Null))).collect::<Result<Map>>()?;
+        // A failed row's key may also be noted for its duplicates, which were dropped.
+        let failing = self.noted(&mut file)?.filter(|it| it.as_ref().map_or(true, |(hash, _)| failed.has(*hash)));
+        let failing = failing.map(|it| Ok((it?.1, Value::Null))).collect::<Result<Map>>()?;
+        let is_safe =
+            |(hash, key): &(u64, Value)| !failing.contains_key(key) && (failed.is_vague || self.written.has(*hash));
         let mut courier = Courier { session: Session::new(target.clone(), Arc::default()), is_replaying: true };
         let encoder = courier.session.patiently(|link, _| link.encoder()).map_err(|fault| target.error(fault))?;
-        let mut keys = self.noted(&mut file)?.filter(|it| !it.as_ref().is_ok_and(|it| unsafe_keys.contains_key(&it.1)));
+        let mut keys = self.noted(&mut file)?.filter(|it| it.as_ref().map_or(true, is_safe));
         let field = stores::key_field(target);
         loop {
             let encode = |noted: Result<(u64, Value)>| encoder(&Map::from([(field, noted?.1)]), &|_| 0);

@@ -9,9 +9,11 @@ mod options;
 mod queue;
 mod scroll;
 mod stores;
+mod witness;
 mod writer;
 
 use tamis_core::Registry;
+pub use witness::witness;
 
 pub fn register(registry: &mut Registry) {
     client::register(registry);

@@ -298,7 +298,14 @@ impl Nodes for Assembler<'_> {
     fn flow(&self, NodeRef(value): &NodeRef, build: &mut Build) -> Result<Flow> {
         let flow = self.attempt(&self.names.place(), || self.steps(&self.node(value, Family::Operator)?, build));
         Ok(match flow {
-            Some(Flow::Step(step)) => self.after_export(step, build),
+            Some(Flow::Step(step)) => {
+                let (traits, flow) = (build.steps[step].operator.traits(), self.after_export(step, build));
+                match (traits.output.is_some() || traits.sends_to.is_some()).then(|| tamis_db::witness(build)).flatten()
+                {
+                    Some(witness) => Flow::Chain(vec![flow, witness]),
+                    None => flow,
+                }
+            }
             other => other.unwrap_or(Flow::Chain(Vec::new())),
         })
     }

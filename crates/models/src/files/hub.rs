@@ -98,9 +98,12 @@ impl Hub {
             // A link to a deleted blob may be in the way.
             let _ = fs::remove_file(&snapshot);
             // Some file systems have no links.
-            std::os::unix::fs::symlink(Path::new("../../blobs").join(&etag), &snapshot)
-                .or_else(|_| fs::rename(&blob, &snapshot))
-                .map_err(Error::writing(&snapshot))?;
+            std::os::unix::fs::symlink(
+                Path::new(&"../".repeat(1 + file.split('/').count())).join("blobs").join(&etag),
+                &snapshot,
+            )
+            .or_else(|_| fs::rename(&blob, &snapshot))
+            .map_err(Error::writing(&snapshot))?;
         }
         if known_commit.is_none() {
             write_atomically(&repo.main_ref(), &commit)?;

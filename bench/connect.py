@@ -49,15 +49,15 @@ def flow(bench: Bench, loader: str, processor: str) -> Command:
 def compared(bench: Bench, job: str, own: Command, peer: Command) -> dict[str, Cell]:
     tamis, other = bench.best([(own, 2), (peer, 2)], bench.scratch / "out.jsonl")
     times: dict[str, Cell] = {"Tamis s": tamis.wall_s, "Peer s": other.wall_s, "Ratio": other.wall_s / tamis.wall_s}
-    return {"Job": job, **times, "Tamis CPU s": tamis.cpu_s, "Tamis MB": round(tamis.peak_mb)}
+    return {"Job": job, **times, "Tamis CPU s": tamis.cpu_s}
 
 
 def rows_file(bench: Bench, kind: str, count: int) -> Path:
     seeded, path = random.Random(1), bench.scratch / "rows.jsonl"
     with path.open("w") as out:
         for number, it in enumerate(articles.articles(seeded, count)):
-            row = {"id": number, "url": it["url"], "text": it["content"], "n": it["views"], "x": it["rating"]}
-            row |= {"tags": it["tags"]} | (
+            row = {"id": number, "url": it["url"], "text": it["content"], "n": it.get("views"), "x": it["rating"]}
+            row |= {"tags": it.get("tags")} | (
                 {"vector": [seeded.random() for _ in range(384)]} if kind == "Qdrant" else {}
             )
             out.write(json.dumps(row, ensure_ascii=False) + "\n")
@@ -162,7 +162,7 @@ def wikidata(bench: Bench) -> list[dict[str, Cell]]:
     lines = [json.dumps(entity(seeded, at), separators=(",", ":")) + "\n" for at in range(1000)]
     dump.write_text("".join(lines) * (bench.arguments.records // 10_000))
     packed = dump.with_suffix(".json.bz2")
-    packed.write_bytes(bz2.compress("".join(lines).encode()) * 4)
+    packed.write_bytes(bz2.compress("".join(lines).encode()) * 2)
     steps = f"Chain(wikidata.Simplify, wikidata.SimplifyProps, WriteJson('{out}'))"
     simplify, unpack = (flow(bench, f"WikidataJsonDump('{it}')", steps) for it in (dump, packed))
     size, cores = dump.stat().st_size >> 20, ["taskset", "--cpu-list", str(separate_cores()[0])]

@@ -117,9 +117,11 @@ impl Depot {
     /// Keeps bytes that only this process could reach.
     pub fn attach(&self, blob: &Blob) -> Result<Place> {
         let path = self.folder.join(format!("bytes/{:032x}", blob.digest()?));
-        let mut file = StagedFile::at(&path, &self.settings.store)?;
-        blob.copy_to(&mut file, &path)?;
-        file.publish()?;
+        if storage::is_remote(&path) || !path.exists() {
+            let mut file = StagedFile::at(&path, &self.settings.store)?;
+            blob.copy_to(&mut file, &path)?;
+            file.publish()?;
+        }
         Ok(Place::passing(&path, 0..blob.size()?))
     }
 

@@ -18,6 +18,8 @@ use crate::Depot;
 
 pub const FRAME_BYTES: usize = 256 << 10;
 pub const FRAME_ROWS: usize = 1024;
+/// A video's index of this size is stored once, and not in each frame that has a clip of it.
+const LARGE_INDEX: usize = 32 << 10;
 
 /// A split, whose path need not be UTF-8.
 type Origin = (OsString, String, Part, usize, u64);
@@ -41,6 +43,8 @@ struct Head {
     splits: Vec<Origin>,
     ids: Vec<(usize, u64, Vec<u32>)>,
     items: Vec<Item>,
+    /// The items that are large indexes, and where their bytes are.
+    indexes: Vec<(usize, Place)>,
     aside: Vec<Aside>,
     arrays: Vec<Vec<u8>>,
 }
@@ -144,12 +148,20 @@ impl Frame {
         let arrays = held.cells.into_values().map(pack).collect::<Result<_>>()?;
         let origin =
             |(it, input): (Arc<Split>, _)| (it.path.clone().into(), it.name.clone(), it.part.clone(), input, it.weight);
-        let head = Head { splits: splits.into_iter().map(origin).collect(), ids, items: packer.items, aside, arrays };
+        let (mut items, mut indexes) = (packer.items, Vec::new());
+        for (number, item) in items.iter_mut().enumerate() {
+            if let Item::Video(index) = item
+                && index.len() >= LARGE_INDEX
+            {
+                indexes.push((number, depot.attach(&Blob::of_bytes(std::mem::take(index).into()))?));
+            }
+        }
+        let head = Head { splits: splits.into_iter().map(origin).collect(), ids, items, indexes, aside, arrays };
         Ok([postcard::to_stdvec(&head).map_err(Error::run)?, values].concat())
     }
 
     pub fn read(block: &[u8], depot: &Depot) -> Result<Vec<Row>> {
-        let (Head { splits, ids, items, aside, arrays }, mut values) =
+        let (Head { splits, ids, mut items, indexes, aside, arrays }, mut values) =
             postcard::take_from_bytes(block).map_err(Error::run)?;
         let files = Mutex::new(HashMap::new());
         let open = |place: &Place| {
@@ -157,6 +169,9 @@ impl Frame {
             let file = files.entry(place.path().to_owned()).or_insert_with(|| depot.open(place.path()));
             file.as_ref().map(|file| place.within(file)).map_err(Clone::clone)
         };
+        for (number, place) in indexes {
+            items[number] = Item::Video(open(&place)?.contents()?.into());
+        }
         let arrays = arrays.iter().map(|array| typed::unpack(array)).collect::<Result<Vec<_>>>()?;
         let codec = taken_back(&aside, &travel::unpack(&items, &open, &depot.settings)?, &arrays)?;
         let split = |(path, name, part, input, weight): Origin| Split { path: path.into(), name, part, input, weight };

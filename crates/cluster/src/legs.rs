@@ -18,6 +18,18 @@ impl Leg {
     }
 }
 
+/// What `as_any` gives for an ordered step whose work on each row can be done elsewhere. A worker builds that half of
+/// it, which ends a leg. The driver then runs the step on what comes back, and knows those rows from others.
+pub struct Halved {
+    pub is_costly: bool,
+}
+
+impl Halved {
+    pub fn of(step: &Step) -> Option<&Self> {
+        step.operator.as_any()?.downcast_ref()
+    }
+}
+
 pub fn steps_of<'a>(members: &'a [Flow], steps: &'a [Step]) -> impl Iterator<Item = &'a Step> + Clone {
     members.iter().flat_map(Flow::uses).map(|(place, _)| &steps[place])
 }
@@ -25,7 +37,8 @@ pub fn steps_of<'a>(members: &'a [Flow], steps: &'a [Step]) -> impl Iterator<Ite
 /// Whether it takes much longer over a row than sending that does.
 pub fn is_costly(step: &Step) -> bool {
     let traits = step.operator.traits();
-    traits.heavy || traits.concurrency.is_some() || traits.effects == Effects::PYTHON || step.demand.is_python
+    let is_python = traits.effects == Effects::PYTHON || step.demand.is_python;
+    traits.heavy || traits.concurrency.is_some() || is_python || Halved::of(step).is_some_and(|it| it.is_costly)
 }
 
 fn can_spread(step: &Step) -> bool {
@@ -70,6 +83,10 @@ pub fn legs(flow: &Flow, steps: &[Step], shares_state: bool) -> Vec<Leg> {
         is_free[at] = !stays[at] && !is_bound && steps_of(&members[at..=at], steps).all(can_spread);
     }
 
+    let is_halved = |at: usize| match members.get(at) {
+        Some(&Flow::Step(step)) => !stays[at] && Halved::of(&steps[step]).is_some(),
+        _ => false,
+    };
     let (mut legs, mut own, mut at) = (Vec::new(), Vec::new(), 0);
     while at < members.len() {
         let costs = |at: usize| steps_of(&members[at..=at], steps).any(is_costly);
@@ -80,8 +97,9 @@ pub fn legs(flow: &Flow, steps: &[Step], shares_state: bool) -> Vec<Leg> {
             Flow::Step(step) if !stays[at] && steps[step].operator.keyed().is_some() => {
                 Some(Leg::Shuffled(step, members[at..end_of(at + 1, &|at| !costs(at))].to_vec()))
             }
-            _ if is_free[at] => {
-                let run = at..end_of(at, &|_| true);
+            _ if is_free[at] || is_halved(at) => {
+                let end = end_of(at, &|_| true);
+                let run = at..end + usize::from(is_halved(end));
                 (legs.is_empty() || run.clone().any(costs)).then(|| Leg::Spread(members[run].to_vec()))
             }
             _ => None,
@@ -90,6 +108,7 @@ pub fn legs(flow: &Flow, steps: &[Step], shares_state: bool) -> Vec<Leg> {
             Some(leg) => {
                 at += leg.members().len();
                 legs.extend([Leg::Driver(std::mem::take(&mut own)), leg]);
+                own.extend(is_halved(at - 1).then(|| members[at - 1].clone()));
             }
             None => (_, at) = (own.push(members[at].clone()), at + 1),
         }

@@ -21,6 +21,7 @@ mod worker;
 
 pub use depot::Depot;
 pub use driver::{Cluster, PARTS};
-pub use legs::{Leg, is_costly, legs, steps_of};
+pub use frame::Frame;
+pub use legs::{Halved, Leg, is_costly, legs, steps_of};
 pub use stage::Assignment;
 pub use worker::Worker;

@@ -17,7 +17,7 @@ use crate::depot::{Span, of_run};
 use crate::frame::Frame;
 use crate::part::{Rejected, Rows, Spans, Trailer, file_of};
 use crate::stage::{Duty, Token, signature};
-use crate::{Assignment, Depot};
+use crate::{Assignment, Depot, Halved};
 
 /// How soon a worker notices that the driver has given up.
 const LOOK_EVERY: Duration = Duration::from_secs(3);
@@ -186,7 +186,11 @@ impl Runner {
             on_progress: &heed_driver,
             safeguards: Safeguards { watch: Some(&self.watch), past: self.past.clone(), ..Safeguards::default() },
         };
-        let (counts, result) = job.run_part(&[Phase::Open, Phase::Stream][usize::from(was_open)..]);
+        let (mut counts, result) = job.run_part(&[Phase::Open, Phase::Stream][usize::from(was_open)..]);
+        // The driver's half counts the rows that reach it.
+        for (_, step) in counts.steps.iter_mut().filter(|(place, _)| Halved::of(&self.steps[**place]).is_some()) {
+            step.rows_in -= std::mem::take(&mut step.rows_out);
+        }
         // FFmpeg and Python may have passed an outage off as the fault of rows.
         self.depot.settings.store.outage().and(result).map(|()| counts)
     }

@@ -188,6 +188,15 @@ impl Video {
         self.index.fingerprint
     }
 
+    /// A hash of the coded pictures behind `frames`, which neither the container nor the sound changes. It has 32 bits
+    /// from each packet.
+    pub fn coded_hash(&self, frames: &Range<usize>) -> u128 {
+        let (index, start) = (&self.index, self.index.seek_point(frames.start));
+        let last = index.packet_of[frames.clone()].iter().max().map_or(start.packet, |&last| last as usize);
+        let packets: Vec<_> = index.packets[start.packet..=last.max(start.packet)].iter().map(|it| it.hash).collect();
+        key_of(&(packets, frames.start - start.frame, frames.len()))
+    }
+
     /// The reader that reaches `frame` soonest; with no frame, one for copying packets.
     pub(crate) fn take_reader(&self, frame: Option<usize>) -> Result<Reader> {
         let mut idle = self.idle.lock();

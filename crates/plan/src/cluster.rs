@@ -68,6 +68,7 @@ impl Plan {
                 .hint("give the flow a `limit`, or leave out `executor_type`"));
         }
         let own = legs.iter().step_by(2).flat_map(|leg| tamis_cluster::steps_of(leg.members(), &self.steps));
+        let own = own.filter(|step| tamis_cluster::Halved::of(step).is_none());
         for step in own.filter(|step| !step.name.is_empty() && tamis_cluster::is_costly(step)) {
             notify(&format!("warning: `{}` runs on the driver, as it must see the rows in order", step.name));
         }

@@ -11,7 +11,8 @@ mod packets;
 mod sort;
 mod store;
 
-pub use store::Codec;
+pub use packets::try_retain;
+pub use store::{Budget, Codec, Cursor, SortKey, Sorted, Sorter, Table, Tape, hash};
 use tamis_core::Registry;
 
 pub fn register(registry: &mut Registry) {

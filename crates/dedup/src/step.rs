@@ -1,6 +1,7 @@
 //! What all de-duplicators share: signing rows in parallel or on a cluster's workers, and deciding in input order.
 
 use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -9,7 +10,6 @@ use tamis_cluster::Halved;
 use tamis_core::{
     Build, Context, Error, Flush, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Value,
 };
-use tamis_engine::guarded;
 use tamis_spill::{Table, hash, try_retain};
 use tamis_text::words::ChineseWatch;
 
@@ -37,15 +37,15 @@ impl Signature {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cost {
-    /// Less than sending the row to another machine.
-    Slight,
-    Hashing,
-    Decoding,
+pub enum Subject {
+    /// Hashing it costs less than sending it to another machine.
+    Text,
+    Shingles,
+    Media,
 }
 
 pub trait Signer: Send + Sync + 'static {
-    const COST: Cost;
+    const SUBJECT: Subject;
 
     fn sign(&self, row: &mut Row, cx: &Context) -> Result<Signature>;
 
@@ -56,7 +56,8 @@ pub trait Signer: Send + Sync + 'static {
 }
 
 pub fn deduplicator<S: Signer>(signer: S, build: &mut Build) -> Box<dyn Operator> {
-    let signing = Signing { signer, halved: Halved { is_costly: S::COST != Cost::Slight } };
+    let text_key = (S::SUBJECT != Subject::Media).then(|| build.settings.text_key.clone());
+    let signing = Signing { signer, text_key, halved: Halved { is_costly: S::SUBJECT != Subject::Text } };
     if build.host.worker.is_some() {
         return Box::new(signing);
     }
@@ -67,10 +68,17 @@ pub fn deduplicator<S: Signer>(signer: S, build: &mut Build) -> Box<dyn Operator
 /// The half that a cluster's workers run.
 struct Signing<S> {
     signer: S,
+    text_key: Option<String>,
     halved: Halved,
 }
 
 impl<S: Signer> Signing<S> {
+    /// The reason to drop a row whose text is null, as every step on text does.
+    fn lacks_text(&self, row: &Row) -> Option<String> {
+        let key = self.text_key.as_ref()?;
+        row.value.field(key)?.is_null().then(|| format!("`{key}` is null"))
+    }
+
     /// The signature that a worker has sent with the row, or else a new one.
     fn signature(&self, row: &mut Row, cx: &Context) -> Result<Signature> {
         if let Value::Tuple(parts) = &row.value
@@ -81,13 +89,18 @@ impl<S: Signer> Signing<S> {
             return postcard::from_bytes(signature).map_err(Error::row);
         }
         cx.check_stop()?;
-        guarded(Error::row, || self.signer.sign(row, cx))
+        // A panic in `prepare` would stop the run.
+        catch_unwind(AssertUnwindSafe(|| self.signer.sign(row, cx))).unwrap_or_else(|panic| {
+            Err(panic
+                .downcast()
+                .map_or_else(|_| Error::row("internal error: panic").hint("please report it"), |it| *it))
+        })
     }
 }
 
 impl<S: Signer> Operator for Signing<S> {
     fn traits(&self) -> Traits {
-        Traits { heavy: S::COST == Cost::Decoding, ..Traits::default() }
+        Traits { heavy: S::SUBJECT == Subject::Media, ..Traits::default() }
     }
 
     fn as_any(&self) -> Option<&dyn Any> {
@@ -95,6 +108,9 @@ impl<S: Signer> Operator for Signing<S> {
     }
 
     fn process(&self, row: &mut Row, cx: &Context) -> Result<Outcome> {
+        if let Some(reason) = self.lacks_text(row) {
+            return Ok(Outcome::Drop(reason.into()));
+        }
         let signature = postcard::to_stdvec(&self.signer.sign(row, cx)?).map_err(Error::run)?;
         let signature = Value::Bytes(Arc::new(signature.into()));
         Ok(Outcome::Become(Value::tuple(vec![SIGNED.into(), signature, row.value.clone()])))
@@ -180,6 +196,7 @@ impl<S: Signer> Operator for Deciding<S> {
 
 impl<S: Signer> Ordered for Deciding<S> {
     fn prepare<'a>(&'a self, mut rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>> {
+        rows.retain(|row| self.signing.lacks_text(row).inspect(|reason| rejects.drop(row, reason)).is_none());
         let mut signatures = Vec::with_capacity(rows.len());
         try_retain(&mut rows, |row| match self.signing.signature(row, cx) {
             Ok(signature) => {

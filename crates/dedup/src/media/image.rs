@@ -7,7 +7,7 @@ use tamis_ops::image;
 
 use super::perceptual::Method;
 use super::{TextOptions, signature};
-use crate::step::{Cost, Signature, Signer, deduplicator};
+use crate::step::{Signature, Signer, Subject, deduplicator};
 use crate::text::exact::TextHash;
 
 /// Keeps the first of the rows whose images have the same perceptual hashes.
@@ -37,7 +37,7 @@ struct Hasher {
 }
 
 impl Signer for Hasher {
-    const COST: Cost = Cost::Decoding;
+    const SUBJECT: Subject = Subject::Media;
 
     fn sign(&self, row: &mut Row, cx: &Context) -> Result<Signature> {
         let hashes = image::each(row, &self.settings, cx, |still| {

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::perceptual::{SIDE, bits, frequencies, grey};
 use crate::groups::Likeness;
 use crate::held::array;
-use crate::step::{Cost, Signature, Signer, deduplicator};
+use crate::step::{Signature, Signer, Subject, deduplicator};
 
 /// The times at which a clip is looked at.
 const MOMENTS: usize = 8;
@@ -154,7 +154,7 @@ impl Looker {
 }
 
 impl Signer for Looker {
-    const COST: Cost = Cost::Decoding;
+    const SUBJECT: Subject = Subject::Media;
 
     fn sign(&self, row: &mut Row, cx: &Context) -> Result<Signature> {
         let clips = column::clips(row, &self.settings, cx)?;

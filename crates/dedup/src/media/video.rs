@@ -11,7 +11,7 @@ use tamis_ops::video::frame_source::FrameSet;
 use tamis_ops::video::sampling::Wishes;
 
 use super::{TextOptions, signature};
-use crate::step::{Cost, Signature, Signer, deduplicator};
+use crate::step::{Signature, Signer, Subject, deduplicator};
 use crate::text::exact::TextHash;
 
 /// With fewer, the hashes of the packets have too few bits to tell millions of videos apart.
@@ -52,7 +52,7 @@ fn hash(clip: &Arc<Clip>, cx: &Context) -> Result<u128> {
 }
 
 impl Signer for Hasher {
-    const COST: Cost = Cost::Decoding;
+    const SUBJECT: Subject = Subject::Media;
 
     fn sign(&self, row: &mut Row, cx: &Context) -> Result<Signature> {
         let clips = column::clips(row, &self.settings, cx)?;

@@ -8,7 +8,7 @@ use unicode_general_category::{GeneralCategory, get_general_category};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{lowered, with_text};
-use crate::step::{Cost, Signature, Signer, deduplicator};
+use crate::step::{Signature, Signer, Subject, deduplicator};
 
 /// Keeps the first row with each text.
 ///
@@ -58,7 +58,7 @@ impl TextHash {
 }
 
 impl Signer for TextHash {
-    const COST: Cost = Cost::Slight;
+    const SUBJECT: Subject = Subject::Text;
 
     fn sign(&self, row: &mut Row, _: &Context) -> Result<Signature> {
         self.of(row).map(Some).map(Signature::exact)

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::shingles::{Shingler, Shingling, Tokenization};
 use crate::groups::Likeness;
-use crate::step::{Cost, Signature, Signer, deduplicator};
+use crate::step::{Signature, Signer, Subject, deduplicator};
 
 const MOST_PERMUTATIONS: usize = 1 << 14;
 /// The permutations whose minima stay in registers together.
@@ -146,7 +146,7 @@ impl Hasher {
 }
 
 impl Signer for Hasher {
-    const COST: Cost = Cost::Hashing;
+    const SUBJECT: Subject = Subject::Shingles;
 
     fn sign(&self, row: &mut Row, _: &Context) -> Result<Signature> {
         let (mut minima, mut hashes) = (vec![[u32::MAX; LANES]; self.factors.len()], Vec::with_capacity(BATCH));

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::shingles::{Shingler, Shingling};
 use crate::groups::Likeness;
 use crate::held::array;
-use crate::step::{Cost, Signature, Signer, deduplicator};
+use crate::step::{Signature, Signer, Subject, deduplicator};
 
 /// Beyond this, unrelated texts match, and keys are too short to spare any comparison.
 const FURTHEST: u32 = 16;
@@ -80,7 +80,7 @@ impl Votes {
 }
 
 impl Signer for Hasher {
-    const COST: Cost = Cost::Hashing;
+    const SUBJECT: Subject = Subject::Shingles;
 
     fn sign(&self, row: &mut Row, _: &Context) -> Result<Signature> {
         let mut votes = Votes { counts: [0; 64], recent: [0; 8], hashes: 0 };

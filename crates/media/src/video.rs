@@ -53,6 +53,8 @@ mod codec_name {
     }
 
     pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<super::Id, D::Error> {
+        // An index may come from another process before this one has opened any video.
+        crate::ffmpeg::init().map_err(D::Error::custom)?;
         let name = std::ffi::CString::new(String::deserialize(from)?).map_err(D::Error::custom)?;
         // SAFETY: the name is a C string, and descriptors are static.
         let found = unsafe { super::ffi::avcodec_descriptor_get_by_name(name.as_ptr()).as_ref() };

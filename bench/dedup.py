@@ -41,7 +41,7 @@ def run(command: Command, source: Path, step: dict[str, Any], scratch: Path) -> 
 
 def past_start_up(command: Command, source: Path, step: dict[str, Any], scratch: Path) -> tuple[float, Usage, int]:
     with source.open("rb") as lines:
-        (scratch / "few.jsonl").write_bytes(b"".join(islice(lines, START_UP_ROWS)))
+        (scratch / "few.jsonl").write_bytes(b"".join(islice(lines, 0, START_UP_ROWS * 1000, 1000)))
     start_up, _ = run(command, scratch / "few.jsonl", step, scratch)
     usage, kept = run(command, source, step, scratch)
     return usage.wall_s - start_up.wall_s, usage, kept
@@ -78,7 +78,7 @@ def main() -> int:
     os.environ.update(DO_NOT_TRACK="1", HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
     # Data-Juicer would install what it misses.
     os.environ.update(PIP_NO_INDEX="1", UV_OFFLINE="1")
-    method = f"{describe_machine()}. Wall time less that on {START_UP_ROWS} rows; Tamis's is the median of three."
+    method = f"{describe_machine()}. Wall time less that on a few rows; Tamis's is the median of three."
     with tempfile.TemporaryDirectory() as scratch:
         try:
             found = [row for job in arguments.only or ["minhash"] for row in rows(arguments, job, Path(scratch))]

@@ -135,6 +135,9 @@ def footage(tmp_path_factory):
     videos.write_video(folder / "e_other.mp4", scene(2, 50))
     videos.write_video(folder / "f_red.mp4", scene(1, 50, tint=(55, -25, 0)))
     videos.write_video(folder / "g_still.mp4", scene(1, 50, speed=0))
+    visited = scene(1, 50, speed=0)
+    visited[10:, 4:18, 6:20] //= 2
+    videos.write_video(folder / "g_visited.mp4", visited)
     videos.write_video(folder / "h_frame.mp4", scene(3, 1))
     shutil.copy(folder / "h_frame.mp4", folder / "i_frame.mp4")
     (folder / "j_broken.mp4").write_bytes(first.read_bytes()[:900])
@@ -145,7 +148,7 @@ def test_videos_with_the_same_packets_or_the_same_look(run, footage):
     same = {"b_copy.mp4": "a.mp4", "c_silent.mkv": "a.mp4", "i_frame.mp4": "h_frame.mp4"}
     for name, expected in [("video_deduplicator", same), ("video_near_deduplicator", same | {"d_small.avi": "a.mp4"})]:
         ran = run(name, dataset_path=footage, allow_failed=1)
-        assert duplicates(ran) == expected and len(ran.rows) == 9 - len(expected) and ran.summary["failed"] == 1
+        assert duplicates(ran) == expected and len(ran.rows) == 10 - len(expected) and ran.summary["failed"] == 1
 
 
 def test_shared_scenes_are_found_and_the_kept_clips_are_written(run, folder):

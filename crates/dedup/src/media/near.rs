@@ -33,7 +33,9 @@ const KEY_BITS: usize = 24;
 /// A term of the cosine transform below this is noise.
 const FAINT: f64 = 100.0;
 /// The variance of grey levels that encoding alone may leave.
-const NOISE: f64 = 4.0;
+const NOISE: f32 = 8.0;
+/// The side of the squares in which thumbnails are compared.
+const BLOCK: usize = 8;
 /// By how much a wrong colour matrix or range may move a mean.
 const COLOUR_SLACK: u8 = 32;
 /// Lengths may differ by this many seconds, or by this share.
@@ -53,7 +55,7 @@ pub struct NearVideos {
 
 impl Default for NearVideos {
     fn default() -> Self {
-        Self { min_similarity: 0.97 }
+        Self { min_similarity: 0.95 }
     }
 }
 
@@ -119,17 +121,29 @@ fn moments(clip: &[u8]) -> &[[[u8; THUMBNAIL]; NEIGHBOURS]] {
     clip[size_of::<f64>()..].as_chunks().0.as_chunks().0
 }
 
-/// One less the variance of the difference over that of both pictures. Brightness counts only through the colours.
+/// One less the squared difference, in the block where that is largest, over the variance of both pictures. So a thing
+/// that moves before a fixed camera counts for more than its share of the picture. Brightness counts only in the colours.
 fn similarity(one: &[u8; THUMBNAIL], other: &[u8; THUMBNAIL]) -> f64 {
     if one[PIXELS..].iter().zip(&other[PIXELS..]).any(|(one, other)| one.abs_diff(*other) > COLOUR_SLACK) {
         return 0.0;
     }
-    let mean = |term: fn(u32, u32) -> u32| {
-        let terms = one[..PIXELS].iter().zip(other).map(|(&one, &other)| term(one.into(), other.into()));
-        f64::from(terms.sum::<u32>()) / PIXELS as f64
+    let centred = |thumbnail: &[u8; THUMBNAIL]| -> [f32; PIXELS] {
+        let mean = thumbnail[..PIXELS].iter().map(|&it| u32::from(it)).sum::<u32>() as f32 / PIXELS as f32;
+        std::array::from_fn(|at| f32::from(thumbnail[at]) - mean)
     };
-    let (a, b) = (mean(|a, _| a), mean(|_, b| b));
-    (2.0 * (mean(|a, b| a * b) - a * b) + NOISE) / (mean(|a, b| a * a + b * b) - a * a - b * b + NOISE)
+    let (one, other, mut variance, mut worst) = (centred(one), centred(other), NOISE, 0.0_f32);
+    for (one, other) in one.chunks(SIDE * BLOCK).zip(other.chunks(SIDE * BLOCK)) {
+        let (mut squares, mut differences) = ([0.0; SIDE], [0.0; SIDE]);
+        for (one, other) in one.as_chunks::<SIDE>().0.iter().zip(other.as_chunks::<SIDE>().0) {
+            for column in 0..SIDE {
+                squares[column] += one[column] * one[column] + other[column] * other[column];
+                differences[column] += (one[column] - other[column]) * (one[column] - other[column]);
+            }
+        }
+        variance += squares.iter().sum::<f32>() / PIXELS as f32;
+        worst = differences.chunks(BLOCK).map(|block| block.iter().sum()).fold(worst, f32::max);
+    }
+    (1.0 - worst / (BLOCK * BLOCK) as f32 / variance).into()
 }
 
 impl Looker {

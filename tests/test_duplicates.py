@@ -74,7 +74,7 @@ def test_simhash_finds_the_groups_that_all_pairs_give(run, table, distance):
 def test_chinese_is_divided_into_words_or_refused(run, table):
     chance = random.Random(1)
     one, other = ("".join(documents.words(chance, 150, documents.CHINESE)) for _ in range(2))
-    table(*documents.rows([one, other, f"{one[:100]}，忽然{one[100:]}", "你好", "再见"]))
+    table(*documents.rows([one, other, f"{one[:100]}。忽然{one[100:]}", "你好", "再见"]))
     assert lines(run((MINHASH, {"lang": "zh"}))) == lines(run((MINHASH, {"tokenization": "character"}))) == {2: 0}
     assert "`lang: zh`" in run(SIMHASH, status=1).stderr
 

@@ -39,7 +39,7 @@ def compare(run, table):
 
 
 def test_exact_texts_and_selectors(compare):
-    chance, letters = random.Random(1), "aAΣσςİß1٣² \t\n\x1c\x85\xa0\u200b.。_猫"
+    chance, letters = random.Random(1), "aAΣ\u03c3ςİß1٣² \t\n\x1c\x85\xa0\u200b.。_猫"
     rows = documents.rows("".join(chance.choices(letters, k=chance.randrange(4))) for _ in range(3000))
     for row in rows:
         scores = [chance.randrange(9) for _ in range(chance.randrange(3))]

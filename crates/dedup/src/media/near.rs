@@ -122,7 +122,7 @@ fn moments(clip: &[u8]) -> &[[[u8; THUMBNAIL]; NEIGHBOURS]] {
 }
 
 /// One less the squared difference, in the block where that is largest, over the variance of both pictures. So a thing
-/// that moves before a fixed camera counts for more than its share of the picture. Brightness counts only in the colours.
+/// that moves before a fixed camera counts for more than its share of the picture. Brightness counts only as colour.
 fn similarity(one: &[u8; THUMBNAIL], other: &[u8; THUMBNAIL]) -> f64 {
     if one[PIXELS..].iter().zip(&other[PIXELS..]).any(|(one, other)| one.abs_diff(*other) > COLOUR_SLACK) {
         return 0.0;

@@ -33,7 +33,7 @@ impl Default for Top {
 
 /// Keeps the rows between two ranks, counted from the smallest value of a field. They come out largest first.
 ///
-/// It needs a lower and an upper bound. Of a percentile and a rank, the tighter holds. Rows without a value rank lowest.
+/// It needs a bound on each side. Of a percentile and a rank, the tighter holds. Rows without a value rank lowest.
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Between {

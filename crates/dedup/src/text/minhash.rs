@@ -20,8 +20,8 @@ const RECALL: f64 = 0.9;
 
 /// Keeps the first row of each group of texts that share most of their shingles.
 ///
-/// Texts with a band of their MinHashes in common are duplicates if the whole hashes put their Jaccard similarity at the
-/// threshold or above. Rows go on when the input ends. The reject of a duplicate names the row that was kept.
+/// Texts with a band of their MinHashes in common are duplicates if the whole hashes put their Jaccard similarity at
+/// the threshold or above. Rows go on when the input ends. The reject of a duplicate names the row that was kept.
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct MinHash {

@@ -53,6 +53,8 @@ mod codec_name {
     }
 
     pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<super::Id, D::Error> {
+        // An index may come from another process before this one has opened any video.
+        crate::ffmpeg::init().map_err(D::Error::custom)?;
         let name = std::ffi::CString::new(String::deserialize(from)?).map_err(D::Error::custom)?;
         // SAFETY: the name is a C string, and descriptors are static.
         let found = unsafe { super::ffi::avcodec_descriptor_get_by_name(name.as_ptr()).as_ref() };
@@ -186,6 +188,15 @@ impl Video {
     /// A hash of all that a clip of it is made from.
     pub fn fingerprint(&self) -> u64 {
         self.index.fingerprint
+    }
+
+    /// A hash of the coded pictures behind `frames`, which neither the container nor the sound changes. It has 32 bits
+    /// from each packet.
+    pub fn coded_hash(&self, frames: &Range<usize>) -> u128 {
+        let (index, start) = (&self.index, self.index.seek_point(frames.start));
+        let last = index.packet_of[frames.clone()].iter().max().map_or(start.packet, |&last| last as usize);
+        let packets: Vec<_> = index.packets[start.packet..=last.max(start.packet)].iter().map(|it| it.hash).collect();
+        key_of(&(packets, frames.start - start.frame, frames.len()))
     }
 
     /// The reader that reaches `frame` soonest; with no frame, one for copying packets.

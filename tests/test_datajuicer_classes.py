@@ -63,13 +63,13 @@ def test_every_native_mapper_and_filter_has_a_class(tamis):
     assert len(names) >= 12
     for name in names:
         cls = OPERATORS.modules[name]
-        assert cls.__name__.lower() == name.replace("_", "")
+        assert cls.__name__.lower() == name.replace("flagged_words", "flagged_word").replace("_", "")
         assert getattr(datajuicer, cls.__name__) is cls is pickle.loads(pickle.dumps(cls))
         assert getattr(sys.modules[f"{cls.__module__}.{name}"], cls.__name__) is cls
         assert issubclass(cls, Filter if name.endswith("filter") else Mapper)
         assert cls.__doc__ and "video_key" in inspect.signature(cls).parameters
     with pytest.raises(ImportError, match="import it from `data_juicer`"):
-        from tamis.datajuicer.ops.filter import TextLengthFilter  # noqa: F401
+        from tamis.datajuicer.ops.filter import PerplexityFilter  # noqa: F401
 
 
 def test_constructors_take_positions_and_refuse_mistakes():

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import conftest
 import pytest
+import texts
 import videos
 from tamis.datajuicer import OPERATORS, Fields, HashKeys, NestedDataset, load_ops
 from tamis.datajuicer.utils import constant
@@ -37,6 +38,20 @@ NATIVE_STEPS = [
 ]
 
 
+# Data-Juicer's own operators, in place of the native ones of their names.
+THEIRS = """
+import data_juicer.ops
+from data_juicer.ops.base_op import OPERATORS
+
+for name in {names}:
+    OPERATORS.register_module(name)(type("Theirs", (OPERATORS.get(name),), {{"__module__": __name__}}))
+"""
+MIXED = [{"id": place, "text": text} for place, text in enumerate(texts.mixed(seed=1, count=400))]
+MAPPERS = ["clean_copyright", "clean_email", "clean_links", "punctuation_normalization", "whitespace_normalization"]
+PATTERN = {"pattern": r"r'(?<=\w)@(\w+)'", "repl": r"<\1>"}
+OUTSIDE = {"reversed_range": True, "min_closed_interval": False}
+
+
 @pytest.fixture(autouse=True)
 def command(monkeypatch):
     monkeypatch.setattr(conftest, "TAMIS", [PYTHON, "-m", "tamis"])
@@ -49,18 +64,71 @@ def video_rows(tmp_path_factory):
     return [{"text": "<__dj__video> a", "videos": [path]} for path in paths]
 
 
+@pytest.fixture
+def theirs(tmp_path):
+    def write(*names):
+        (tmp_path / "theirs.py").write_text(THEIRS.format(names=names))
+        return "theirs.py"
+
+    return write
+
+
 @pytest.fixture(scope="module")
-def oracle(video_rows):
-    cases = json.dumps([(ROWS, TEXT_STEPS), (video_rows, NATIVE_STEPS)])
+def text_recipes(tmp_path_factory):
+    """Each filter drops some rows. The first recipe drops none, so that every statistic of every row is compared."""
+    lists = texts.write_lists(tmp_path_factory.mktemp("lists"))
+    groups = {"use_words_aug": True, "words_aug_group_sizes": [2, 3], "words_aug_join_char": " "}
+    filters = {
+        "alphanumeric": ({}, "ratio", 0.3, 0.7),
+        "average_line_length": ({}, "len", 3, 300),
+        "character_repetition": ({"rep_len": 3}, "ratio", 0, 0.3),
+        "flagged_words": ({"flagged_words_dir": lists, "lang": "all", **groups}, "ratio", 0, 0.1),
+        "maximum_line_length": ({}, "len", 10, 400),
+        "special_characters": ({}, "ratio", 0.2, 0.5),
+        "stopwords": ({"stopwords_dir": lists}, "ratio", 0.05, 1),
+        "text_length": ({}, "len", 20, 900),
+        "word_repetition": ({"rep_len": 2}, "ratio", 0, 0.5),
+        "words_num": ({}, "num", 5, 100),
+    }.items()
+    measures = [(f"{name}_filter", own | {f"min_{it}": 0, f"max_{it}": 10**9}) for name, (own, it, *_) in filters]
+    drops = [(f"{name}_filter", own | {f"min_{it}": low, f"max_{it}": high}) for name, (own, it, low, high) in filters]
+    mappers = [(f"{name}_mapper", {}) for name in MAPPERS]
+    others = [("clean_links_mapper", PATTERN), ("words_num_filter", {"min_num": 5, "max_num": 20, **OUTSIDE})]
+    return [measures, mappers + drops, others, *([mapper] for mapper in mappers)]
+
+
+@pytest.fixture(scope="module")
+def oracle(video_rows, text_recipes):
+    cases = json.dumps([(ROWS, TEXT_STEPS), (video_rows, NATIVE_STEPS), *((MIXED, it) for it in text_recipes)])
     script = Path(__file__).with_name("juicer_oracle.py")
     return json.loads(
         subprocess.run([PYTHON, script], input=cases, stdout=subprocess.PIPE, text=True, check=True).stdout
     )
 
 
-def test_text_operators_run_between_native_ones(run, table, oracle):
+def test_native_text_operators_give_data_juicers_rows_and_statistics(run, table, oracle, text_recipes):
+    table(*MIXED)
+    for steps, expected in zip(text_recipes, oracle["results"][2:], strict=True):
+        assert len(expected) > 50 and run(*steps).rows == expected
+
+
+def test_what_needs_data_juicers_model_is_left_to_it(run, table):
+    table(*ROWS)
+    stderr = run(("words_num_filter", {"tokenization": True, "min_nun": 1}), status=2).stderr
+    assert "did you mean `min_num`" in stderr and "`tamis ops" not in stderr
+
+
+def test_the_docs_list_what_is_native():
+    page = Path(__file__).parent.parent / "docs/datajuicer.md"
+    table = subprocess.run([PYTHON, "-m", "tamis._juicer.table"], capture_output=True, text=True, check=True).stdout
+    assert "`text_length_filter`" in table
+    assert table in page.read_text(), "run `python -m tamis._juicer.table docs/datajuicer.md`"
+
+
+def test_text_operators_run_between_native_ones(run, table, oracle, theirs):
     table(*ROWS, {"id": 9, "text": 5})
-    ran = run(("AddFields", {"first": 1}), *TEXT_STEPS, ("AddFields", {"last": 2}), status=3)
+    keys = {"custom_operator_paths": theirs(*(name for name, _ in TEXT_STEPS[:-1]))}
+    ran = run(("AddFields", {"first": 1}), *TEXT_STEPS, ("AddFields", {"last": 2}), status=3, **keys)
     expected = [{key: row[key] for key in row if key != HashKeys.hash} for row in oracle["results"][0]]
     assert len(expected) == 3 and ran.rows == [row | {"first": 1, "last": 2} for row in expected]
     assert sorted((reject["operator"], reject["status"]) for reject in ran.rejects) == [
@@ -72,11 +140,11 @@ def test_text_operators_run_between_native_ones(run, table, oracle):
     assert "INFO" not in ran.stderr and "%|" not in ran.stderr
 
 
-def test_numbers_may_be_text_and_a_repeated_filter_measures_again(run, table):
+def test_numbers_may_be_text_and_a_repeated_filter_measures_again(run, table, theirs):
     table({"text": "ab a@b.org"}, {"text": "!!!"})
     ratio = ("alphanumeric_filter", {"min_ratio": "1e-3", "tokenization": "false", "reversed_range": "no"})
     field = ("specified_numeric_field_filter", {"field_key": "__dj__stats__.alnum_ratio", "min_value": "0.6"})
-    ran = run(ratio, field, "clean_email_mapper", ratio, field, np=1)
+    ran = run(ratio, field, "clean_email_mapper", ratio, field, np=1, custom_operator_paths=theirs(ratio[0]))
     assert [row[Fields.stats] for row in ran.rows] == [{"alnum_ratio": 2 / 3, "__dj__stats__.alnum_ratio": 2 / 3}]
 
 
@@ -86,6 +154,9 @@ def test_video_operators_run_between_native_ones(run, folder, tmp_path):
     (tmp_path / "mine.py").write_text(
         "from data_juicer.ops.base_op import OPERATORS, Filter\n"
         "from data_juicer.ops.filter import VideoAspectRatioFilter\n"
+        "from data_juicer.ops.mapper import VideoResizeResolutionMapper\n"
+        "@OPERATORS.register_module('video_resize_resolution_mapper')\n"
+        "class Small(VideoResizeResolutionMapper): ...\n"
         "@OPERATORS.register_module('video_nsfw_filter')\n"
         "class Wide(VideoAspectRatioFilter): ...\n"
     )
@@ -99,10 +170,11 @@ def test_video_operators_run_between_native_ones(run, folder, tmp_path):
     assert sorted(os.listdir(folder)) == ["square.mp4", "wide.mp4"]
 
 
-def test_a_path_in_a_csv_cell_stays_one_path(run, folder, tmp_path):
+def test_a_path_in_a_csv_cell_stays_one_path(run, folder, tmp_path, theirs):
     videos.make_video(tmp_path / "a.mp4", (10,))
     (folder / "rows.csv").write_text("videos,text\n../a.mp4,a\n,none\ngone.mp4,b\n")
-    ran = run(("video_resize_resolution_mapper", {"max_width": 96}), np=1, status=3)
+    name = "video_resize_resolution_mapper"
+    ran = run((name, {"max_width": 96}), np=1, status=3, custom_operator_paths=theirs(name))
     assert videos.shown(ran.rows[0]["videos"]).shape[2] == 96
     assert [row["text"] for row in ran.rows] == ["a", "none"] and "gone.mp4" in ran.rejects[0]["reason"]
 
@@ -118,12 +190,12 @@ def test_mistakes_are_found_and_nothing_is_installed(run, table, tmp_path):
         "        subprocess.run([sys.executable, '-m', 'pip', 'install', '--no-index', 'absent'])\n"
     )
     expected = {
-        "text_lenght_filter": ({}, "did you mean `text_length_filter`?"),
-        "text_length_filter": ({"min_length": 1}, "did you mean `min_len`?"),
-        "words_num_filter": ({"min_num": "few"}, "`min_num` takes a whole number"),
-        "video_aspect_ratio_filter": ({"any_or_all": "some"}, "Keep strategy [some] is not supported"),
-        "ray_document_deduplicator": ({}, "runs only on Ray"),
-        "audio_duration_filter": ({}, "needs the package `resampy`"),
+        "sufix_filter": ({}, "did you mean `suffix_filter`?"),
+        "remove_long_words_mapper": ({"min_length": 1}, "did you mean `min_len`?"),
+        "remove_table_text_mapper": ({"min_col": "few"}, "`min_col` takes a whole number"),
+        "audio_nmf_snr_filter": ({"any_or_all": "some"}, "Keep strategy [some] is not supported"),
+        "ray_repartition_pipeline": ({}, "runs only on Ray"),
+        "chinese_convert_mapper": ({}, "needs the package `opencc`"),
         "eager_mapper": ({}, "Tamis installs nothing"),
     }
     steps = [(name, params) for name, (params, _) in expected.items()]

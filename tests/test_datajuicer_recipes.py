@@ -281,7 +281,7 @@ def test_check_shows_what_is_not_native(custom, table, tamis):
         ("unmarked_mapper", "`_batched_op = True`"),
         ("sufix_mapper", "did you mean `suffix_mapper`?"),
         ("video_duraton_filter", "did you mean `video_duration_filter`?"),
-        ("clean_email_mapper", "py-data-juicer"),
+        ("clean_ip_mapper", "py-data-juicer"),
     ],
 )
 def test_mistakes_in_a_step(custom, table, step, message):

@@ -67,8 +67,8 @@ def test_registered_operators_win_in_recipes_and_flows(run, table, flow):
 
 @pytest.mark.skipif(find_spec("data_juicer") is not None, reason="Data-Juicer is installed")
 def test_an_operator_of_data_juicers_says_what_to_install(run, flow):
-    assert "py-data-juicer" in run("text_length_filter", status=2).stderr
-    assert "py-data-juicer" in flow("Chain(text_length_filter(min_len=1))", status=2).stderr
+    assert "py-data-juicer" in run("perplexity_filter", status=2).stderr
+    assert "py-data-juicer" in flow("Chain(perplexity_filter(max_ppl=1))", status=2).stderr
     assert "py-data-juicer" not in run("video_duraton_filter", status=2).stderr
 
 

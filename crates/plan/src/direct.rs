@@ -52,7 +52,12 @@ impl Direct {
         let mut settings = checked.settings;
         layout.lock().row_per_clip = Some(false);
         let mut build = assembler.build(&settings, host, &mut shared);
-        REGISTRY.find(Family::Operator, name)?.configure(&plain(parameters), &mut build);
+        let (entry, given) = (REGISTRY.find(Family::Operator, name)?, plain(parameters));
+        if let Some(reason) = (entry.needs_juicer)(&given) {
+            return Err(Error::usage(format!("{reason}, so only Data-Juicer's own `{name}` gives this result"))
+                .hint("import it from `data_juicer`, or name it in a recipe"));
+        }
+        entry.configure(&given, &mut build);
         mistakes.append(&mut build.mistakes);
         let Some(step) = build.steps.pop().filter(|_| mistakes.is_empty()) else {
             let mistakes: Vec<_> = mistakes.iter().map(|mistake| mistake.error.to_string()).collect();
@@ -168,6 +173,11 @@ impl Operator for Call {
         let parts = self.direct.process(row.value.clone(), cx)?;
         self.results.lock()[row.id.ordinal as usize] = parts;
         Ok(Outcome::Keep)
+    }
+
+    /// A filter writes nothing, so closing it only has it object to its input as a whole.
+    fn close(&mut self, cx: &Context) -> Result<()> {
+        if self.traits().filter_rank.is_some() { self.direct.operator.write().close(cx) } else { Ok(()) }
     }
 }
 

@@ -22,7 +22,7 @@ pub fn is_han(c: char) -> bool {
 /// languages has the same words as without this. In any other piece, punctuation divides words and is left out.
 pub fn segment<'a>(piece: &'a str, mut word: impl FnMut(&'a str)) {
     if piece.is_ascii() || !piece.chars().any(is_han) {
-        return if piece.is_empty() { () } else { word(piece) };
+        return Some(piece).filter(|piece| !piece.is_empty()).into_iter().for_each(word);
     }
     for token in JIEBA.cut(piece, true) {
         if token.word.chars().any(char::is_alphanumeric) {

@@ -77,7 +77,7 @@ class Native(OP):
         share = os.environ.get("OMP_NUM_THREADS", "")
         threads = self.num_proc if self.num_proc and self.num_proc > 0 else int(share) if share.isdecimal() else 0
         options = {"np": threads or None, "video_special_token": SpecialTokens.video}
-        options["eoc_special_token"] = SpecialTokens.eoc
+        options |= {"image_special_token": SpecialTokens.image, "eoc_special_token": SpecialTokens.eoc}
         folder = os.path.abspath(os.environ.get("DJ_PRODUCED_DATA_DIR") or Fields.multimodal_data_output_dir)
         return self._native_name, parameters, options, os.path.join(folder, self._native_name)
 
@@ -91,7 +91,8 @@ class Native(OP):
     def _inputs(self, row: Row) -> Row:
         """The fields that it may read or remove. The others, which may be whole videos, are not copied."""
         named = (value for value in self._parameters().values() if isinstance(value, str))
-        keys = {self.text_key, self.video_key, Fields.stats, Fields.meta, MetaKeys.video_frames, *named}
+        media = (self.video_key, self.image_key, self.audio_key, MetaKeys.video_frames)
+        keys = {self.text_key, Fields.stats, Fields.meta, *media, *named}
         inputs = {key: _data(value) for key, value in row.items() if key in keys}
         if "video_key" not in vars(self):
             column = _frames.video_column(inputs.get(getattr(self, "frame_field", "")))
@@ -103,7 +104,7 @@ class Native(OP):
         changed = {
             key: value
             for key, value in made.items()
-            if key not in inputs or value not in (it := inputs[key], _in_full(it))
+            if key not in inputs or (value != inputs[key] and (key == self.text_key or value != _in_full(inputs[key])))
         }
         if self.video_key != OP.video_key and (field := getattr(self, "frame_field", None)) in changed:
             changed[field] = _frames.marked(changed[field], self.video_key)

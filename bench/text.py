@@ -72,7 +72,9 @@ def main() -> int:
     add("--peers-python", default=str(HERE.parent / ".venv-peers/bin/python"), metavar="PATH", help="it needs ftfy")
     arguments = parser.parse_args()
     OUTPUTS.mkdir(parents=True, exist_ok=True)
-    os.environ.update(DO_NOT_TRACK="1", HF_HUB_OFFLINE="1", RAY_USAGE_STATS_ENABLED="0", PIP_NO_INDEX="1", UV_OFFLINE="1")
+    os.environ.update(
+        DO_NOT_TRACK="1", HF_HUB_OFFLINE="1", RAY_USAGE_STATS_ENABLED="0", PIP_NO_INDEX="1", UV_OFFLINE="1"
+    )
     juicer = [Path(arguments.peers_python).with_name("dj-process"), "--config"]
     try:
         print(report([*arguments.tamis, "run"], juicer, arguments.corpus.absolute()).markdown())

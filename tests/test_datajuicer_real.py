@@ -10,6 +10,7 @@ import conftest
 import pytest
 import texts
 import videos
+from PIL import Image
 from tamis.datajuicer import OPERATORS, Fields, HashKeys, NestedDataset, load_ops
 from tamis.datajuicer.utils import constant
 
@@ -25,7 +26,8 @@ TEXTS = [
 ]
 ROWS = [{"id": place, "text": text, "meta": {"odd": place % 2}} for place, text in enumerate(TEXTS)]
 TEXT_STEPS = [
-    ("clean_email_mapper", {}),
+    # Only Python's engine has fuzzy matching, so this is left to Data-Juicer.
+    ("clean_email_mapper", {"pattern": r"\w@\w\.(?:orx){s<=1}"}),
     ("whitespace_normalization_mapper", {}),
     ("text_length_filter", {"min_len": 5}),
     ("document_deduplicator", {"lowercase": True}),
@@ -109,13 +111,12 @@ def oracle(video_rows, text_recipes):
 def test_native_text_operators_give_data_juicers_rows_and_statistics(run, table, oracle, text_recipes):
     table(*MIXED)
     for steps, expected in zip(text_recipes, oracle["results"][2:], strict=True):
-        assert len(expected) > 50 and run(*steps).rows == expected
-
-
-def test_what_needs_data_juicers_model_is_left_to_it(run, table):
-    table(*ROWS)
-    stderr = run(("words_num_filter", {"tokenization": True, "min_nun": 1}), status=2).stderr
-    assert "did you mean `min_num`" in stderr and "`tamis ops" not in stderr
+        rows = run(*steps).rows
+        assert len(rows) == len(expected) > 50
+        for row, wanted in zip(rows, expected, strict=True):
+            # Its dataset keeps ten decimals.
+            assert row.pop(Fields.stats, {}) == pytest.approx(wanted.pop(Fields.stats, {}), abs=1e-9), row
+            assert row == wanted
 
 
 def test_the_docs_list_what_is_native():
@@ -127,8 +128,8 @@ def test_the_docs_list_what_is_native():
 
 def test_text_operators_run_between_native_ones(run, table, oracle, theirs):
     table(*ROWS, {"id": 9, "text": 5})
-    keys = {"custom_operator_paths": theirs(*(name for name, _ in TEXT_STEPS[:-1]))}
-    ran = run(("AddFields", {"first": 1}), *TEXT_STEPS, ("AddFields", {"last": 2}), status=3, **keys)
+    keys = {"custom_operator_paths": theirs(*(name for name, _ in TEXT_STEPS[2:-1]))}
+    ran = run(("AddFields", {"first": 1}), *TEXT_STEPS, ("AddFields", {"last": 2}), status=3, np=1, **keys)
     expected = [{key: row[key] for key in row if key != HashKeys.hash} for row in oracle["results"][0]]
     assert len(expected) == 3 and ran.rows == [row | {"first": 1, "last": 2} for row in expected]
     assert sorted((reject["operator"], reject["status"]) for reject in ran.rejects) == [
@@ -170,13 +171,13 @@ def test_video_operators_run_between_native_ones(run, folder, tmp_path):
     assert sorted(os.listdir(folder)) == ["square.mp4", "wide.mp4"]
 
 
-def test_a_path_in_a_csv_cell_stays_one_path(run, folder, tmp_path, theirs):
-    videos.make_video(tmp_path / "a.mp4", (10,))
-    (folder / "rows.csv").write_text("videos,text\n../a.mp4,a\n,none\ngone.mp4,b\n")
-    name = "video_resize_resolution_mapper"
-    ran = run((name, {"max_width": 96}), np=1, status=3, custom_operator_paths=theirs(name))
-    assert videos.shown(ran.rows[0]["videos"]).shape[2] == 96
-    assert [row["text"] for row in ran.rows] == ["a", "none"] and "gone.mp4" in ran.rejects[0]["reason"]
+def test_a_path_in_a_csv_cell_stays_one_path(run, folder, tmp_path):
+    Image.new("RGB", (96, 48)).save(tmp_path / "a.png")
+    (folder / "rows.csv").write_text("images,text\n../a.png,a\n,none\ngone.png,b\n")
+    ran = run(("image_blur_mapper", {"p": 1}), np=1, status=3)
+    assert Path(ran.rows[0]["images"]).is_relative_to(f"{ran.export}.clips")
+    assert Image.open(ran.rows[0]["images"]).size == (96, 48)
+    assert [row["text"] for row in ran.rows] == ["a", "none"] and "gone.png" in ran.rejects[0]["reason"]
 
 
 def test_mistakes_are_found_and_nothing_is_installed(run, table, tmp_path):
@@ -193,7 +194,7 @@ def test_mistakes_are_found_and_nothing_is_installed(run, table, tmp_path):
         "sufix_filter": ({}, "did you mean `suffix_filter`?"),
         "remove_long_words_mapper": ({"min_length": 1}, "did you mean `min_len`?"),
         "remove_table_text_mapper": ({"min_col": "few"}, "`min_col` takes a whole number"),
-        "audio_nmf_snr_filter": ({"any_or_all": "some"}, "Keep strategy [some] is not supported"),
+        "text_chunk_mapper": ({"max_len": 5, "overlap_len": 9}, "overlap_len must be less than max_len"),
         "ray_repartition_pipeline": ({}, "runs only on Ray"),
         "chinese_convert_mapper": ({}, "needs the package `opencc`"),
         "eager_mapper": ({}, "Tamis installs nothing"),

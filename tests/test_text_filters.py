@@ -56,7 +56,9 @@ def test_chinese_without_its_language_stops_the_run_but_a_stray_text_does_not(ru
 
 
 def test_only_the_inputs_statistics_are_reused(run, table):
-    table({"text": "a b a b", "title": "c"}, {"text": "a b http://x.org/y", "title": "c", Fields.stats: {"num_words": 9}})
+    table(
+        {"text": "a b a b", "title": "c"}, {"text": "a b http://x.org/y", "title": "c", Fields.stats: {"num_words": 9}}
+    )
     ones, pairs = (("word_repetition_filter", {"rep_len": size, "max_ratio": 1}) for size in (1, 2))
     assert stats(run(ANY_NUMBER, ones, pairs)) == [
         {"num_words": 4, "word_rep_ratio": 2 / 3},

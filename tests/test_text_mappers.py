@@ -20,7 +20,7 @@ PATTERNS = [
     (r"(?ix) a \s+ [ b] # comment", "_"),
     (r"a*+a|(?>b+)b|x{|}|(?#note)c{2}", "_"),
     (r"\b[\u4e00-\u9fa5\b]+\B|\p{Lu}\0", "汉"),
-    (r"a*", "-"),
+    (r"a*?|b", "-"),
     (r"(?=b)", "-"),
 ]
 
@@ -36,7 +36,9 @@ def differences(mapper, oracle, given):
 @pytest.mark.parametrize(("form", "count"), [("NFC", 8000), ("NFKC", 800), ("NFD", 800), ("NFKD", 800)])
 def test_unicode_is_repaired_as_by_ftfy(form, count):
     given = texts.mojibake(form, count) + texts.SENTENCES
-    assert differences(FixUnicodeMapper(form.lower()), lambda text: ftfy.fix_text(text, normalization=form), given) == []
+    assert (
+        differences(FixUnicodeMapper(form.lower()), lambda text: ftfy.fix_text(text, normalization=form), given) == []
+    )
 
 
 def test_every_entity_and_width_is_repaired_as_by_ftfy():
@@ -71,7 +73,7 @@ def test_a_costly_text_fails_alone_and_long_ones_do_not(run, table):
     long = "word " * 220_000
     given = ["a" * 60, "&" + "amp;" * 100_000, long + "cafÃ© http://x.org/" + "(" * 50_000, "aab", None, 5]
     table(*({"text": text} for text in given), {"title": "no text"})
-    costly = ("clean_email_mapper", {"pattern": r"(a+)+\1b", "repl": "!"})
+    costly = ("clean_email_mapper", {"pattern": r"(a|aa)+\1b", "repl": "!"})
     ran = run("fix_unicode_mapper", "clean_links_mapper", costly, status=3)
     assert [row["text"] for row in ran.rows] == [long + "café " + "(" * 50_000, "!"]
     reasons = ["takes too long", "hundreds of times", "`text` is null", "not text", "has no field `text`"]

@@ -4,10 +4,11 @@ mod syntax;
 mod template;
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use fancy_regex::RegexInput;
+use fancy_regex::{RegexBuilder, RegexInput};
 use tamis_core::{Error, Result};
 pub use template::Template;
 
@@ -20,10 +21,16 @@ const MOST_BACKTRACKING: usize = 10_000_000;
 const SECONDS_FOR_A_TEXT: u64 = 10;
 const BYTES_FOR_A_SECOND_MORE: u64 = 100_000;
 
-pub enum Pattern {
+pub struct Pattern {
+    engine: Engine,
+    /// After an empty match, Python looks for a longer one at the same place.
+    not_empty: Option<Engine>,
+}
+
+enum Engine {
     /// A search takes time in proportion to the text.
     Linear(regex::Regex),
-    /// For look-arounds, back-references and the like.
+    /// For look-arounds, back-references and the like. It matches only where it is told to start.
     Backtracking(fancy_regex::Regex),
 }
 
@@ -37,52 +44,68 @@ fn too_costly() -> Error {
     Error::row("`pattern` takes too long on this text").hint("avoid nested repeats such as `(a+)+`, and a leading `.*`")
 }
 
+fn wrong(cause: impl Display) -> Error {
+    Error::usage(format!("`pattern` is not a regular expression: {cause}"))
+}
+
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self> {
-        let wrong = |cause: &str| Error::usage(format!("`pattern` is not a regular expression: {cause}"));
-        let translated =
-            syntax::translate(pattern).map_err(|(Fault::Wrong(it) | Fault::Unsupported(it))| wrong(&it))?;
+        let translated = syntax::translate(pattern).map_err(|(Fault::Wrong(it) | Fault::Unsupported(it))| wrong(it))?;
         let source = format!("(?s:{})", translated.source);
-        if !translated.is_possessive
-            && let Ok(linear) = regex::Regex::new(&source)
-        {
-            return Ok(Self::Linear(linear));
-        }
-        let windowed = format!(r"(?s:.){{0,{}}}?\K{source}", WINDOW - 1);
-        let built = fancy_regex::RegexBuilder::new(&windowed).backtrack_limit(MOST_BACKTRACKING).build();
-        built.map(Self::Backtracking).map_err(|cause| match cause {
-            fancy_regex::Error::ParseError(_, cause) => wrong(&cause.to_string()),
-            other => wrong(&other.to_string()),
-        })
+        let engine = match regex::Regex::new(&source) {
+            Ok(linear) if !translated.is_possessive => Engine::Linear(linear),
+            _ => Engine::backtracking(&format!(r"(?s:.){{0,{}}}?\K{source}", WINDOW - 1), false)?,
+        };
+        Ok(Self { engine, not_empty: Engine::backtracking(&source, true).ok() })
     }
 
     /// The name of each group, from the whole match on.
     pub fn groups(&self) -> Vec<Option<String>> {
-        match self {
-            Self::Linear(regex) => regex.capture_names().map(|name| name.map(str::to_owned)).collect(),
-            Self::Backtracking(regex) => regex.capture_names().map(|name| name.map(str::to_owned)).collect(),
+        match &self.engine {
+            Engine::Linear(regex) => regex.capture_names().map(|name| name.map(str::to_owned)).collect(),
+            Engine::Backtracking(regex) => regex.capture_names().map(|name| name.map(str::to_owned)).collect(),
         }
     }
 
     /// Python's `sub`.
     pub fn replace<'a>(&self, text: &'a str, template: &Template) -> Result<Cow<'a, str>> {
-        let deadline =
-            Instant::now() + Duration::from_secs(SECONDS_FOR_A_TEXT + text.len() as u64 / BYTES_FOR_A_SECOND_MORE);
-        let (mut edit, mut from) = (Edit::new(text), 0);
+        let allowed = Duration::from_secs(SECONDS_FOR_A_TEXT + text.len() as u64 / BYTES_FOR_A_SECOND_MORE);
+        let (mut edit, mut from, began) = (Edit::new(text), 0, Instant::now());
+        let mut replace = |engine: &Engine, from| -> Result<Option<Range<usize>>> {
+            let groups = engine.search(text, from, template.has_groups())?;
+            Ok(groups.first().cloned().flatten().inspect(|found| {
+                template.fill(edit.cut(found.start, found.end), |at| &text[groups[at].clone().unwrap_or_default()]);
+            }))
+        };
+        let after = |at: usize, count| {
+            let places = text[at..].char_indices().map(|(place, _)| at + place);
+            places.chain([text.len()]).nth(count).unwrap_or(usize::MAX)
+        };
         while from <= text.len() {
-            if from > 0 && Instant::now() > deadline {
+            if began.elapsed() > allowed {
                 return Err(too_costly());
             }
-            let after = |at: usize, count| text[at..].char_indices().nth(count).map_or(text.len() + 1, |it| at + it.0);
-            let groups = self.search(text, from, template.has_groups())?;
-            let Some(Some(Range { start, end })) = groups.first().cloned() else {
-                from = if matches!(self, Self::Linear(_)) { break } else { after(from, WINDOW) };
-                continue;
+            from = match replace(&self.engine, from)? {
+                None if matches!(self.engine, Engine::Linear(_)) => break,
+                None => after(from, WINDOW),
+                Some(found) if found.is_empty() => {
+                    let longer = self.not_empty.as_ref().map_or(Ok(None), |engine| replace(engine, found.end))?;
+                    longer.map_or_else(|| after(found.end, 1), |longer| longer.end)
+                }
+                Some(found) => found.end,
             };
-            template.fill(edit.cut(start, end), |group| &text[groups[group].clone().unwrap_or_default()]);
-            from = if start == end { after(end, 1) } else { end };
         }
         Ok(edit.finish())
+    }
+}
+
+impl Engine {
+    fn backtracking(source: &str, not_empty: bool) -> Result<Self> {
+        let built = RegexBuilder::new(source).backtrack_limit(MOST_BACKTRACKING).find_not_empty(not_empty).build();
+        built.map(Self::Backtracking).map_err(|cause| match cause {
+            fancy_regex::Error::ParseError(_, cause) => wrong(cause),
+            other => wrong(other),
+        })
     }
 
     /// Where the match is and then its groups, or nothing.

@@ -61,7 +61,7 @@ const UNLIKELY: &[&str] = &[
 /// What the first bytes of sequences of two, three and four are misread as.
 const LEADS: [&str; 3] = [
     "ĂÂÄĀÅÃÆĆČÇĎĐÉĚÊËĖÈĒĘÐĞĢÍÎÏİÌĪĶĹĻŁŃŇŅÑÓÔÖŐÒŌØÕŘŚŠŞŢÞÚÛÜŰÙŪŲŮÝŹŽŻß×Β-ΡΣ-ίВ-Я",
-    "à-ïăāąćčěėēęģīįķĺļŕźΰ-οа-п",
+    "à-ïăāąćčďěėēęģīįķĺļŕźΰ-οа-п",
     "đðğóšπσру",
 ];
 /// And the bytes that follow them; then those of them that are also usual before a word.

@@ -78,16 +78,17 @@ def theirs(tmp_path):
 @pytest.fixture(scope="module")
 def text_recipes(tmp_path_factory):
     """Each filter drops some rows. The first recipe drops none, so that every statistic of every row is compared."""
+    # The bounds are exact in binary: its dataset may read a statistic of 0.7 back as 0.7000000000000001.
     lists = texts.write_lists(tmp_path_factory.mktemp("lists"))
     groups = {"use_words_aug": True, "words_aug_group_sizes": [2, 3], "words_aug_join_char": " "}
     filters = {
-        "alphanumeric": ({}, "ratio", 0.3, 0.7),
+        "alphanumeric": ({}, "ratio", 0.25, 0.75),
         "average_line_length": ({}, "len", 3, 300),
-        "character_repetition": ({"rep_len": 3}, "ratio", 0, 0.3),
-        "flagged_words": ({"flagged_words_dir": lists, "lang": "all", **groups}, "ratio", 0, 0.1),
+        "character_repetition": ({"rep_len": 3}, "ratio", 0, 0.25),
+        "flagged_words": ({"flagged_words_dir": lists, "lang": "all", **groups}, "ratio", 0, 0.125),
         "maximum_line_length": ({}, "len", 10, 400),
-        "special_characters": ({}, "ratio", 0.2, 0.5),
-        "stopwords": ({"stopwords_dir": lists}, "ratio", 0.05, 1),
+        "special_characters": ({}, "ratio", 0.25, 0.5),
+        "stopwords": ({"stopwords_dir": lists}, "ratio", 1 / 32, 1),
         "text_length": ({}, "len", 20, 900),
         "word_repetition": ({"rep_len": 2}, "ratio", 0, 0.5),
         "words_num": ({}, "num", 5, 100),

@@ -78,6 +78,36 @@ pub fn has_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
     text.as_bytes().chunks(64).any(|chunk| chunk.iter().fold(false, |found, &byte| found | test(byte)))
 }
 
+/// Gives the place of each byte that passes `test`, which is tried on many bytes at once.
+#[inline]
+pub fn each_byte(text: &str, test: impl Fn(u8) -> bool, mut found: impl FnMut(usize)) {
+    let (blocks, rest) = text.as_bytes().as_chunks::<32>();
+    for (number, block) in blocks.iter().enumerate() {
+        let mut flags = [0; 32];
+        flags.iter_mut().zip(block).for_each(|(flag, &byte)| *flag = u8::from(test(byte)));
+        // The product gathers the lowest bits of eight bytes in its highest byte.
+        let bits = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let mut mask = flags.as_chunks().0.iter().rfold(0, |mask, eight| mask << 8 | bits(eight));
+        while mask != 0 {
+            found(number * 32 + mask.trailing_zeros() as usize);
+            mask &= mask - 1;
+        }
+    }
+    (text.len() - rest.len()..).zip(rest).filter(|(_, byte)| test(**byte)).for_each(|(at, _)| found(at));
+}
+
+/// Gives each character whose first byte passes `test`, with its place.
+#[inline]
+pub fn each_character(text: &str, test: impl Fn(u8) -> bool, mut found: impl FnMut(usize, char)) {
+    each_byte(text, test, |at| text[at..].chars().take(1).for_each(|c| found(at, c)));
+}
+
+/// Whether it starts a character that is neither ASCII nor in the main block of Chinese.
+#[inline]
+pub fn starts_sign(byte: u8) -> bool {
+    (byte >= 0xc2) & !matches!(byte, 0xe4..=0xe9)
+}
+
 /// A text with some parts replaced, from left to right. It is copied only if there are any.
 pub struct Edit<'a> {
     text: &'a str,
@@ -104,14 +134,18 @@ impl<'a> Edit<'a> {
     }
 }
 
-/// The text with each character replaced for which `substitute` has something.
+/// The text with each character replaced for which `substitute` has something. Its first byte must pass `test`.
 #[inline]
-pub fn substituted<'a>(text: &'a str, substitute: impl Fn(char) -> Option<&'static str>) -> Cow<'a, str> {
+pub fn substituted<'a>(
+    text: &'a str,
+    test: impl Fn(u8) -> bool,
+    substitute: impl Fn(char) -> Option<&'static str>,
+) -> Cow<'a, str> {
     let mut edit = Edit::new(text);
-    for (at, c) in text.char_indices() {
+    each_character(text, test, |at, c| {
         if let Some(other) = substitute(c) {
             edit.cut(at, at + c.len_utf8()).push_str(other);
         }
-    }
+    });
     edit.finish()
 }

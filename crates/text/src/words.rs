@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use jieba_rs::Jieba;
 use tamis_core::{Error, Result};
 
+use crate::letters::Classes;
+
 static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
 
 /// Whether a step's `lang` asks for Chinese words.
@@ -24,8 +26,9 @@ pub fn segment<'a>(piece: &'a str, mut word: impl FnMut(&'a str)) {
     if piece.is_ascii() || !piece.chars().any(is_han) {
         return Some(piece).filter(|piece| !piece.is_empty()).into_iter().for_each(word);
     }
+    let classes = Classes::get();
     for token in JIEBA.cut(piece, true) {
-        if token.word.chars().any(char::is_alphanumeric) {
+        if token.word.chars().any(|c| classes.is_alphanumeric(c)) {
             word(token.word);
         }
     }

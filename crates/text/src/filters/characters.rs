@@ -13,7 +13,9 @@ use crate::letters::Classes;
 fn share(is_counted: impl Fn(&Classes, char) -> bool + Send + Sync + 'static) -> Measure {
     let measure = move |text: &str| {
         let classes = Classes::get();
-        ratio(text.chars().filter(|&c| is_counted(classes, c)).count(), text.chars().count())
+        let (counted, all) =
+            text.chars().fold((0, 0), |(n, all), c| (n + usize::from(is_counted(classes, c)), all + 1));
+        ratio(counted, all)
     };
     Measure::Text(Rank::Characters, Box::new(measure))
 }

@@ -7,7 +7,7 @@ use tamis_ops::filter::{KeepRule, Stat};
 
 use super::ratio;
 use super::step::{Measure, Rank, filter, whole};
-use crate::letters::has_byte;
+use crate::letters::each_character;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
@@ -59,11 +59,7 @@ pub struct MaximumLineLength {
 
 impl Config for MaximumLineLength {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
-        self.lengths.filter(
-            "max_line_length",
-            |text| lines(text).map(|it| it.chars().count()).max().unwrap_or(0),
-            build,
-        )
+        self.lengths.filter("max_line_length", longest_line, build)
     }
 }
 
@@ -90,22 +86,32 @@ impl Default for AverageLineLength {
 impl Config for AverageLineLength {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         let stat = Stat::new("avg_line_length", "len", self.min_len, self.max_len, build);
-        let measure = |text: &str| ratio(text.chars().count(), lines(text).count());
+        let measure = |text: &str| {
+            let mut lines = 0;
+            each_line(text, |_| lines += 1);
+            ratio(text.chars().count(), lines)
+        };
         filter(Measure::Text(Rank::Length, Box::new(measure)), stat, self.rule, build)
     }
 }
 
+fn longest_line(text: &str) -> usize {
+    let mut longest = 0;
+    each_line(text, |line| longest = if line.len() > longest { longest.max(line.chars().count()) } else { longest });
+    longest
+}
+
 /// Python's `splitlines`.
-fn lines(text: &str) -> Box<dyn Iterator<Item = &str> + '_> {
-    let is_other_end = |c| matches!(c, '\x0b'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    if !has_byte(text, |byte| matches!(byte, 0x0b..=0x0d | 0x1c..=0x1e | 0x85 | 0xa8 | 0xa9)) {
-        return Box::new(text.split_terminator('\n'));
+fn each_line(text: &str, mut line: impl FnMut(&str)) {
+    let mut start = 0;
+    let may_end = |byte| (byte < b' ') | (byte == 0xc2) | (byte == 0xe2);
+    each_character(text, may_end, |at, c| {
+        if at >= start && matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}') {
+            line(&text[start..at]);
+            start = at + if text[at..].starts_with("\r\n") { 2 } else { c.len_utf8() };
+        }
+    });
+    if start < text.len() {
+        line(&text[start..]);
     }
-    let mut rest = text;
-    Box::new(std::iter::from_fn(move || {
-        let end = rest.find(|c| c == '\n' || is_other_end(c)).or((!rest.is_empty()).then_some(rest.len()))?;
-        let (line, after) = rest.split_at(end);
-        rest = after.strip_prefix("\r\n").or_else(|| after.strip_prefix(|_| true)).unwrap_or(after);
-        Some(line)
-    }))
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::letters::Classes;
+use crate::letters::{Classes, each_byte, starts_sign};
 use crate::words::{is_chinese, is_han, segment};
 
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -42,6 +42,7 @@ pub enum Split {
 
 pub struct Words<'a> {
     split: Split,
+    is_ascii: bool,
     classes: &'static Classes,
     /// With any special characters still at their ends.
     pieces: Vec<&'a str>,
@@ -63,26 +64,33 @@ impl Lowered {
 impl<'a> Words<'a> {
     pub fn new(text: &'a str, split: Split) -> Self {
         let (mut pieces, mut start) = (Vec::with_capacity(text.len().min(1 << 20) / 5), 0);
+        let is_ascii = text.is_ascii();
         let mut add = |piece: &'a str| match split {
-            Split::Chinese => segment(piece, |word| pieces.push(word)),
-            Split::AtSpaces => pieces.push(piece),
+            Split::Chinese if !is_ascii => segment(piece, |word| pieces.push(word)),
+            _ => pieces.push(piece),
         };
-        for (at, byte) in text.bytes().enumerate() {
-            if matches!(byte, b' ' | b'\n' | b'\t') {
-                if at > start {
-                    add(&text[start..at]);
-                }
-                start = at + 1;
+        let is_gap = |byte| (byte == b' ') | (byte == b'\n') | (byte == b'\t');
+        each_byte(text, is_gap, |at| {
+            if at > start {
+                add(&text[start..at]);
             }
-        }
+            start = at + 1;
+        });
         add(&text[start..]);
-        Self { split, classes: Classes::get(), pieces, lowered: OnceCell::new() }
+        Self { split, is_ascii, classes: Classes::get(), pieces, lowered: OnceCell::new() }
     }
 
     /// Data-Juicer's special characters include three common Chinese ones, without which 上海 would be 海.
     #[inline]
     fn is_trimmed(&self, c: char) -> bool {
         self.classes.is_special(c) && !(self.split == Split::Chinese && is_han(c))
+    }
+
+    #[inline]
+    fn trimmed<'p>(&self, piece: &'p str) -> &'p str {
+        let is_letter = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_alphabetic());
+        let is_bare = is_letter(piece.bytes().next()) && is_letter(piece.bytes().next_back());
+        if is_bare { piece } else { piece.trim_matches(|c| self.is_trimmed(c)) }
     }
 
     /// Whether a character is special may change with its case, so this is not always the number of `lowered`.
@@ -97,10 +105,10 @@ impl<'a> Words<'a> {
             bounds.push(0);
             for piece in &self.pieces {
                 let start = letters.len();
-                if piece.is_ascii() || piece.chars().all(|c| c.is_ascii() || is_han(c)) {
-                    letters.push_str(piece.trim_matches(|c| self.is_trimmed(c)));
+                if self.is_ascii || !piece.bytes().any(starts_sign) {
+                    letters.push_str(self.trimmed(piece));
                 } else {
-                    letters.push_str(piece.to_lowercase().trim_matches(|c| self.is_trimmed(c)));
+                    letters.push_str(self.trimmed(&piece.to_lowercase()));
                 }
                 if letters.len() > start {
                     bounds.push(letters.len());

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tamis_core::{Build, Config, Operator};
 
 use super::mapper;
-use crate::letters::{has_byte, is_space, substituted};
+use crate::letters::{is_space, starts_sign, substituted};
 use crate::repair::{Form, repaired};
 
 /// Repairs broken Unicode, with the result of ftfy's `fix_text`.
@@ -47,14 +47,13 @@ pub struct Punctuation {}
 
 impl Config for Punctuation {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
-        mapper(|text| Ok(if text.is_ascii() { text.into() } else { substituted(text, ascii_punctuation) }), build)
+        mapper(|text| Ok(substituted(text, starts_sign, ascii_punctuation)), build)
     }
 }
 
 #[inline]
 fn ascii_punctuation(c: char) -> Option<&'static str> {
     Some(match c {
-        ..'«' => return None,
         '„' | '”' | '“' | '«' | '»' | '１' | '」' | '「' | '《' | '》' => "\"",
         '´' | '’' => "'",
         '，' | '、' => ",",
@@ -85,14 +84,9 @@ pub struct Whitespace {}
 
 impl Config for Whitespace {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
-        mapper(
-            |text| {
-                let text = text.trim_matches(is_space);
-                let is_plain = !has_byte(text, |byte| matches!(byte, b'\t' | 0xc2 | 0xe2 | 0xe3 | 0xef));
-                Ok(if is_plain { text.into() } else { substituted(text, |c| is_other_space(c).then_some(" ")) })
-            },
-            build,
-        )
+        let may_be = |byte| (byte == b'\t') | starts_sign(byte);
+        let plain = |c| is_other_space(c).then_some(" ");
+        mapper(move |text| Ok(substituted(text.trim_matches(is_space), may_be, plain)), build)
     }
 }
 

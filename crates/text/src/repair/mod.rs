@@ -14,7 +14,7 @@ use regex::Regex;
 use tamis_core::{Error, Result};
 use unicode_normalization::{UnicodeNormalization, is_nfc, is_nfd, is_nfkc, is_nfkd};
 
-use crate::letters::{Edit, has_byte, substituted};
+use crate::letters::{Edit, each_character, has_byte, starts_sign, substituted};
 
 /// A longer line is repaired in parts of this many characters.
 const LONGEST_LINE: usize = 1_000_000;
@@ -98,11 +98,12 @@ fn pass<'a>(line: &'a str, unescapes: bool, form: Form, budget: &mut Budget) -> 
     if line.contains("\r\n") {
         line = line.replace("\r\n", "\n").into();
     }
-    line = then(line, |line| substituted(line, plain_form));
-    if has_byte(&line, |byte| (byte < b' ') & (byte != b'\n') | matches!(byte, 0x7f | 0xe2 | 0xef)) {
+    line = then(line, |line| substituted(line, |byte| (byte == b'\r') | starts_sign(byte), plain_form));
+    if line.contains('\x1b') {
         line = then(line, |line| COLOURS.replace_all(line, ""));
-        line = then(line, |line| substituted(line, |c| is_control(c).then_some("")));
     }
+    let may_be_control = |byte| (byte < b' ') | matches!(byte, 0x7f | 0xe2 | 0xef);
+    line = then(line, |line| substituted(line, may_be_control, |c| is_control(c).then_some("")));
     Ok(then(line, |line| normalized(line, form)))
 }
 
@@ -136,9 +137,10 @@ fn plain_form(c: char) -> Option<&'static str> {
 }
 
 fn normalized(text: &str, form: Form) -> Cow<'_, str> {
-    let is_inert = |c| matches!(c, ..'\u{a0}' | '\u{3001}'..='\u{3029}' | '\u{4e00}'..='\u{9fff}');
+    let mut is_inert = true;
+    each_character(text, starts_sign, |_, c| is_inert &= matches!(c, '\u{3001}'..='\u{3029}'));
     match form {
-        _ if text.chars().all(is_inert) => text.into(),
+        _ if is_inert => text.into(),
         Form::Nfc if !is_nfc(text) => text.nfc().collect(),
         Form::Nfkc if !is_nfkc(text) => text.nfkc().collect(),
         Form::Nfd if !is_nfd(text) => text.nfd().collect(),

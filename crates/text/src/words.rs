@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use jieba_rs::Jieba;
 use tamis_core::{Error, Result};
 
+use crate::letters::Classes;
+
 static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
 
 /// Whether a step's `lang` asks for Chinese words.
@@ -22,10 +24,11 @@ pub fn is_han(c: char) -> bool {
 /// languages has the same words as without this. In any other piece, punctuation divides words and is left out.
 pub fn segment<'a>(piece: &'a str, mut word: impl FnMut(&'a str)) {
     if piece.is_ascii() || !piece.chars().any(is_han) {
-        return if piece.is_empty() { () } else { word(piece) };
+        return Some(piece).filter(|piece| !piece.is_empty()).into_iter().for_each(word);
     }
+    let classes = Classes::get();
     for token in JIEBA.cut(piece, true) {
-        if token.word.chars().any(char::is_alphanumeric) {
+        if token.word.chars().any(|c| classes.is_alphanumeric(c)) {
             word(token.word);
         }
     }

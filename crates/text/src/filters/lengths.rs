@@ -1,0 +1,117 @@
+//! Filters by the length of a text and of its lines.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tamis_core::{Build, Config, Operator};
+use tamis_ops::filter::{KeepRule, Stat};
+
+use super::ratio;
+use super::step::{Measure, Rank, filter, whole};
+use crate::letters::each_character;
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+struct Lengths {
+    /// The least to keep, in characters.
+    min_len: i64,
+    /// The most to keep, in characters.
+    max_len: Option<i64>,
+    #[serde(flatten)]
+    rule: KeepRule,
+}
+
+impl Default for Lengths {
+    fn default() -> Self {
+        Self { min_len: 10, max_len: None, rule: KeepRule::default() }
+    }
+}
+
+impl Lengths {
+    fn filter(self, name: &str, measure: fn(&str) -> usize, build: &mut Build) -> Box<dyn Operator> {
+        let stat = whole(name, "len", self.min_len, self.max_len, build);
+        filter(Measure::Text(Rank::Length, Box::new(move |text| measure(text) as f64)), stat, self.rule, build)
+    }
+}
+
+/// Keeps texts by their length.
+///
+/// Statistic `text_len`: the number of code points.
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+pub struct TextLength {
+    #[serde(flatten)]
+    lengths: Lengths,
+}
+
+impl Config for TextLength {
+    fn build(self, build: &mut Build) -> Box<dyn Operator> {
+        self.lengths.filter("text_len", |text| text.chars().count(), build)
+    }
+}
+
+/// Keeps texts by their longest line.
+///
+/// Statistic `max_line_length`. Lines end where Python's `splitlines` ends them.
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+pub struct MaximumLineLength {
+    #[serde(flatten)]
+    lengths: Lengths,
+}
+
+impl Config for MaximumLineLength {
+    fn build(self, build: &mut Build) -> Box<dyn Operator> {
+        self.lengths.filter("max_line_length", longest_line, build)
+    }
+}
+
+/// Keeps texts by the mean length of their lines.
+///
+/// Statistic `avg_line_length`: the text's length, line ends included, over its number of lines.
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct AverageLineLength {
+    /// The lowest mean to keep, in characters.
+    min_len: f64,
+    /// The highest mean to keep, in characters.
+    max_len: Option<f64>,
+    #[serde(flatten)]
+    rule: KeepRule,
+}
+
+impl Default for AverageLineLength {
+    fn default() -> Self {
+        Self { min_len: 10.0, max_len: None, rule: KeepRule::default() }
+    }
+}
+
+impl Config for AverageLineLength {
+    fn build(self, build: &mut Build) -> Box<dyn Operator> {
+        let stat = Stat::new("avg_line_length", "len", self.min_len, self.max_len, build);
+        let measure = |text: &str| {
+            let mut lines = 0;
+            each_line(text, |_| lines += 1);
+            ratio(text.chars().count(), lines)
+        };
+        filter(Measure::Text(Rank::Length, Box::new(measure)), stat, self.rule, build)
+    }
+}
+
+fn longest_line(text: &str) -> usize {
+    let mut longest = 0;
+    each_line(text, |line| longest = if line.len() > longest { longest.max(line.chars().count()) } else { longest });
+    longest
+}
+
+/// Python's `splitlines`.
+fn each_line(text: &str, mut line: impl FnMut(&str)) {
+    let mut start = 0;
+    let may_end = |byte| (byte < b' ') | (byte == 0xc2) | (byte == 0xe2);
+    each_character(text, may_end, |at, c| {
+        if at >= start && matches!(c, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}') {
+            line(&text[start..at]);
+            start = at + if text[at..].starts_with("\r\n") { 2 } else { c.len_utf8() };
+        }
+    });
+    if start < text.len() {
+        line(&text[start..]);
+    }
+}

@@ -62,7 +62,7 @@ impl Default for Source {
 }
 
 impl Source {
-    pub(crate) fn size(&self) -> Result<u64> {
+    pub fn size(&self) -> Result<u64> {
         self.stream()?.seek(io::SeekFrom::End(0)).map_err(unreadable)
     }
 

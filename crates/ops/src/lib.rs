@@ -2,6 +2,7 @@
 
 mod audio;
 mod export;
+mod files;
 pub mod filter;
 pub mod image;
 mod layout;

@@ -1,0 +1,109 @@
+//! The images in a row: their files, their sizes as shown, and their pixels.
+
+use std::io::Cursor;
+
+use bytes::Bytes;
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use tamis_core::{Context, Error, Image, Result, Row, Settings};
+use tamis_media::Source;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::whole;
+use crate::files;
+
+/// Where Pillow, too, stops reading.
+const MAX_PIXELS: u64 = 178_956_970;
+const MAX_FILE_BYTES: u64 = 1 << 30;
+/// Four channels of 16 bits.
+const MAX_DECODED_BYTES: u64 = 8 * MAX_PIXELS;
+
+/// The contents of an image file that is whole, and within the limits.
+pub struct Still {
+    pub bytes: Bytes,
+    /// Width and height as shown, after EXIF rotation.
+    pub size: (u32, u32),
+    format: ImageFormat,
+    orientation: Orientation,
+}
+
+fn corrupt(cause: ImageError) -> Error {
+    match cause {
+        ImageError::Unsupported(cause) => Error::row(cause).hint("convert it to JPEG or PNG"),
+        ImageError::Limits(_) => Error::row("the image needs too much memory").hint("make it smaller"),
+        _ => {
+            Error::row(format!("the image is corrupt: {}", cause.to_string().trim())).hint("copy or download it again")
+        }
+    }
+}
+
+fn decoder(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder> {
+    let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), Limits::no_limits());
+    limits.max_alloc = Some(MAX_DECODED_BYTES);
+    reader.limits(limits);
+    reader.into_decoder().map_err(corrupt)
+}
+
+impl Still {
+    /// The format is known from the contents alone. Pixels are decoded only if nothing else shows that all are there.
+    pub fn open(source: &Source) -> Result<Self> {
+        let bytes = match source.size()? {
+            0 => return Err(Error::row("the file is empty").hint("copy or download it again")),
+            ..=MAX_FILE_BYTES => source.contents()?,
+            _ => return Err(Error::row("the file is over the limit of 1 GiB for an image")),
+        };
+        let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled).ok_or_else(|| {
+            Error::row("the file is not a JPEG, PNG, WebP, GIF, BMP or TIFF image").hint("convert it to one of these")
+        })?;
+        let is_checked = whole::check(&bytes, format)?;
+        let ((width, height), orientation) = {
+            let mut decoder = decoder(&bytes, format)?;
+            (decoder.dimensions(), decoder.orientation().unwrap_or(Orientation::NoTransforms))
+        };
+        match u64::from(width) * u64::from(height) {
+            0 => return Err(Error::row("the image has no pixels")),
+            1..=MAX_PIXELS => {}
+            _ => {
+                let fault = format!("an image of {width}x{height} is over the limit of {MAX_PIXELS} pixels");
+                return Err(Error::row(fault).hint("make it smaller"));
+            }
+        }
+        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+        let is_turned = matches!(orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH);
+        let still =
+            Self { bytes, size: if is_turned { (height, width) } else { (width, height) }, format, orientation };
+        if is_checked { Ok(still) } else { still.stored().map(|_| still) }
+    }
+
+    fn stored(&self) -> Result<DynamicImage> {
+        let decoder = decoder(&self.bytes, self.format)?;
+        if decoder.total_bytes() > MAX_DECODED_BYTES {
+            return Err(Error::row("the image needs too much memory").hint("make it smaller"));
+        }
+        DynamicImage::from_decoder(decoder).map_err(corrupt)
+    }
+
+    /// As shown, without transparency. Of an animation, the first frame.
+    pub fn decode(&self) -> Result<Image> {
+        let mut image = DynamicImage::from(self.stored()?.into_rgb8());
+        image.apply_orientation(self.orientation);
+        Ok(Image { width: image.width() as usize, height: image.height() as usize, rgb: image.into_bytes() })
+    }
+
+    /// A hash of the file's contents, for the keys of remembered results.
+    pub fn digest(&self) -> u128 {
+        xxh3_128(&self.bytes)
+    }
+}
+
+/// `work` for each image in the row's image column, one after another. An error names the image.
+pub fn each<T>(row: &Row, settings: &Settings, cx: &Context, work: impl Fn(Still) -> Result<T>) -> Result<Vec<T>> {
+    let done = files::each(row, &settings.image_key, settings, cx, |source| work(Still::open(source)?))?;
+    cx.count("rows_without_image", usize::from(done.is_empty()));
+    Ok(done)
+}
+
+/// The row's images, as shown. Where they need not be in memory together, use [`each`] and [`Still::decode`].
+pub fn load(row: &Row, settings: &Settings, cx: &Context) -> Result<Vec<Image>> {
+    each(row, settings, cx, |still| still.decode())
+}

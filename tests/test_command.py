@@ -51,7 +51,7 @@ error: r.yaml:13: `sampling_params`: unknown field `beams`, expected one of `max
 error: r.yaml:14: `executor_type` takes `default`, `ray` or `daft`, not "spark"
 hint: its default is "default"
 error: r.yaml:15: cannot tell how to write `out.csv`
-hint: end it in `.jsonl` or `.parquet`
+hint: end it in `.jsonl`, `.parquet` or `.tar`
 """
 
 

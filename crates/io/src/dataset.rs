@@ -16,22 +16,32 @@ use crate::read::input::{Input, Reader};
 use crate::read::{self, Reading};
 use crate::{Compression, Format, ReadOptions, location, parquet};
 
+/// How media files become rows.
+#[derive(Clone, Default)]
+pub struct MediaRows {
+    pub video_key: String,
+    pub image_key: String,
+    pub audio_key: String,
+    /// The medium that the steps work on, if any.
+    pub wanted: Option<Format>,
+}
+
 pub struct Dataset {
     files: Vec<InputFile>,
     /// Files beside the dataset's that are not read.
     pub ignored: Vec<PathBuf>,
-    video_key: String,
+    media: MediaRows,
     reading: Arc<Reading>,
     footer: parquet::read::LastFooter,
 }
 
 impl Dataset {
     /// Lists files, folders and globs without opening a file. `outputs` are never read.
-    /// A video file becomes the row `{video_key: [path], text_key: ""}`, and a line of text `{text_key: line}`.
+    /// A media file becomes the row `{its key: [path], text_key: ""}`, and a line of text `{text_key: line}`.
     pub fn find(
         paths: &[PathBuf],
         outputs: &Outputs,
-        video_key: &str,
+        media: MediaRows,
         text_key: &str,
         options: ReadOptions,
     ) -> Result<Self> {
@@ -39,7 +49,7 @@ impl Dataset {
         reading.text_key = Some(text_key.into());
         let (mut files, mut ignored) = (Vec::new(), Vec::new());
         for path in paths {
-            let listing = listing::list(path, outputs, &reading)?;
+            let listing = listing::list(path, outputs, media.wanted, &reading)?;
             files.extend(listing.files);
             ignored.extend(listing.ignored);
         }
@@ -50,7 +60,7 @@ impl Dataset {
                 file.name = format!("{}#{index}", file.name);
             }
         }
-        Ok(Self { files, ignored, video_key: video_key.to_owned(), ..Self::of(Vec::new(), Format::Video, reading) })
+        Ok(Self { files, ignored, media, ..Self::of(Vec::new(), Format::Video, reading) })
     }
 
     /// Files in a known format, which need not exist yet.
@@ -61,7 +71,7 @@ impl Dataset {
             InputFile { name: name.to_string_lossy().into_owned(), path, format, size: None }
         };
         let (files, reading) = (paths.into_iter().map(file).collect(), Arc::new(reading));
-        Self { files, ignored: Vec::new(), video_key: String::new(), reading, footer: Default::default() }
+        Self { files, ignored: Vec::new(), media: MediaRows::default(), reading, footer: Default::default() }
     }
 
     /// One file or object in a known format.
@@ -86,9 +96,14 @@ impl Dataset {
     fn media_row(&self, split: &Arc<Split>) -> Batch {
         let (id, mut batch) = (RowId::new(split, 0), Batch::default());
         if split.path.to_str().is_some() {
-            let videos = (self.video_key.as_str(), Value::from_iter([split.path.as_path()]));
+            let key = match self.files[split.input].format {
+                Format::Image => &self.media.image_key,
+                Format::Sound => &self.media.audio_key,
+                _ => &self.media.video_key,
+            };
+            let files = (key.as_str(), Value::from_iter([split.path.as_path()]));
             let text = (self.reading.text_key.as_deref().unwrap_or_default(), "".into());
-            batch.rows.push(Row::new(id, Map::from([videos, text]).into()));
+            batch.rows.push(Row::new(id, Map::from([files, text]).into()));
         } else {
             batch
                 .unreadable
@@ -133,7 +148,7 @@ impl Source for Dataset {
         for (input, InputFile { path, name, format, size: listed }) in self.files.iter().enumerate() {
             let size = path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
             let parts = match format {
-                Format::Video => Some(vec![Part::Media]),
+                _ if format.is_media() => Some(vec![Part::Media]),
                 // A fault in the footer is met again when the file is read.
                 Format::Parquet if size.is_some() && Compression::of(path).is_none() => parquet::read::parts(path).ok(),
                 _ => None,
@@ -180,7 +195,7 @@ impl Source for Dataset {
 
     fn describe(&self) -> Result<String> {
         self.check()?;
-        if let ([file], "") = (&self.files[..], self.video_key.as_str()) {
+        if let ([file], "") = (&self.files[..], self.media.video_key.as_str()) {
             return Ok(format!("the {} {}", file.format.noun(), file.path.display()));
         }
         let mut counts = IndexMap::<_, usize>::new();

@@ -10,6 +10,11 @@ use crate::jsonl::write::stats_path;
 use crate::parquet::write::{Codec, ParquetSink};
 use crate::{Expected, Format, WorkDir};
 
+/// What is added to an export's name for the file that says how it was made.
+pub const PROVENANCE_SUFFIX: &str = "provenance.json";
+/// The same for the list of a WebDataset's shards.
+pub const INDEX_SUFFIX: &str = "shards.json";
+
 pub struct Export {
     pub path: PathBuf,
     pub format: Format,
@@ -27,9 +32,8 @@ impl Export {
             return Err(Error::usage(format!("`{text}` is a folder")).hint("name a file in it, such as `clips.jsonl`"));
         }
         let Some(format @ (Format::Jsonl | Format::Parquet)) = format.or(Format::of(&path)) else {
-            return Err(
-                Error::usage(format!("cannot tell how to write `{text}`")).hint("end it in `.jsonl` or `.parquet`")
-            );
+            return Err(Error::usage(format!("cannot tell how to write `{text}`"))
+                .hint("end it in `.jsonl`, `.parquet` or `.tar`"));
         };
         Ok(Self { path, format, keep_stats: false, expected: Expected::default() })
     }

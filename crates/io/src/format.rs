@@ -9,10 +9,20 @@ const VIDEO_SUFFIXES: &[&str] = &[
     "m2ts", "m2v", "m4v", "mjpeg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "nut", "ogv", "qt", "rm", "rmvb",
     "ts", "vob", "webm", "wmv", "wtv", "y4m",
 ];
+/// Those that cannot be decoded are among them, so that they fail as rows and do not go unnoticed.
+const IMAGE_SUFFIXES: &[&str] =
+    &["avif", "bmp", "gif", "heic", "heif", "jfif", "jpe", "jpeg", "jpg", "png", "tif", "tiff", "webp"];
+const SOUND_SUFFIXES: &[&str] = &[
+    "aac", "ac3", "aif", "aiff", "amr", "ape", "au", "caf", "flac", "m4a", "m4b", "mka", "mp2", "mp3", "oga", "ogg",
+    "opus", "w64", "wav", "wma", "wv",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Video,
+    /// Only a dataset has files in this format and the next.
+    Image,
+    Sound,
     /// Lines of text.
     Text,
     /// The whole file as one text.
@@ -54,6 +64,19 @@ impl Format {
         Self::by_suffix(&suffix(path))
     }
 
+    pub(crate) fn is_media(self) -> bool {
+        matches!(self, Self::Video | Self::Image | Self::Sound)
+    }
+
+    /// Whether `path` has a suffix of this medium. A GIF is both a video and an image.
+    pub(crate) fn is_medium_of(self, path: &Path) -> bool {
+        match self {
+            Self::Image => IMAGE_SUFFIXES.contains(&suffix(path).as_str()),
+            Self::Sound => SOUND_SUFFIXES.contains(&suffix(path).as_str()),
+            _ => Self::of(path) == Some(self),
+        }
+    }
+
     /// The format of the file once it is decompressed.
     pub fn inside(path: &Path) -> Option<Self> {
         let is_read = |format: &Self| *format != Self::Video || Compression::of(path).is_none();
@@ -85,6 +108,8 @@ impl Format {
     pub fn noun(self) -> &'static str {
         match self {
             Self::Video => "video",
+            Self::Image => "image",
+            Self::Sound => "sound",
             Self::Text | Self::TextPlain => "text file",
             Self::Raw => "file",
             Self::Json | Self::JsonArray | Self::JsonFree => "JSON file",
@@ -108,7 +133,7 @@ impl Format {
             Self::Json | Self::JsonArray | Self::JsonFree => Some(2),
             Self::Zip | Self::Tar | Self::SevenZip => Some(3),
             Self::Text | Self::Yaml => Some(4),
-            Self::Video | Self::TextPlain | Self::Raw => None,
+            Self::Video | Self::Image | Self::Sound | Self::TextPlain | Self::Raw => None,
         }
     }
 }

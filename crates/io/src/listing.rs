@@ -11,7 +11,7 @@ use crate::format::suffix;
 use crate::objects::{self, Found};
 use crate::read::Reading;
 use crate::read::selection::{FORMATS, is_refused};
-use crate::{Compression, Format, location};
+use crate::{Compression, Format, INDEX_SUFFIX, PROVENANCE_SUFFIX, location};
 
 #[derive(Debug)]
 pub struct InputFile {
@@ -56,8 +56,13 @@ fn is_export(path: &Path) -> bool {
     matches!(Format::of(path), Some(Format::Jsonl | Format::Parquet)) && path.with_added_extension("run").is_dir()
 }
 
-/// Whether `path` goes with some run's export: its statistics, clips or work folder.
+/// Whether `path` goes with some run's export: its statistics, records, clips or work folder.
 fn is_by_product(path: &Path) -> bool {
+    let base = |suffix: &str| Some(Path::new(path.to_str()?.strip_suffix(suffix)?.strip_suffix('.')?));
+    let is_written = |base: &Path| matches!(Format::of(base), Some(Format::Jsonl | Format::Parquet | Format::Tar));
+    if base(PROVENANCE_SUFFIX).or(base(INDEX_SUFFIX)).is_some_and(is_written) {
+        return true;
+    }
     match path.to_str().and_then(|path| path.strip_suffix("_stats.jsonl")) {
         Some(stem) => is_export(format!("{stem}.jsonl").as_ref()),
         None => matches!(suffix(path).as_str(), "clips" | "run") && is_export(&path.with_extension("")),
@@ -93,8 +98,8 @@ pub fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) -> Result
     Ok(found)
 }
 
-/// Lists a file, a folder or a glob, in sorted order.
-pub fn list(given: &Path, outputs: &Outputs, reading: &Reading) -> Result<Listing> {
+/// Lists a file, a folder or a glob, in sorted order. `wanted` is the medium that the steps work on.
+pub fn list(given: &Path, outputs: &Outputs, wanted: Option<Format>, reading: &Reading) -> Result<Listing> {
     let path = storage::absolute(given);
     location::supported(&path)?;
     let objects = reading.store_of(&path).map(|store| objects::find(&path, true, &**store)).transpose()?;
@@ -117,7 +122,7 @@ pub fn list(given: &Path, outputs: &Outputs, reading: &Reading) -> Result<Listin
     let in_place = |error: Error| error.at(format!("`{}`", given.display()));
     let skip = |found: &Path| is_hidden(found) || is_by_product(found) || is_output(found) && found.is_dir();
     let (mut found, sizes) = match &objects {
-        Some(Found::One(size)) => return single_file(path, Some(*size)),
+        Some(Found::One(size)) => return single_file(path, Some(*size), wanted),
         Some(Found::Many(_, objects)) => {
             let is_input = |path: &&PathBuf| !path.ancestors().skip(1).take_while(|it| *it != root).any(is_output);
             let paths = objects.iter().map(|(path, _)| path).filter(is_input);
@@ -125,19 +130,21 @@ pub fn list(given: &Path, outputs: &Outputs, reading: &Reading) -> Result<Listin
         }
         None if is_glob => (expand(&path, root, skip).map_err(in_place)?, HashMap::new()),
         None if path.is_dir() => (walk(root, usize::MAX, skip).map_err(in_place)?, HashMap::new()),
-        None => return must_exist(&path).and_then(|()| single_file(path, None)),
+        None => return must_exist(&path).and_then(|()| single_file(path, None, wanted)),
     };
     found.sort();
     let (own, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_output(path));
     // Other runs' exports are the dataset only where there is no other.
     let (exports, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|path| is_export(path));
-    let has_other = others.iter().any(|path| is_prime(path) || table_rank(path).is_some_and(|rank| rank < 2));
+    let stills = images_or_sounds(&others, wanted).filter(|_| wanted.is_some() || exports.is_empty());
+    let has_other =
+        stills.is_some() || others.iter().any(|path| is_prime(path) || table_rank(path).is_some_and(|rank| rank < 2));
     let (candidates, left) = if has_other || exports.is_empty() { (others, exports) } else { (exports, others) };
 
-    let listing = choose(candidates, root, &sizes);
-    let reads_videos = listing.as_ref().is_ok_and(|listing| listing.files[0].format == Format::Video);
+    let listing = choose(candidates, stills, wanted, root, &sizes);
+    let reads_media = listing.as_ref().is_ok_and(|listing| listing.files[0].format.is_media());
     match own.iter().find(|path| is_prime(path)) {
-        Some(table) if !reads_videos && !outputs.export_is_ours => Err(clash(table)),
+        Some(table) if !reads_media && !outputs.export_is_ours => Err(clash(table)),
         _ => listing.map(|listing| Listing { ignored: [listing.ignored, left].concat(), ..listing }).map_err(in_place),
     }
 }
@@ -159,13 +166,14 @@ pub fn must_exist(path: &Path) -> Result<()> {
         .hint(hint.as_deref().unwrap_or("a relative path starts at the current folder")))
 }
 
-fn single_file(path: PathBuf, size: Option<u64>) -> Result<Listing> {
+fn single_file(path: PathBuf, size: Option<u64>, wanted: Option<Format>) -> Result<Listing> {
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let format = match Format::inside(&path).filter(|format| *format != Format::Raw) {
         Some(format) => format,
         None if Compression::of(&path).is_none() && !is_refused(&suffix(&path)) => Format::Video,
         None => return Err(Error::usage(format!("cannot tell how to read `{}`", path.display())).hint(FORMATS)),
     };
+    let format = images_or_sounds(std::slice::from_ref(&path), wanted).unwrap_or(format);
     Ok(Listing { files: vec![InputFile { path, name, format, size }], ignored: Vec::new() })
 }
 
@@ -180,9 +188,37 @@ pub fn table_rank(path: &Path) -> Option<u8> {
     Format::inside(path)?.table_rank().filter(|_| !matches!(stem.as_str(), "readme" | "license" | "licence"))
 }
 
+/// Images or sounds are the dataset if the steps work on them and no table seems to list them, or if nothing else
+/// could be. Beside them, JSON and text files are taken for their captions.
+fn images_or_sounds(found: &[PathBuf], wanted: Option<Format>) -> Option<Format> {
+    let depth = |path: &PathBuf| path.components().count();
+    match wanted {
+        Some(Format::Video) => None,
+        Some(medium) => {
+            let top = found.iter().filter(|path| medium.is_medium_of(path)).map(depth).min()?;
+            let lists_them = |path: &PathBuf| match table_rank(path) {
+                Some(0 | 1) => depth(path) <= top,
+                rank => rank == Some(2) && depth(path) < top,
+            };
+            (!found.iter().any(lists_them)).then_some(medium)
+        }
+        None if found.iter().any(|path| is_prime(path) || table_rank(path).is_some()) => None,
+        None => {
+            let count = |medium: &Format| found.iter().filter(|path| medium.is_medium_of(path)).count();
+            [Format::Sound, Format::Image].into_iter().max_by_key(count).filter(|medium| count(medium) > 0)
+        }
+    }
+}
+
 /// A folder holds videos, or JSONL and Parquet files, whichever stand nearer its top. Other tables often only
 /// accompany a dataset, so they are read where there is nothing surer.
-fn choose(found: Vec<PathBuf>, root: &Path, sizes: &HashMap<PathBuf, u64>) -> Result<Listing> {
+fn choose(
+    found: Vec<PathBuf>,
+    stills: Option<Format>,
+    wanted: Option<Format>,
+    root: &Path,
+    sizes: &HashMap<PathBuf, u64>,
+) -> Result<Listing> {
     let is_video = |path: &Path| Format::of(path) == Some(Format::Video);
     let top = |videos: bool| {
         let kind = found.iter().filter(|path| is_prime(path) && is_video(path) == videos);
@@ -190,6 +226,7 @@ fn choose(found: Vec<PathBuf>, root: &Path, sizes: &HashMap<PathBuf, u64>) -> Re
     };
     let rank = found.iter().filter_map(|path| table_rank(path)).min();
     let videos = match (top(true), top(false)) {
+        _ if stills.is_some() => false,
         (None, _) if rank.is_none() => {
             return Err(Error::usage("no video or table is there").hint("check `dataset_path`"));
         }
@@ -203,13 +240,18 @@ fn choose(found: Vec<PathBuf>, root: &Path, sizes: &HashMap<PathBuf, u64>) -> Re
     };
     let mut listing = Listing::default();
     for path in found {
-        match Format::inside(&path) {
-            Some(format) if if videos { is_video(&path) } else { table_rank(&path) == rank } => {
+        let is_chosen = match stills.or(videos.then_some(Format::Video)) {
+            Some(medium) => medium.is_medium_of(&path),
+            None => table_rank(&path) == rank,
+        };
+        match stills.or(Format::inside(&path)) {
+            Some(format) if is_chosen => {
                 let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned();
                 listing.files.push(InputFile { size: sizes.get(&path).copied(), path, name, format });
             }
             // The tables name these.
             Some(Format::Video) => {}
+            _ if !videos && stills.is_none() && wanted.is_some_and(|it| it.is_medium_of(&path)) => {}
             _ => listing.ignored.push(path),
         }
     }

@@ -38,6 +38,13 @@ pub struct StagedFile {
     upload: Option<(Box<dyn Upload>, u64)>,
 }
 
+/// A staged file that is complete. It keeps no file open, so there may be thousands.
+pub struct SealedFile {
+    target: PathBuf,
+    rename: Option<(PathBuf, PathBuf)>,
+    upload: Option<Box<dyn Upload>>,
+}
+
 /// The start of a staged file, which a later run can go on from.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize)]
 pub struct Part {
@@ -200,9 +207,12 @@ impl StagedFile {
 
     /// Removes what a killed run has staged for `target`, which no run will write again.
     pub fn remove_left(target: &Path) {
-        if Self::can_resume(target) {
-            let _ = fs::remove_file(hidden_name(target));
-        }
+        Self::take_left(target);
+    }
+
+    /// As `remove_left`, and says whether there was anything.
+    pub fn take_left(target: &Path) -> bool {
+        Self::can_resume(target) && fs::remove_file(hidden_name(target)).is_ok()
     }
 
     /// Leaves it under its hidden name.
@@ -248,9 +258,32 @@ impl StagedFile {
         self.upload.take().map_or(Ok(()), |(upload, _)| upload.publish())
     }
 
+    /// Other processes no longer wait for it, so the caller must keep them away.
+    pub fn seal(mut self) -> Result<SealedFile> {
+        self.sync()?;
+        let upload = self.upload.take().map(|(upload, _)| upload);
+        Ok(SealedFile { target: self.target.clone(), rename: self.rename.take(), upload })
+    }
+
     /// The system reports a failure to only one sync, so each one's result counts.
     fn end_syncing(&mut self) -> io::Result<()> {
         self.syncing.take().map_or(Ok(()), |thread| thread.join().expect("it only syncs"))
+    }
+}
+
+impl SealedFile {
+    pub fn publish(mut self) -> Result<()> {
+        if let Some((staging, destination)) = &self.rename {
+            fs::rename(staging, destination).map_err(Error::writing(&self.target))?;
+        }
+        self.rename = None;
+        self.upload.take().map_or(Ok(()), Upload::publish)
+    }
+}
+
+impl Drop for SealedFile {
+    fn drop(&mut self) {
+        self.rename.iter().for_each(|(staging, _)| _ = fs::remove_file(staging));
     }
 }
 

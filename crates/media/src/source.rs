@@ -15,10 +15,11 @@ use tamis_core::{Error, Result};
 use crate::container;
 use crate::ffmpeg::{self, Raw};
 
-/// Formats that hold their own data. Playlists and scripts, which name other files, are not among them. The sound
-/// formats are here so that such a file is reported as having no video.
+/// Formats that hold their own data. Playlists and scripts, which name other files, are not among them. The last
+/// are those of sound.
 const FORMATS: &str = "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,gif,apng,mxf,rm,nut,ivf,yuv4mpegpipe,h264,hevc,\
-    m4v,mpegvideo,obu,av1,dv,wtv,mjpeg,jpeg_pipe,png_pipe,bmp_pipe,webp_pipe,tiff_pipe,mp3,wav,flac,aac";
+    m4v,mpegvideo,obu,av1,dv,wtv,mjpeg,jpeg_pipe,png_pipe,bmp_pipe,webp_pipe,tiff_pipe,mp3,wav,flac,aac,\
+    ac3,eac3,aiff,amr,ape,au,caf,w64,wv";
 
 const BLOCK_BYTES: usize = 128 << 10;
 
@@ -37,10 +38,10 @@ pub(crate) enum Probe {
     Long,
 }
 
-trait Stream: Read + Seek + Send {}
+pub(crate) trait Stream: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Stream for T {}
 
-fn unreadable(cause: io::Error) -> Error {
+pub(crate) fn unreadable(cause: io::Error) -> Error {
     let cause = match cause.downcast() {
         Ok(error) => return error,
         Err(cause) => cause,
@@ -66,7 +67,7 @@ impl Source {
         self.stream()?.seek(io::SeekFrom::End(0)).map_err(unreadable)
     }
 
-    fn stream(&self) -> Result<Box<dyn Stream>> {
+    pub(crate) fn stream(&self) -> Result<Box<dyn Stream>> {
         match self {
             Source::File(path) if path.metadata().map_err(unreadable)?.is_file() => {
                 Ok(Box::new(File::open(path).map_err(unreadable)?))

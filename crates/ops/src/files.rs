@@ -1,13 +1,40 @@
 //! The files in a column of images or sounds.
 
-use tamis_core::{Context, Error, Result, Row, Settings, Type, Value};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tamis_core::{Build, Context, Error, Result, Row, Settings, Type, Value};
+use tamis_io::byte_count;
 use tamis_media::Source;
 
+use crate::filter::Stat;
 use crate::video::clip::Clip;
 use crate::video::column;
 use crate::video::frame::Frame;
 
-fn source(item: &Value, key: &str, row: &Row, settings: &Settings, cx: &Context) -> Result<Source> {
+#[derive(Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct SizeRange {
+    /// Smallest file to keep, such as `20KB`, where a KB is 1024 bytes.
+    min_size: String,
+    /// Largest file to keep.
+    max_size: String,
+}
+
+impl Default for SizeRange {
+    fn default() -> Self {
+        Self { min_size: "0".to_owned(), max_size: "1TB".to_owned() }
+    }
+}
+
+impl SizeRange {
+    pub fn stat(&self, name: &str, build: &mut Build) -> Stat {
+        let [min, max] = [("min_size", &self.min_size), ("max_size", &self.max_size)]
+            .map(|(key, text)| byte_count(key, text).map_err(|error| build.refuse(key, error)).ok());
+        Stat::whole(name, "size", min.unwrap_or(0.0) as u64, max.map(|max| max as u64), build)
+    }
+}
+
+pub fn source(item: &Value, key: &str, row: &Row, settings: &Settings, cx: &Context) -> Result<Source> {
     match item {
         _ if let Some(frame) = item.as_media::<Frame>() => Ok(Source::Bytes(frame.jpeg(cx)?.into())),
         _ if let Some(clip) = item.as_media::<Clip>().filter(|clip| clip.span.is_none()) => Ok(clip.source.clone()),
@@ -21,7 +48,7 @@ fn source(item: &Value, key: &str, row: &Row, settings: &Settings, cx: &Context)
 }
 
 /// The files in column `key`, each with what an error calls it.
-pub fn named(row: &Row, key: &str, settings: &Settings, cx: &Context) -> Result<Vec<(String, Source)>> {
+fn named(row: &Row, key: &str, settings: &Settings, cx: &Context) -> Result<Vec<(String, Source)>> {
     if row.value.type_of() != Type::Map {
         return Err(Error::row(format!("the record is {}, not an object with fields", row.value.kind())));
     }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Bounds, Build, Context, Error, Operator, Outcome, Result, Row, STATS, Traits, Value};
+use tamis_core::{Bounds, Build, Context, Error, Operator, Outcome, Result, Row, STATS, Settings, Traits, Value};
 
 use crate::Layout;
 use crate::video::column;
@@ -52,6 +52,11 @@ impl Stat {
         Self { name: name.to_owned(), min, max, whole: false, parameters }
     }
 
+    /// As `new`, for whole numbers.
+    pub fn whole(name: &str, bound: &str, min: u64, max: Option<u64>, build: &mut Build) -> Self {
+        Self { whole: true, ..Self::new(name, bound, min as f64, max.map(|max| max as f64), build) }
+    }
+
     pub fn bounds(&self, rule: &KeepRule) -> Bounds {
         Bounds {
             statistic: self.name.clone(),
@@ -85,6 +90,11 @@ pub trait Measure: Send + Sync + 'static {
     /// Its place among neighbouring filters: the cheapest run first.
     const RANK: u8;
 
+    /// The column whose files it measures.
+    fn column(settings: &Settings) -> &str {
+        &settings.video_key
+    }
+
     fn note(&self) -> Option<String> {
         None
     }
@@ -97,7 +107,7 @@ pub trait Measure: Send + Sync + 'static {
         Ok(())
     }
 
-    /// For each video of the row, a value for each of `stats`.
+    /// For each file of the row, a value for each of `stats`.
     fn measure(&self, row: &mut Row, stats: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>>;
 }
 
@@ -107,16 +117,16 @@ struct Filter<M> {
     rule: KeepRule,
     /// Statistics that came with the input are reused. One from an earlier step had other parameters, and is not.
     reuses: bool,
-    video_key: String,
+    column: String,
     keeps_all: bool,
 }
 
-pub fn filter(measure: impl Measure, stats: Vec<Stat>, rule: KeepRule, build: &mut Build) -> Box<dyn Operator> {
+pub fn filter<M: Measure>(measure: M, stats: Vec<Stat>, rule: KeepRule, build: &mut Build) -> Box<dyn Operator> {
     let layout = Layout::of(build.shared);
     let new = stats.iter().filter(|stat| layout.lock().stats.insert(stat.name.clone())).count();
     layout.lock().row_stats.extend(stats.iter().map(|stat| (stat.name.clone(), stat.whole)));
-    let (video_key, keeps_all) = (build.settings.video_key.clone(), build.settings.keep_all);
-    Box::new(Filter { measure, reuses: new == stats.len(), stats, rule, video_key, keeps_all })
+    let (column, keeps_all) = (M::column(&build.settings).to_owned(), build.settings.keep_all);
+    Box::new(Filter { measure, reuses: new == stats.len(), stats, rule, column, keeps_all })
 }
 
 impl<M: Measure> Filter<M> {
@@ -126,7 +136,7 @@ impl<M: Measure> Filter<M> {
         let columns: Vec<Vec<f64>> = self.stats.iter().map(column).collect::<Option<_>>()?;
         let videos =
             (0..columns[0].len()).map(|video| columns.iter().map(|column| column.get(video).copied()).collect());
-        let count = row.get(&self.video_key).map_or(0, |videos| column::items(&videos).len());
+        let count = row.get(&self.column).map_or(0, |videos| column::items(&videos).len());
         videos.collect::<Option<Vec<_>>>().filter(|videos| count > 0 && videos.len() == count)
     }
 }

@@ -23,6 +23,8 @@ pub struct Layout {
     pub clip_column: Option<String>,
     /// The columns that steps fill with frames or take frames from.
     pub frame_columns: BTreeSet<String>,
+    /// The column that says whether a row is for training or for validation.
+    pub split_column: Option<String>,
     /// Whether a step is in Python, and so may give files that only the export makes last.
     pub has_python: bool,
 }

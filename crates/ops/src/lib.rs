@@ -10,6 +10,7 @@ mod made;
 pub mod model;
 mod text;
 pub mod travel;
+mod validation;
 pub mod video;
 
 pub use export::{ExportRows, MediaForm, SOURCE_PATH, VIDEOS};
@@ -23,5 +24,6 @@ pub fn registry() -> Registry {
     audio::register(&mut registry);
     image::register(&mut registry);
     video::register(&mut registry);
+    registry.register::<validation::TrainValidationSplit>("train_validation_split_mapper");
     registry
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tamis_core::{Build, Demand, Flow, Form, Result, storage};
 use tamis_lake::{Catalog, Identity, Name, Sources, Usage};
 use tamis_ops::{ExportRows, Layout};
+use tamis_writers::Shards;
 
 use crate::assemble::Assembler;
 use crate::foreign;
@@ -26,6 +27,12 @@ pub fn export_step(exporter: ExportRows, build: &mut Build) -> Flow {
     (build.steps[step].name, build.steps[step].demand) =
         (EXPORT_STEP.to_owned(), Demand { folders, ..Demand::default() });
     Flow::Step(step)
+}
+
+/// `exporter`, for a writer that copies the media into shards.
+pub fn for_shards(mut exporter: ExportRows, build: &mut Build) -> ExportRows {
+    exporter.media_keys.extend(Layout::of(build.shared).lock().clip_column.clone());
+    ExportRows { media: Form::Blob, flat_stats: true, writes_media: true, ..exporter }
 }
 
 impl Assembler<'_> {
@@ -59,6 +66,11 @@ impl Assembler<'_> {
     /// A flow's `step`, after an export if it is a writer and records may hold media.
     pub fn after_export(&self, step: usize, build: &mut Build) -> Flow {
         let traits = build.steps[step].operator.traits();
+        if let Some(output) = Shards::of(&build.steps[step]).map(|shards| shards.path.clone()) {
+            self.has_media.set(true);
+            let exporter = for_shards(self.exporter(&output, build), build);
+            return Flow::Chain(vec![export_step(exporter, build), Flow::Step(step)]);
+        }
         let is_asked = traits.table_media == Some(Form::Descriptor);
         let has_media = self.has_media.get() || is_asked || Usage::of(build).reads_blobs.load(Relaxed);
         let output = traits.output.or(traits.sends_to.map(|name| name.replace('/', "_").into()));

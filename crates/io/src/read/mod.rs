@@ -33,7 +33,7 @@ const BLOCK_BYTES: usize = 256 << 10;
 
 pub fn chunks(format: Format, input: Input, reading: &Arc<Reading>) -> Result<Chunks> {
     match format {
-        Format::Video => Err(Error::row("a video holds no records")),
+        Format::Video | Format::Image | Format::Sound => Err(Error::row("a media file holds no records")),
         Format::Text => text::lines(input, reading),
         Format::TextPlain => text::whole(input, reading),
         Format::Raw => text::raw(input),

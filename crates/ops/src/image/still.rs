@@ -12,6 +12,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::whole;
 use crate::files;
 
+/// Data-Juicer's column for the contents of the files that `images` names.
+const CONTENTS: &str = "image_bytes";
 /// Where Pillow, too, stops reading.
 const MAX_PIXELS: u64 = 178_956_970;
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -98,7 +100,10 @@ impl Still {
 
 /// `work` for each image in the row's image column, one after another. An error names the image.
 pub fn each<T>(row: &Row, settings: &Settings, cx: &Context, work: impl Fn(Still) -> Result<T>) -> Result<Vec<T>> {
-    let done = files::each(row, &settings.image_key, settings, cx, |source| work(Still::open(source)?))?;
+    let count = |key: &str| row.get(key).map_or(0, |column| column.items().iter().filter(|it| it.is_truthy()).count());
+    let has_contents = count(CONTENTS) > 0 && count(CONTENTS) == count(&settings.image_key);
+    let key = if has_contents && settings.image_key == "images" { CONTENTS } else { &settings.image_key };
+    let done = files::each(row, key, settings, cx, |source| work(Still::open(source)?))?;
     cx.count("rows_without_image", usize::from(done.is_empty()));
     Ok(done)
 }

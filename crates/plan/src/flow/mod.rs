@@ -181,6 +181,7 @@ pub fn compile_with(
             Error::usage(format!("--{0}.{1}: the flow has no node or operator `{0}`", unused.node, unused.parameter));
         errors.push(error.hint("`tamis check` prints its steps"));
     }
+    crate::recipe::provenance::record(None, "flow", &plain(&file.keys), &mut build);
     let steps = build.steps;
     match source.zip(flow).filter(|_| errors.is_empty()) {
         Some((source, (flow, sources))) => Ok(Plan {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
 use tamis_core::{Build, Error, Family, Form, META, Maker, Result, STATS, Source, Step, did_you_mean, storage};
-use tamis_io::{Dataset, Export, Format, Outputs, WorkDir};
+use tamis_io::{Dataset, Export, Format, MediaRows, Outputs, WorkDir};
 use tamis_lake::{TableMedia, TableSource};
 use tamis_ops::{ExportRows, Layout, SOURCE_PATH, VIDEOS};
 
@@ -92,7 +92,11 @@ impl Recipe {
 
     pub fn export(&self, path: &Path) -> Result<Export> {
         self.refuse_table_keys()?;
-        let format = |kind| if matches!(kind, ExportType::Jsonl) { Format::Jsonl } else { Format::Parquet };
+        let format = |kind| match kind {
+            ExportType::Jsonl => Format::Jsonl,
+            ExportType::Parquet => Format::Parquet,
+            ExportType::Webdataset => Format::Tar,
+        };
         let keep_stats = self.keep_stats_in_res_ds || self.columns().iter().any(|(name, _)| name == STATS);
         Ok(Export { keep_stats, ..Export::new(path, self.export_type.map(format))? })
     }
@@ -111,15 +115,22 @@ impl Recipe {
             WorkDir::last_export(&work_dir).into_iter().chain(WorkDir::last_outputs(&work_dir)).collect();
         let export_is_ours = export.is_some_and(|it| it.beside("run").is_dir() || earlier.contains(&it.path));
         let (outputs, settings) = (Outputs { paths, export_is_ours }, &build.settings);
-        Dataset::find(inputs, &outputs, &settings.video_key, &settings.text_key, self.read_options(build))
-            .map(Read::from)
+        let works_on = |start: &str| build.steps.iter().any(|it| it.name.trim_start_matches("ray_").starts_with(start));
+        let media = [("video_", Format::Video), ("image_", Format::Image), ("audio_", Format::Sound)];
+        let media = MediaRows {
+            video_key: settings.video_key.clone(),
+            image_key: settings.image_key.clone(),
+            audio_key: settings.audio_key.clone(),
+            wanted: media.into_iter().find_map(|(start, medium)| works_on(start).then_some(medium)),
+        };
+        Dataset::find(inputs, &outputs, media, &settings.text_key, self.read_options(build)).map(Read::from)
     }
 
     /// `plain`, with the columns and the form of media that were chosen.
     pub fn exporter(&self, plain: ExportRows, read: &Read, build: &mut Build) -> Result<ExportRows> {
         let columns = self.export_columns.as_ref().map(Columns::pairs).transpose()?;
-        let video = read.columns.as_ref().and_then(|schema| schema.field_with_name(&build.settings.video_key).ok());
-        let is_single = read.only_videos || video.is_some_and(|field| !field.data_type().is_nested());
+        let media = plain.media_keys.iter().find_map(|key| read.columns.as_ref()?.field_with_name(key).ok());
+        let is_single = read.only_videos || media.is_some_and(|field| !field.data_type().is_nested());
         let is_bytes = self.export_media.map_or(plain.media == Form::Bytes, |media| media == TableMedia::Bytes);
         let is_named = read.only_videos && columns.iter().flatten().any(|(_, from)| from == SOURCE_PATH);
         Ok(ExportRows {

@@ -17,6 +17,7 @@ use crate::options::RunOptions;
 pub enum ExportType {
     Jsonl,
     Parquet,
+    Webdataset,
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
@@ -52,7 +53,7 @@ enum Local {
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct Recipe {
-    /// A video or a table (JSONL, JSON, CSV, Parquet, Excel, YAML, text; compressed or in an archive), or a folder or glob of either kind; or a list of these. Each may be on `s3://` or `oss://`. Or `paimon://DATABASE.TABLE`.
+    /// A video, an image, a sound or a table (JSONL, JSON, CSV, Parquet, Excel, YAML, text; compressed or in an archive), or a folder or glob of one kind; or a list of these. Each may be on `s3://` or `oss://`. Or `paimon://DATABASE.TABLE`.
     pub dataset_path: OneOrMany<String>,
     /// In place of `dataset_path`: `{configs: [{type: local, path: …}]}`.
     dataset: Option<DatasetConfigs>,
@@ -64,7 +65,7 @@ pub struct Recipe {
     skip_rows: Option<usize>,
     /// The names of the sheets to read; by default all.
     sheets: OneOrMany<String>,
-    /// The result: a `.jsonl` or `.parquet` file, here or on `s3://` or `oss://`; or `paimon://DATABASE.TABLE`.
+    /// The result: a `.jsonl` or `.parquet` file or a WebDataset's `.tar`, here or on `s3://` or `oss://`; or `paimon://DATABASE.TABLE`.
     pub export_path: PathBuf,
     /// The steps, each as `- operator: {parameters}`, `- Operator: [arguments]` or a flow's expression.
     pub process: Vec<Json>,
@@ -90,8 +91,8 @@ pub struct Recipe {
     pub keep_stats_in_res_ds: bool,
     #[serde(flatten)]
     pub run: RunOptions,
-    /// Must be 0: the result is one file.
-    pub export_shard_size: u64,
+    /// The most bytes in each of a WebDataset's shards, such as `1GB`. With 0 the result is one file.
+    pub export_shard_size: String,
     #[serde(flatten)]
     without_effect: WithoutEffect,
 }
@@ -158,7 +159,7 @@ impl Default for Recipe {
             paimon_table: None,
             keep_stats_in_res_ds: false,
             run: RunOptions::default(),
-            export_shard_size: 0,
+            export_shard_size: "0".to_owned(),
             without_effect: WithoutEffect::default(),
         }
     }

@@ -4,6 +4,9 @@ mod document;
 pub(crate) mod ends;
 pub(crate) mod keys;
 mod overrides;
+pub(crate) mod provenance;
+mod secrets;
+mod shards;
 mod table;
 
 use document::{Document, KeyPath};
@@ -71,9 +74,7 @@ fn read_recipe(root: &Json, mistakes: &mut Mistakes) -> Option<Recipe> {
     let recipe: Recipe = params::read(keys, &mut found);
     mistakes.add_under(&[], found);
 
-    if recipe.export_shard_size != 0 {
-        mistakes.add("export_shard_size", Error::usage("`export_shard_size` must be 0: the result is one file"));
-    }
+    mistakes.ok("export_shard_size", recipe.shard_bytes());
     Some(recipe)
 }
 
@@ -168,12 +169,14 @@ fn check_columns(recipe: &Recipe, read: &Read, build: &mut Build, mistakes: &mut
 fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let (mut recipe, top) = (read_recipe(root, mistakes)?, root.as_object()?);
     recipe.run.fit_to(host);
+    let given_path = recipe.export_path.clone();
     if Name::of(&recipe.export_path).is_none() {
         recipe.export_path = host.output(recipe.export_path);
     }
     let (inputs, output) = (recipe.inputs(), storage::absolute(&recipe.export_path));
     let (table, mut export) = match Name::of(&output) {
         Some(name) => (mistakes.ok("export_path", name), None),
+        None if recipe.writes_shards() => (None, None),
         None => (None, mistakes.ok("export_path", recipe.export(&recipe.export_path))),
     };
     let input = identity::of_input(&inputs, top);
@@ -211,6 +214,9 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let exporter = assembler.exporter(&output, &mut build);
     if let Some(name) = table.clone() {
         mistakes.ok("export_path", recipe.table_steps(name, exporter, &read, &mut flows, &mut build));
+    } else if recipe.writes_shards() {
+        let steps = recipe.shard_steps(given_path, exporter, &read, &mut build);
+        flows.extend(mistakes.ok("export_path", steps).into_iter().flatten());
     } else {
         let (export, settings) = (export.as_mut()?, &build.settings);
         let usual = match &read.columns {
@@ -231,7 +237,9 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
     let job = mistakes.0.is_empty().then(|| assembler.job(top, "", &mut build));
     let job = job.and_then(|it| mistakes.ok("process", it)).flatten();
     let portable = assembler.portable(Origin::Recipe(root.to_string()), read.only_videos, &mut build);
-    let (Read { source, ignored, .. }, table) = (read, table.map(|name| name.path()));
+    provenance::record(export.as_ref().map(|it| &*it.path), "recipe", top, &mut build);
+    let table = table.map(|name| name.path()).or(recipe.writes_shards().then_some(output));
+    let Read { source, ignored, .. } = read;
     let (steps, serial) = (build.steps, assembler.shares_state.get());
     Some(Plan { source, ignored, steps, flow, serial, export, table, sources, options, job, portable })
 }

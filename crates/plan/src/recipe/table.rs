@@ -34,7 +34,8 @@ fn known_columns(exporter: &ExportRows, read: &Read, layout: &Layout) -> Vec<(St
     known.extend(
         layout.clip_column.iter().flat_map(|it| [(it.clone(), media.clone()), ("clip_id".to_owned(), text.clone())]),
     );
-    let number = |is_whole| Some(if is_whole { DataType::Int64 } else { DataType::Float64 });
+    // Otherwise a row may have a list of them.
+    let number = |is_whole| exporter.one_video.then_some(if is_whole { DataType::Int64 } else { DataType::Float64 });
     known.extend(layout.row_stats.iter().map(|(name, &is_whole)| (name.clone(), number(is_whole))));
     known
 }

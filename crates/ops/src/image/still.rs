@@ -51,7 +51,7 @@ impl Still {
     pub fn open(source: &Source) -> Result<Self> {
         let bytes = match source.size()? {
             0 => return Err(Error::row("the file is empty").hint("copy or download it again")),
-            ..=MAX_FILE_BYTES => source.contents()?,
+            1..=MAX_FILE_BYTES => source.contents()?,
             _ => return Err(Error::row("the file is over the limit of 1 GiB for an image")),
         };
         let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled).ok_or_else(|| {

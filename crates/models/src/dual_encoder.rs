@@ -41,10 +41,15 @@ impl DualEncoder {
         })
     }
 
-    /// Embeddings of unit length, in float32. The text tower is built for the call and freed after it, so pass all
-    /// texts at once. A text that is too long for the model is cut.
+    /// Embeddings of unit length, in float32. A text that is too long for the model is cut. The text tower stays in
+    /// memory from the first call on.
     pub fn embed_texts(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         self.text.embed(texts)
+    }
+
+    /// As `embed_texts`, for all the texts that there will be: the text tower is freed after the call.
+    pub fn embed_prompts(&self, prompts: &[String]) -> Result<Vec<Vec<f32>>> {
+        self.text.embed_once(prompts)
     }
 
     /// An embedding of unit length.

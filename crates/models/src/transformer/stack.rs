@@ -10,7 +10,7 @@ use super::family::Encoder;
 use super::layer::{Parts, layer};
 use super::{Shape, Weights};
 use crate::files::{Element, Floats, Settings, Tensor};
-use crate::openvino::{Arithmetic, Graph, Input, Program};
+use crate::openvino::{Arithmetic, Graph, Input, Node, Program};
 use crate::{Batcher, FastPath, Precision, Runtime};
 
 const MOST_IN_A_BATCH: usize = 64;
@@ -140,9 +140,14 @@ impl Stack {
         Ok(parts.try_into().unwrap_or_else(|_| unreachable!("there is a shape for every name")))
     }
 
+    /// A causal stack takes any number of tokens, so that a short text costs little.
+    fn input(&self, graph: &mut Graph) -> Node {
+        graph.input(&[Some(1), (!self.family.causal).then_some(self.tokens), Some(self.shape.width)])
+    }
+
     fn resident(&self, arithmetic: Arithmetic) -> Result<Engine> {
         let mut graph = Graph::default();
-        let mut x = graph.input(&[1, self.tokens, self.shape.width]);
+        let mut x = self.input(&mut graph);
         for index in 0..self.shape.layers {
             let parts = self.parts(index, |tensor| Ok(graph.weight(tensor)))?;
             x = layer(&mut graph, &self.shape, x, parts, self.family.causal, self.first_only && self.is_last(index));
@@ -152,10 +157,11 @@ impl Stack {
 
     fn streamed(&self) -> Result<Engine> {
         let compile = |first_only| {
-            Program::on_tokens(&self.runtime, self.tokens, self.shape.width, |graph, x| {
-                let parts = self.shape.parts().map(|part| part.map(|shape| graph.input(&shape)));
-                Ok(layer(graph, &self.shape, x, parts, self.family.causal, first_only))
-            })
+            let mut graph = Graph::default();
+            let x = self.input(&mut graph);
+            let parts = self.shape.parts().map(|part| part.map(|shape| graph.input(&shape)));
+            let x = layer(&mut graph, &self.shape, x, parts, self.family.causal, first_only);
+            Program::compile(&self.runtime, graph, &[x], Arithmetic::Float32)
         };
         let first_token_layer = self.first_only.then(|| compile(true)).transpose()?;
         Ok(Engine::Streamed { layer: compile(false)?, first_token_layer })

@@ -1,18 +1,19 @@
 //! The text tower of CLIP and SigLIP, in float32.
 
+use std::sync::OnceLock;
+
 use tamis_core::Result;
 
 use super::Weights;
 use super::family::Text;
 use super::stack::Stack;
-use crate::files::{ModelFiles, Settings};
+use crate::files::{Floats, ModelFiles, Settings, Tensor};
 use crate::openvino::{Input, Program};
 use crate::tokenizer::Tokenizer;
-use crate::{Precision, Runtime};
+use crate::{FastPath, Precision, Runtime};
 
 const POSITIONS: &str = "embeddings.position_embedding";
 
-/// Holds only the tokenizer: graphs and weights come and go with each call.
 pub(crate) struct TextTower {
     runtime: Runtime,
     config: Settings,
@@ -22,6 +23,14 @@ pub(crate) struct TextTower {
     /// A causal tower never sees what follows the text, so it needs no particular padding.
     padding: u32,
     drops_punctuation: bool,
+    resident: OnceLock<Result<Graphs>>,
+}
+
+struct Graphs {
+    words: Tensor,
+    positions: Floats,
+    stack: Stack,
+    head: Program,
 }
 
 impl TextTower {
@@ -40,20 +49,27 @@ impl TextTower {
         }
         let config = files.config.section(family.encoder.section).unwrap_or_default();
         let (runtime, weights) = (files.runtime.clone(), weights.clone());
-        Ok(Self { runtime, config, weights, family, tokenizer, padding, drops_punctuation })
+        Ok(Self { runtime, config, weights, family, tokenizer, padding, drops_punctuation, resident: OnceLock::new() })
     }
 
-    /// Embeddings of unit length. A text that is too long is cut.
+    /// Embeddings of unit length. A text that is too long is cut. The first call builds the graphs, which stay.
     pub fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let build = || self.graphs(self.runtime.clone().with_fast_path(FastPath::None));
+        let embed = |text: &String| self.run(self.resident.get_or_init(build).as_ref().map_err(Clone::clone)?, text);
+        texts.iter().map(embed).collect()
+    }
+
+    /// As `embed`, with graphs that go after the call.
+    pub fn embed_once(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let graphs = self.graphs(self.runtime.clone())?;
+        texts.iter().map(|text| self.run(&graphs, text)).collect()
+    }
+
+    fn graphs(&self, runtime: Runtime) -> Result<Graphs> {
         let Text { encoder, projection, projection_bias } = self.family;
         let weights = self.weights.under(encoder.prefix);
         let limit = weights.rows(POSITIONS)?;
-        let texts = texts.iter().map(|text| self.tokenize(text, limit)).collect::<Result<Vec<_>>>()?;
-        let Some(longest) = texts.iter().map(Vec::len).max() else { return Ok(Vec::new()) };
-        let length = if encoder.causal { longest } else { limit };
-
-        let stack =
-            Stack::new(&self.runtime.clone().with_devices(None), &self.config, &weights, encoder, length, false)?;
+        let stack = Stack::new(&runtime.with_devices(None), &self.config, &weights, encoder, limit, false)?;
         let width = stack.shape.width;
         let words = weights.matrix("embeddings.token_embedding", width)?;
         let positions = weights.matrix(POSITIONS, width)?.into_floats()?;
@@ -62,16 +78,18 @@ impl TextTower {
             let x = self.weights.linear(graph, x, projection, width, *projection_bias)?;
             Ok(graph.unit_length(x))
         })?;
-        let embed = |mut ids: Vec<u32>| {
-            let summary = if encoder.causal { ids.len() } else { length }.saturating_sub(1);
-            ids.resize(length, self.padding);
-            let mut x = Vec::new();
-            words.look_up(&ids, &mut x)?;
-            x.iter_mut().zip(positions.values()).for_each(|(value, position)| *value += position);
-            let x = stack.forward(x, Precision::Float32)?;
-            head.apply(&[Input::tokens(&x[summary * width..][..width], width)])
-        };
-        texts.into_iter().map(embed).collect()
+        Ok(Graphs { words, positions, stack, head })
+    }
+
+    fn run(&self, Graphs { words, positions, stack, head }: &Graphs, text: &str) -> Result<Vec<f32>> {
+        let (limit, width) = (positions.shape()[0], stack.shape.width);
+        let mut ids = self.tokenize(text, limit)?;
+        ids.resize(if self.family.encoder.causal { ids.len().max(1) } else { limit }, self.padding);
+        let mut x = Vec::new();
+        words.look_up(&ids, &mut x)?;
+        x.iter_mut().zip(positions.values()).for_each(|(value, position)| *value += position);
+        let x = stack.forward(x, Precision::Float32)?;
+        head.apply(&[Input::tokens(&x[x.len() - width..], width)])
     }
 
     fn tokenize(&self, text: &str, limit: usize) -> Result<Vec<u32>> {

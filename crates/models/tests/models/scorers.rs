@@ -55,6 +55,7 @@ impl Matching {
         let encoder = DualEncoder::load(runtime, &model(&self.name)).unwrap();
         let texts = encoder.embed_texts(&self.texts).unwrap();
         assert_close(&texts.concat(), &self.text_embeddings.concat(), 1e-4, "text embeddings");
+        assert_close(&encoder.embed_prompts(&self.texts).unwrap().concat(), &texts.concat(), 1e-4, "prompts");
         for (index, picture) in self.pictures.iter().enumerate() {
             for (precision, tolerance) in tolerances(encoder.fast_path()) {
                 let image = encoder.embed_image(&picture.image(), precision).unwrap();

@@ -130,7 +130,7 @@ impl FrameScorer for Scorer {
         let Encoder { model, prompts, .. } = &*self.encoder;
         model.load(|runtime, name| {
             let (encoder, prompts) = (DualEncoder::load(runtime, name)?, prompts.lock().clone());
-            let embeddings = encoder.embed_texts(&prompts)?;
+            let embeddings = encoder.embed_prompts(&prompts)?;
             Ok((encoder, prompts.into_iter().zip(embeddings).collect()))
         })?;
         if self.sides.iter().any(Vec::is_empty) && !model.get().0.is_sigmoid() {

@@ -3,5 +3,6 @@
 mod bilinear;
 pub mod encoder;
 pub mod flow;
+pub mod quality;
 pub mod scene;
 mod simd;

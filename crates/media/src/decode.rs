@@ -107,7 +107,7 @@ impl Reader {
         let decoded = match output {
             Some((number, picture)) if number == frame => match is_broken || is_flawed(&picture) {
                 true => Decoded::Damaged,
-                false => Decoded::Picture(Picture::new(picture, video.look)),
+                false => Decoded::Picture(Picture::of(picture.into(), video)),
             },
             later => {
                 at.early = later;

@@ -24,9 +24,7 @@ extern "C" fn log(object: *mut c_void, level: c_int, _format: *const c_char, _ar
 pub fn init() -> Result<()> {
     static LOADED: LazyLock<Result<()>> = LazyLock::new(|| {
         #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
-        crate::late::load().map_err(|cause| {
-            Error::run(format!("cannot load FFmpeg: {cause}")).hint("install the version that Tamis was built with")
-        })?;
+        crate::late::load().map_err(unloadable)?;
         // SAFETY: `log` never reads its `va_list`, which is passed as a pointer on the supported targets.
         #[allow(clippy::missing_transmute_annotations)]
         unsafe {
@@ -36,6 +34,21 @@ pub fn init() -> Result<()> {
         av::init().map_err(Error::run)
     });
     LOADED.clone()
+}
+
+/// As `init`, with FFmpeg's filters.
+pub fn init_filters() -> Result<()> {
+    static LOADED: LazyLock<Result<()>> = LazyLock::new(|| {
+        #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+        crate::late::load_filters().map_err(unloadable)?;
+        init()
+    });
+    LOADED.clone()
+}
+
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+fn unloadable(cause: libloading::Error) -> Error {
+    Error::run(format!("cannot load FFmpeg: {cause}")).hint("install the version that Tamis was built with")
 }
 
 /// Whether `input` logged an error since the last call. Some demuxers skip damage with no other sign.
@@ -117,6 +130,27 @@ pub fn set_palette(packet: &mut av::Packet, palette: &[u8]) {
             data.copy_from_nonoverlapping(palette.as_ptr(), palette.len());
         }
     }
+}
+
+/// Another frame with the same pixels.
+pub fn shared(frame: &av::frame::Video) -> Result<av::frame::Video> {
+    let mut other = av::frame::Video::empty();
+    // SAFETY: both frames are alive, and `other` is empty.
+    checked(unsafe { ffi::av_frame_ref(other.raw_mut(), frame.raw()) }, "cannot hold the frame").map(|_| other)
+}
+
+/// The container's word counts over the codec's.
+pub fn pixel_shape(stream: &av::Stream) -> (i32, i32) {
+    // SAFETY: the stream is alive.
+    let shapes = [unsafe { (*stream.as_ptr()).sample_aspect_ratio }, stream.parameters().raw().sample_aspect_ratio];
+    shapes.iter().find(|shape| shape.num > 0 && shape.den > 0).map_or((0, 1), |shape| (shape.num, shape.den))
+}
+
+pub fn set_progressive(frame: &mut av::frame::Video) {
+    #[cfg(ffmpeg_7)]
+    (frame.raw_mut().flags &= !ffi::AV_FRAME_FLAG_INTERLACED);
+    #[cfg(not(ffmpeg_7))]
+    (frame.raw_mut().interlaced_frame = 0);
 }
 
 pub type DisplayMatrix = [i32; 9];

@@ -10,7 +10,7 @@ use ffmpeg_next::ffi;
 use libloading::Library;
 
 macro_rules! late {
-    ($($library:literal $major:ident: $($function:ident)*;)*) => {
+    ($load:ident: $($library:literal $major:ident: $($function:ident)*;)*) => {
         $($(
             mod $function {
                 pub static SLOT: super::AtomicPtr<()> = super::AtomicPtr::new(super::missing as *mut ());
@@ -24,7 +24,7 @@ macro_rules! late {
             }
         )*)*
 
-        pub fn load() -> Result<(), libloading::Error> {
+        pub fn $load() -> Result<(), libloading::Error> {
             $(
                 // SAFETY: these are the libraries, in the versions, that the bindings were made for. They stay loaded.
                 unsafe {
@@ -46,8 +46,9 @@ extern "C" fn missing() {
 }
 
 late! {
+    load:
     "avutil" LIBAVUTIL_VERSION_MAJOR:
-        av_channel_layout_default av_d2q av_dict_free av_dict_set av_frame_alloc av_frame_copy av_frame_copy_props
+        av_channel_layout_default av_d2q av_dict_free av_dict_get av_dict_set av_frame_alloc av_frame_copy av_frame_copy_props
         av_frame_free av_frame_get_buffer av_frame_ref av_free av_freep av_log_set_callback av_log_set_level av_mallocz
         av_memdup av_pix_fmt_desc_get av_sample_fmt_is_planar av_strerror;
     "swscale" LIBSWSCALE_VERSION_MAJOR:
@@ -67,4 +68,13 @@ late! {
         av_stream_new_side_data av_write_trailer avformat_alloc_context avformat_alloc_output_context2
         avformat_close_input avformat_find_stream_info avformat_free_context avformat_new_stream avformat_open_input
         avformat_version avformat_write_header avio_alloc_context avio_close avio_context_free avio_flush;
+}
+
+// It brings many more libraries, which only a step that changes pictures waits for.
+late! {
+    load_filters:
+    "avfilter" LIBAVFILTER_VERSION_MAJOR:
+        av_buffersink_get_frame av_buffersink_get_frame_rate av_buffersink_get_h av_buffersink_get_time_base
+        av_buffersink_get_w av_buffersrc_add_frame av_buffersrc_close avfilter_get_by_name avfilter_graph_alloc
+        avfilter_graph_alloc_filter avfilter_graph_config avfilter_graph_free avfilter_init_dict avfilter_link;
 }

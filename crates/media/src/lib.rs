@@ -8,7 +8,9 @@ mod container;
 mod cut;
 mod decode;
 mod demux;
+mod edited;
 mod ffmpeg;
+mod filter;
 mod index;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 #[allow(non_snake_case)]
@@ -22,8 +24,10 @@ mod video;
 
 pub use cut::{Cut, CutOptions, Quality};
 pub use decode::Decoded;
+pub use edited::{Edit, Fit};
+pub use filter::Filter;
 pub use pairs::Paired;
-pub use picture::Picture;
+pub use picture::{Edits, Picture};
 pub use source::Source;
 pub use timeline::Timeline;
 pub use video::Video;

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use ffmpeg_next::format::{context::Input, stream::Disposition};
-use ffmpeg_next::{codec::Id, ffi, media::Type};
+use ffmpeg_next::{codec::Id, codec::Parameters, ffi, media::Type};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Context, Error, Result, key_of};
@@ -16,7 +17,7 @@ use crate::ffmpeg::{self, DisplayMatrix, Raw};
 use crate::index::Index;
 use crate::picture::Look;
 use crate::source::Probe;
-use crate::{Source, Timeline};
+use crate::{Edits, Source, Timeline};
 
 /// Twice the pixels of 8K video.
 pub const MAX_PIXELS: usize = 1 << 26;
@@ -25,7 +26,8 @@ const MAX_STREAMS: u32 = 256;
 const BYTES_A_SECOND: f64 = 1e6;
 const IDLE_READERS: usize = 3;
 
-#[derive(Deserialize, Serialize)]
+/// Only one without edits is serialised as it is.
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Video {
     #[serde(skip)]
     source: Source,
@@ -38,11 +40,30 @@ pub struct Video {
     pub(crate) codec: Id,
     pub(crate) look: Look,
     pub(crate) display_matrix: Option<DisplayMatrix>,
-    pub(crate) index: Index,
+    /// A pixel's width and height; 0 and 1 if unknown.
+    pub(crate) pixel_shape: (i32, i32),
+    #[serde(with = "shared")]
+    pub(crate) index: Arc<Index>,
     /// A hash of all that its pictures depend on, whatever file holds it.
     pub contents: u128,
     #[serde(skip)]
-    idle: Mutex<Vec<Reader>>,
+    idle: Arc<Mutex<Vec<Reader>>>,
+    #[serde(skip)]
+    pub(crate) edited: Option<(Arc<Edits>, Arc<Video>)>,
+}
+
+mod shared {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Arc, Index};
+
+    pub fn serialize<S: Serializer>(index: &Index, to: S) -> Result<S::Ok, S::Error> {
+        index.serialize(to)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Arc<Index>, D::Error> {
+        Index::deserialize(from).map(Arc::new)
+    }
 }
 
 mod codec_name {
@@ -95,12 +116,16 @@ impl Video {
 
     /// The same video with its frames counted by decoding, or `None` if they already were.
     pub fn recounted(&self, cx: &Context) -> Result<Option<Self>> {
-        (!self.index.decoded).then(|| Self::recall_with(self.source.clone(), true, cx)).transpose()
+        let stored = (!self.index.decoded).then(|| Self::recall_with(self.source.clone(), true, cx)).transpose()?;
+        Ok(match self.edits() {
+            Some((edits, _)) => stored.map(|stored| Arc::new(stored).with_edits(edits.clone())),
+            None => stored,
+        })
     }
 
     fn recall_with(source: Source, decode: bool, cx: &Context) -> Result<Self> {
         ffmpeg::init()?;
-        let key = source.stamp().map(|stamp| key_of(&("video", stamp, decode, ffmpeg_next::format::version())));
+        let key = source.stamp().map(|stamp| key_of(&("indexed video", stamp, decode, ffmpeg_next::format::version())));
         if let Some(video) = key.map(|key| cx.recall::<Self>(key)).transpose()?.flatten() {
             return Ok(Self { source, ..video });
         }
@@ -122,6 +147,7 @@ impl Video {
         for &stream in &streams {
             let header = input.stream(stream).expect("listed from the input");
             let (parameters, display_matrix) = (header.parameters().clone(), ffmpeg::display_matrix(&header));
+            let pixel_shape = ffmpeg::pixel_shape(&header);
             let (width, height) = (parameters.raw().width.max(0) as usize, parameters.raw().height.max(0) as usize);
             if width * height > MAX_PIXELS {
                 return Err(Error::row(format!("{width}x{height} is over the limit of {MAX_PIXELS} pixels a frame")));
@@ -146,7 +172,7 @@ impl Video {
                 [raw.color_space as i32, raw.color_range as i32, raw.color_primaries as i32, raw.color_trc as i32];
             let header = (parameters.id().name(), ffmpeg::extradata(&parameters), raw.format, raw.field_order as i32);
             let pace = (index.timeline.fps(), index.timeline.seconds(index.timeline.frames()), &index.palettes);
-            let contents = key_of(&(index.fingerprint, index.decoded, look, colours, header, pace));
+            let contents = key_of(&(index.fingerprint, index.decoded, look, pixel_shape, colours, header, pace));
             let reader = Reader::new(Demuxer::new(input, vec![stream], index.packets.len()));
             return Ok(Self {
                 source,
@@ -158,8 +184,10 @@ impl Video {
                 look,
                 contents,
                 display_matrix,
-                index,
-                idle: Mutex::new(vec![reader]),
+                pixel_shape,
+                index: index.into(),
+                idle: Mutex::new(vec![reader]).into(),
+                edited: None,
             });
         }
         Err(Error::row(if streams.is_empty() { "the file has no video stream" } else { "the video has no frames" }))
@@ -173,9 +201,9 @@ impl Video {
         &self.index.timeline
     }
 
-    /// Width and height as shown, after rotation. The shape of the pixels is not applied.
+    /// Width and height as shown, after rotation and edits. The shape of the pixels is not applied.
     pub fn size(&self) -> (usize, usize) {
-        self.look.shown_size()
+        self.edits().map_or(self.look.shown_size(), |(edits, _)| edits.size)
     }
 
     /// The key frames among `frames`. The first frame counts as one.
@@ -185,7 +213,15 @@ impl Video {
 
     /// A hash of all that a clip of it is made from.
     pub fn fingerprint(&self) -> u64 {
-        self.index.fingerprint
+        self.index.fingerprint ^ self.edits().map_or(0, |(edits, _)| key_of(&**edits) as u64)
+    }
+
+    /// Those of the stored stream.
+    pub(crate) fn parameters(&self) -> Result<Parameters> {
+        let reader = self.take_reader(None)?;
+        let parameters = reader.demuxer.stream(self.stream).parameters().clone();
+        self.return_reader(reader);
+        Ok(parameters)
     }
 
     /// The reader that reaches `frame` soonest; with no frame, one for copying packets.

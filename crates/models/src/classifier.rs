@@ -14,6 +14,11 @@ pub struct Classifier {
 }
 
 impl Classifier {
+    /// Whether `load` builds this model. Only its config is fetched.
+    pub fn supports(runtime: &Runtime, name: &str) -> Result<bool> {
+        ModelFiles::read(runtime, name, |files| Ok(files.model_type()? == "vit"))
+    }
+
     pub fn load(runtime: &Runtime, name: &str) -> Result<Self> {
         ModelFiles::read(runtime, name, |files| {
             if files.model_type()? != "vit" {

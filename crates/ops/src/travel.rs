@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Error, Part, Result, Row, Settings, Value};
 use tamis_io::{Blob, Place};
-use tamis_media::{CutOptions, Source, Video};
+use tamis_media::{CutOptions, Edits, Source, Video};
 
 use crate::made::{Made, Temporary, each_file, unreadable};
 use crate::video::clip::{Clip, Span, stamp_of};
@@ -42,6 +42,8 @@ pub enum Origin {
 #[derive(Deserialize, Serialize)]
 pub struct Cutting {
     frames: Range<usize>,
+    is_checked: bool,
+    edits: Option<Edits>,
     save_dir: Option<OsString>,
     as_bytes: bool,
     options: CutOptions,
@@ -101,13 +103,16 @@ impl<'a> Packer<'a> {
             let index = |video: &Arc<Video>| {
                 packer.once(&**video, |_| postcard::to_stdvec(&**video).map(Item::Video).map_err(Error::run))
             };
-            let span = clip.span.as_ref().map(|Span { frames, output }| Cutting {
+            let edited = clip.opened().and_then(|video| video.edits());
+            let span = clip.span.as_ref().map(|Span { frames, is_checked, output }| Cutting {
                 frames: frames.clone(),
+                is_checked: *is_checked,
+                edits: edited.map(|(edits, _)| (**edits).clone()),
                 save_dir: output.save_dir.clone().map(Into::into),
                 as_bytes: output.as_bytes,
                 options: output.options.clone(),
             });
-            let video = clip.opened().map(index).transpose()?;
+            let video = edited.map(|(_, stored)| stored).or(clip.opened()).map(index).transpose()?;
             Ok(Item::Clip { source, id: clip.id, row_mates: clip.row_mates, video, span })
         })
     }
@@ -164,14 +169,16 @@ pub fn unpack(items: &[Item], open: &Open, settings: &Settings) -> Result<Vec<Va
                 };
                 let mut clip = Clip::whole(source.clone(), *id, *row_mates);
                 clip.made = made;
-                clip.span = span.as_ref().map(|Cutting { frames, save_dir, as_bytes, options }| {
+                clip.span = span.as_ref().map(|Cutting { frames, is_checked, save_dir, as_bytes, options, .. }| {
                     let (save_dir, store) = (save_dir.clone().map(Into::into), settings.store.clone());
                     let output = ClipOutput { save_dir, as_bytes: *as_bytes, options: options.clone(), store };
-                    Span { frames: frames.clone(), output: output.into() }
+                    Span { frames: frames.clone(), is_checked: *is_checked, output: output.into() }
                 });
                 if let Some((number, Item::Video(index))) = video.map(|number| (number, &items[number])) {
                     let read = || postcard::from_bytes::<Video>(index).map_err(Error::run)?.with_source(source);
-                    clip = clip.with_video(videos.entry(number).or_insert_with(|| read().map(Arc::new)).clone()?);
+                    let stored = videos.entry(number).or_insert_with(|| read().map(Arc::new)).clone()?;
+                    let edits = span.as_ref().and_then(|span| span.edits.clone());
+                    clip = clip.with_video(edits.map_or(stored.clone(), |it| stored.with_edits(it.into()).into()));
                 }
                 Value::Media(Arc::new(clip))
             }

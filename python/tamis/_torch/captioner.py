@@ -44,6 +44,36 @@ def load_model(model_class: Any, name: str, trust_remote_code: bool, device: str
     return model.to(device)
 
 
+def moved(inputs: batches.Inputs, model: Any) -> dict[str, Any]:
+    """`inputs` on the model's device, and in its kind of float."""
+
+    def move(value: Any) -> Any:
+        is_tensor = isinstance(value, torch.Tensor)
+        return value.to(model.device, model.dtype if value.is_floating_point() else None) if is_tensor else value
+
+    return {name: move(value) for name, value in inputs.items()}
+
+
+def generation_options(defaults: Mapping[str, Any], decoding: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in decoding.items() if value is not None}
+    if "temperature" in given:
+        given["do_sample"] = given["temperature"] > 0 and given.get("do_sample", True)
+    # transformers refuses a whole number where it expects a float.
+    for name in given.keys() & {"temperature", "repetition_penalty"}:
+        given[name] = float(given[name])
+    return {**defaults, **given}
+
+
+def check_length(model: Any, prompt_tokens: int, new_tokens: int) -> None:
+    """On a GPU, a position beyond the model's table would break every later call too."""
+    limit = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    if limit and prompt_tokens + new_tokens > limit:
+        raise ValueError(
+            f"the frames and prompt take {prompt_tokens} tokens and the caption up to {new_tokens}, "
+            f"but the model holds {limit}; use fewer frames or a shorter prompt"
+        )
+
+
 @dataclass(frozen=True)
 class Clip:
     """What a model needs to caption one."""
@@ -91,8 +121,8 @@ class Captioner(ABC):
         """
         with self._preparers:
             images = [Image.frombytes("RGB", (width, height), rgb) for width, height, rgb in frames]
-            inputs, options = self._inputs(images, prompt, system_prompt), self._options(decoding)
-        self._check_length(inputs["attention_mask"].shape[1], options["max_new_tokens"])
+            inputs, options = self._inputs(images, prompt, system_prompt), generation_options(self.defaults, decoding)
+        check_length(self._language_model, inputs["attention_mask"].shape[1], options["max_new_tokens"])
         return Clip(inputs, count, seed, options)
 
     def caption(self, *request: Any) -> list[str]:
@@ -111,34 +141,11 @@ class Captioner(ABC):
             return [written[id(clip)] for clip in clips]
         return None
 
-    def _options(self, decoding: Mapping[str, Any]) -> dict[str, Any]:
-        given = {name: value for name, value in decoding.items() if value is not None}
-        if "temperature" in given:
-            given["do_sample"] = given["temperature"] > 0 and given.get("do_sample", True)
-        # transformers refuses a whole number where it expects a float.
-        for name in given.keys() & {"temperature", "repetition_penalty"}:
-            given[name] = float(given[name])
-        return {**self.defaults, **given}
-
-    def _check_length(self, prompt_tokens: int, new_tokens: int) -> None:
-        """On a GPU, a position beyond the model's table would break every later call too."""
-        limit = getattr(self._language_model.config.get_text_config(), "max_position_embeddings", None)
-        if limit and prompt_tokens + new_tokens > limit:
-            raise ValueError(
-                f"the frames and prompt take {prompt_tokens} tokens and the caption up to {new_tokens}, "
-                f"but the model holds {limit}; use fewer frames or a shorter prompt"
-            )
-
     @torch.inference_mode()
     def _write(self, clips: Sequence[Clip]) -> list[list[str]]:
         model, count, options = self._language_model, clips[0].count, clips[0].options
-
-        def moved(value: Any) -> Any:
-            is_tensor = isinstance(value, torch.Tensor)
-            return value.to(model.device, model.dtype if value.is_floating_point() else None) if is_tensor else value
-
         inputs = batches.joined([clip.inputs for clip in clips])
-        arguments = self._arguments({name: moved(value) for name, value in inputs.items()})
+        arguments = self._arguments(moved(inputs, model))
         start = 0 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
         ends = model.generation_config.eos_token_id
         ends = set(ends if isinstance(ends, list) else [ends])

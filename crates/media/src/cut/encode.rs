@@ -6,7 +6,7 @@ use tamis_core::{Error, Result};
 use crate::ffmpeg::{self, Raw};
 use crate::nal::{self, Framing};
 use crate::picture::scaler;
-use crate::{Picture, Video, index};
+use crate::{Timeline, index};
 
 const DOING: &str = "cannot encode the clip";
 /// x264 stores a frame at most this many places after it is shown.
@@ -22,6 +22,18 @@ pub struct Quality {
 impl Default for Quality {
     fn default() -> Self {
         Self { preset: "veryfast".to_owned(), crf: "22".to_owned() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub time_base: av::Rational,
+    pub fps: f64,
+}
+
+impl Pace {
+    pub fn of(timeline: &Timeline) -> Self {
+        Self { time_base: timeline.time_base(), fps: timeline.fps() }
     }
 }
 
@@ -83,12 +95,18 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    pub fn open(video: &Video, source: &Parameters, quality: &Quality, splice: Option<&Splice>) -> Result<Self> {
+    pub fn open(
+        size: (usize, usize),
+        pace: Pace,
+        source: &Parameters,
+        quality: &Quality,
+        splice: Option<&Splice>,
+    ) -> Result<Self> {
         let codec = ["libx264", "libopenh264"].into_iter().find_map(av::encoder::find_by_name).ok_or_else(|| {
             Error::run("this FFmpeg has neither x264 nor OpenH264, and a clip needs encoding")
                 .hint("install one that does")
         })?;
-        let (size, tags, from) = (video.look.stored_size(), source.raw(), pixel_format(source));
+        let (tags, from) = (source.raw(), pixel_format(source));
         // SAFETY: descriptors are static, and a known format has one.
         let described = unsafe { &*ffi::av_pix_fmt_desc_get(from.into()) };
         let is_rgb = described.flags & (ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_PAL) as u64 != 0;
@@ -102,8 +120,8 @@ impl Encoder {
         encoder.set_width(size.0.next_multiple_of(2) as u32);
         encoder.set_height(size.1.next_multiple_of(2) as u32);
         encoder.set_format(format);
-        encoder.set_time_base(video.timeline().time_base());
-        encoder.set_frame_rate(Some(av::Rational::from(video.timeline().fps())));
+        encoder.set_time_base(pace.time_base);
+        encoder.set_frame_rate(Some(av::Rational::from(pace.fps)));
         encoder.set_color_range(if full_range { color::Range::JPEG } else { color::Range::MPEG });
         encoder.set_colorspace(if is_rgb { color::Space::SMPTE170M } else { tags.color_space.into() });
         let interlaced = is_x264 && index::is_interlaced(source) && size.1 % 4 == 0;
@@ -134,15 +152,15 @@ impl Encoder {
         Parameters::from(&self.encoder)
     }
 
-    /// Takes a picture and its timestamp, or `None` at the end, and hands on the packets that are ready.
+    /// Takes a frame and its timestamp, or `None` at the end, and hands on the packets that are ready.
     pub fn send(
         &mut self,
-        picture: Option<(&Picture, i64)>,
+        frame: Option<(&av::frame::Video, i64)>,
         write: &mut impl FnMut(av::Packet) -> Result<()>,
     ) -> Result<()> {
-        match picture {
-            Some((picture, pts)) => {
-                let mut frame = self.fitted(picture.frame())?;
+        match frame {
+            Some((frame, pts)) => {
+                let mut frame = self.fitted(frame)?;
                 frame.set_pts(Some(pts));
                 frame.set_kind(av::picture::Type::None);
                 self.encoder.send_frame(&frame)

@@ -1,6 +1,7 @@
 //! Writes a range of frames as a file of its own, with exactly those frames and their sound.
 
 mod encode;
+mod filtered;
 mod mux;
 mod plan;
 mod sound;
@@ -13,11 +14,11 @@ use ffmpeg_next::{self as av, codec::Id};
 use tamis_core::{Context, Error, Result};
 
 pub use self::encode::Quality;
-use self::encode::{Encoder, Splice};
+use self::encode::{Encoder, Pace, Splice};
 use self::mux::{Container, Muxer};
 use self::plan::CopyRun;
-use crate::Video;
 use crate::ffmpeg::{self, Raw};
+use crate::{Filter, Video};
 
 /// Joining has its own cost, so fewer frames than this are encoded along with their neighbours.
 const MIN_SPLICED_FRAMES: usize = 8;
@@ -29,11 +30,13 @@ pub struct CutOptions {
     pub encode: Option<Quality>,
 }
 
-enum Method {
+enum Method<'a> {
     Copy(CopyRun),
     /// H.264 packets between an encoded head and tail.
     Splice(CopyRun, Splice),
     Encode,
+    /// Encoded upright, after the video's edits and perhaps one more filter.
+    Filtered(Option<&'a Filter>),
 }
 
 /// A clip that is ready to be written.
@@ -42,15 +45,12 @@ pub struct Cut<'a> {
     frames: Range<usize>,
     options: &'a CutOptions,
     parameters: av::codec::Parameters,
-    method: Method,
+    method: Method<'a>,
 }
 
 impl<'a> Cut<'a> {
     pub fn plan(video: &'a Video, frames: Range<usize>, options: &'a CutOptions) -> Result<Self> {
-        let reader = video.take_reader(None)?;
-        let parameters = reader.demuxer.stream(video.stream).parameters().clone();
-        video.return_reader(reader);
-
+        let parameters = video.parameters()?;
         let has_container = match video.codec {
             Id::H264 | Id::HEVC | Id::VP9 | Id::AV1 => true,
             Id::VP8 => video.look.is_upright() && Container::Webm.sound_encoder().is_some(),
@@ -58,6 +58,7 @@ impl<'a> Cut<'a> {
         };
         let may_copy = has_container && video.index.copyable && options.encode.is_none();
         let method = match may_copy.then(|| CopyRun::longest(&video.index, &frames)).flatten() {
+            _ if video.edits().is_some() => Method::Filtered(None),
             Some(run) if run.frames == frames => Method::Copy(run),
             Some(run) if run.frames.len() >= MIN_SPLICED_FRAMES => {
                 Splice::new(&parameters).map_or(Method::Encode, |splice| Method::Splice(run, splice))
@@ -65,6 +66,16 @@ impl<'a> Cut<'a> {
             _ => Method::Encode,
         };
         Ok(Self { video, frames, options, parameters, method })
+    }
+
+    /// Passes the frames through `filter`, which may look at several, and change their number and times.
+    #[must_use]
+    pub fn through(self, filter: &'a Filter) -> Self {
+        Self { method: Method::Filtered(Some(filter)), ..self }
+    }
+
+    fn is_filtered(&self) -> bool {
+        matches!(self.method, Method::Filtered(_))
     }
 
     fn container(&self) -> Container {
@@ -82,25 +93,26 @@ impl<'a> Cut<'a> {
     pub fn copied_frames(&self) -> usize {
         match &self.method {
             Method::Copy(run) | Method::Splice(run, _) => run.frames.len(),
-            Method::Encode => 0,
+            Method::Encode | Method::Filtered(_) => 0,
         }
     }
 
     pub fn write(&self, file: File, cx: &Context) -> Result<()> {
         let quality = self.options.encode.clone().unwrap_or_default();
-        let encoder = |splice| Encoder::open(self.video, &self.parameters, &quality, splice);
-        let start = |parameters, delay| Muxer::start(file, self, parameters, delay, cx);
+        let (size, pace) = (self.video.look.stored_size(), Pace::of(self.video.timeline()));
+        let encoder = |splice| Encoder::open(size, pace, &self.parameters, &quality, splice);
+        let start = |file, parameters, delay| Muxer::start(file, self, parameters, pace, delay, cx);
         let mut muxer;
         match &self.method {
             Method::Copy(run) => {
-                muxer = start(self.parameters.clone(), run.delay)?;
+                muxer = start(file, self.parameters.clone(), run.delay)?;
                 self.copy(run, &mut muxer, |packet| packet, cx)?;
             }
             Method::Splice(run, splice) => {
                 let mut first = Some(encoder(Some(splice))?);
                 let mut parameters = self.parameters.clone();
                 ffmpeg::set_extradata(&mut parameters, &splice.extradata(first.as_ref().expect("just opened")));
-                muxer = start(parameters, run.delay.max(encode::MAX_DELAY))?;
+                muxer = start(file, parameters, run.delay.max(encode::MAX_DELAY))?;
                 let mut encode = |frames: Range<usize>, muxer: &mut Muxer| match frames.is_empty() {
                     true => Ok(()),
                     false => self.encode(frames, first.take().map_or_else(|| encoder(Some(splice)), Ok)?, muxer, cx),
@@ -109,11 +121,12 @@ impl<'a> Cut<'a> {
                 self.copy(run, &mut muxer, |packet| splice.reframe(&packet), cx)?;
                 encode(run.frames.end..self.frames.end, &mut muxer)?;
             }
+            Method::Filtered(filter) => return self.write_filtered(file, *filter, cx),
             Method::Encode => {
                 let encoder = encoder(None)?;
                 let mut parameters = encoder.parameters();
                 parameters.raw_mut().sample_aspect_ratio = self.parameters.raw().sample_aspect_ratio;
-                muxer = start(parameters, encode::MAX_DELAY)?;
+                muxer = start(file, parameters, encode::MAX_DELAY)?;
                 self.encode(self.frames.clone(), encoder, &mut muxer, cx)?;
             }
         }
@@ -149,7 +162,7 @@ impl<'a> Cut<'a> {
         for decoded in self.video.decode(&wanted, cx) {
             let (frame, decoded) = decoded?;
             let picture = decoded.picture().ok_or_else(|| Error::row(format!("frame {frame} is damaged")))?;
-            encoder.send(Some((&picture, timeline.tick(frame))), &mut write)?;
+            encoder.send(Some((picture.frame(), timeline.tick(frame))), &mut write)?;
         }
         encoder.send(None, &mut write)
     }

@@ -8,6 +8,7 @@ use ffmpeg_next::{self as av, codec::Id, codec::Parameters};
 use tamis_core::{Context, Result};
 
 use super::Cut;
+use super::encode::Pace;
 use super::sound::Sound;
 use crate::Timeline;
 use crate::ffmpeg::{self, Raw};
@@ -33,6 +34,7 @@ impl Container {
 pub struct Muxer<'a> {
     output: Output,
     timeline: &'a Timeline,
+    time_base: av::Rational,
     frames: Range<usize>,
     /// How many frames have been written.
     written: usize,
@@ -60,7 +62,14 @@ fn add_stream<'a>(
 
 impl<'a> Muxer<'a> {
     /// `delay` is the most places by which a frame will be stored later than it is shown.
-    pub fn start(file: File, cut: &Cut<'a>, pictures: Parameters, delay: usize, cx: &'a Context) -> Result<Self> {
+    pub fn start(
+        file: File,
+        cut: &Cut<'a>,
+        pictures: Parameters,
+        pace: Pace,
+        delay: usize,
+        cx: &'a Context,
+    ) -> Result<Self> {
         let (video, frames, container) = (cut.video, cut.frames.clone(), cut.container());
         let timeline = video.timeline();
         let sound = if cut.options.mute { None } else { Sound::open(video, &frames, container, cx)? };
@@ -68,9 +77,9 @@ impl<'a> Muxer<'a> {
         let mut output = StreamIo::from_write_seek(file)
             .and_then(|file| av::format::output_to_stream(file, None, Some(container.name())))
             .map_err(ffmpeg::failed(DOING))?;
-        let mut stream = add_stream(&mut output, pictures, timeline.time_base())?;
-        stream.set_avg_frame_rate(timeline.fps());
-        if let Some(matrix) = video.display_matrix {
+        let mut stream = add_stream(&mut output, pictures, pace.time_base)?;
+        stream.set_avg_frame_rate(pace.fps);
+        if let Some(matrix) = video.display_matrix.filter(|_| !cut.is_filtered()) {
             ffmpeg::set_display_matrix(&mut stream, matrix);
         }
         if let Some(sound) = &sound {
@@ -86,7 +95,7 @@ impl<'a> Muxer<'a> {
         let adds_delay = container == Container::Webm && av::format::version() >> 16 < 60;
         let sound_shift =
             sound.as_ref().filter(|_| adds_delay).map_or(0, |it| it.parameters().raw().initial_padding.into());
-        Ok(Self { output, timeline, frames, written: 0, lead, sound, sound_shift })
+        Ok(Self { output, timeline, time_base: pace.time_base, frames, written: 0, lead, sound, sound_shift })
     }
 
     /// Takes packets in the order stored, each with the frame that it shows.
@@ -100,7 +109,13 @@ impl<'a> Muxer<'a> {
         packet.set_duration(if frame.is_some() { time(turn + 1) - time(turn) } else { 0 });
         self.written += usize::from(frame.is_some());
         self.write_sound(self.timeline.duration(&(self.frames.start..turn)))?;
-        write(&mut self.output, 0, packet, self.timeline.time_base())
+        write(&mut self.output, 0, packet, self.time_base)
+    }
+
+    /// Takes packets that have their own times, from 0.
+    pub fn write_timed(&mut self, packet: av::Packet) -> Result<()> {
+        self.write_sound(packet.dts().unwrap_or(0) as f64 * f64::from(self.time_base))?;
+        write(&mut self.output, 0, packet, self.time_base)
     }
 
     fn write_sound(&mut self, until_seconds: f64) -> Result<()> {

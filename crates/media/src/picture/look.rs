@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tamis_core::Image;
 
+use crate::Filter;
 use crate::ffmpeg::DisplayMatrix;
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
@@ -36,6 +37,12 @@ impl Look {
 
     pub fn is_upright(&self) -> bool {
         !(self.transpose || self.flip_x || self.flip_y)
+    }
+
+    /// Those that do as `turn` does.
+    pub fn filters(&self) -> impl Iterator<Item = Filter> {
+        let steps = [(self.transpose, "transpose"), (self.flip_x, "hflip"), (self.flip_y, "vflip")];
+        steps.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, name)| Filter::new(name, &[]))
     }
 
     /// Turns an image of the stored size into the one shown.

@@ -20,9 +20,11 @@ use crate::made::{Made, Temporary, export_file};
 /// Decoded frames that one row's clips keep for later steps, in pixels.
 const KEPT_PIXELS: usize = 40_000_000;
 
-/// What a splitter made of a video. Each of its frames is known to decode.
+/// What a splitter, or a step that changes clips, made of a video. It needs a file of its own.
 pub struct Span {
     pub frames: Range<usize>,
+    /// Whether each of the frames is known to decode.
+    pub is_checked: bool,
     pub output: Arc<ClipOutput>,
 }
 
@@ -61,6 +63,16 @@ impl Clip {
     pub fn part(&self, video: &Arc<Video>, id: u64, row_mates: usize, span: Span) -> Self {
         let whole = Self::whole(video.source().clone(), id, row_mates);
         Self { span: Some(span), video: Ok(video.clone()).into(), made: self.made.clone(), ..whole }
+    }
+
+    /// The id of a clip of these frames of it.
+    pub fn id_of_part(&self, video: &Video, frames: &Range<usize>) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(format!("{} {} {frames:?}", self.id, video.fingerprint()).as_bytes())
+    }
+
+    /// Whether a splitter has found that each of its frames decodes.
+    pub fn is_checked(&self) -> bool {
+        self.span.as_ref().is_some_and(|span| span.is_checked)
     }
 
     /// Its video, if that has been opened.
@@ -120,6 +132,14 @@ impl Clip {
 
     pub fn keep(&self, frame: usize, decoded: &Decoded) {
         self.kept.lock().insert(frame, decoded.clone());
+    }
+
+    /// Takes over the decoded frames of the clip that this was made from, if it has the same ones.
+    pub fn keep_frames_of(&self, older: &Self) {
+        let (Some(video), Some(span)) = (self.opened(), &self.span) else { return };
+        if span.frames == older.span.as_ref().map_or(0..video.timeline().frames(), |span| span.frames.clone()) {
+            *self.kept.lock() = older.kept.lock().iter().map(|(frame, it)| (*frame, video.adopt(it))).collect();
+        }
     }
 
     /// Shows `visit` each of `frames`, which must rise, with its picture unless it is damaged. If any must be
@@ -182,7 +202,8 @@ impl Media for Clip {
     /// A splitter's clip has an id that follows from its contents.
     fn identity(&self) -> String {
         let stamp = self.span.is_none().then(|| stamp_of(&self.source));
-        format!("{self:?} {} {stamp:?}", self.id)
+        let edited = self.opened().filter(|video| video.edits().is_some()).map(|video| video.fingerprint());
+        format!("{self:?} {} {stamp:?}{}", self.id, edited.map_or(String::new(), |it| format!(" {it}")))
     }
 
     fn exported_by_default(&self) -> bool {

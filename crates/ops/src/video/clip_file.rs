@@ -1,4 +1,4 @@
-//! How a splitter's clips are written, once they reach the export.
+//! How clips are written, once they reach the export.
 
 use std::ffi::OsString;
 use std::hash::{Hash, Hasher};
@@ -12,7 +12,7 @@ use tamis_media::{Cut, CutOptions, Quality};
 
 use super::clip::Clip;
 
-const PRESETS: [&str; 10] =
+pub const PRESETS: [&str; 10] =
     ["ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow", "placebo"];
 
 pub struct ClipOutput {
@@ -23,6 +23,18 @@ pub struct ClipOutput {
 }
 
 impl ClipOutput {
+    /// This, with what earlier steps have chosen for `clip` where this chooses nothing.
+    pub fn after(&self, clip: &Clip) -> Self {
+        let older = clip.span.as_ref().map_or(self, |span| &span.output);
+        let encode = self.options.encode.clone().or_else(|| older.options.encode.clone());
+        Self {
+            save_dir: self.save_dir.clone().or_else(|| older.save_dir.clone()),
+            as_bytes: self.as_bytes || older.as_bytes,
+            options: CutOptions { mute: self.options.mute || older.options.mute, encode },
+            store: self.store.clone(),
+        }
+    }
+
     fn plan<'a>(&'a self, clip: &'a Clip, cx: &Context) -> Result<Cut<'a>> {
         let (video, frames) = clip.open(cx)?;
         let cut = Cut::plan(video, frames.clone(), &self.options)?;
@@ -34,7 +46,10 @@ impl ClipOutput {
     pub fn write(&self, clip: &Clip, folder: &Path, cx: &Context) -> Result<PathBuf> {
         let cut = self.plan(clip, cx)?;
         let mut name = clip.file_stem();
-        // Other options make another file, so that one that an earlier export names stays as it is.
+        // Other edits or options make another file, so that one that an earlier export names stays as it is.
+        if let Some(edited) = clip.opened().filter(|video| video.edits().is_some()) {
+            name += &format!("_{:08x}", edited.fingerprint() as u32);
+        }
         if self.options.mute || self.options.encode.is_some() {
             let mut hash = xxhash_rust::xxh3::Xxh3::new();
             self.options.hash(&mut hash);

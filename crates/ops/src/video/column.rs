@@ -81,12 +81,18 @@ pub fn clips_in(row: &mut Row, key: &str, settings: &Settings) -> Result<Vec<Arc
         }
     };
     let clips: Vec<Arc<Clip>> = items(&column).iter().enumerate().map(clip).collect::<Result<_>>()?;
-    match (&*column, &clips[..]) {
-        (_, []) => {}
-        (Value::List(_), _) => row.set(key, list(&clips))?,
-        (_, [single, ..]) => row.set(key, Value::Media(single.clone()))?,
+    put(row, key, &clips).map(|()| clips)
+}
+
+/// Puts `clips` in place of those in column `key`, which stays a list or a single value.
+pub fn put(row: &mut Row, key: &str, clips: &[Arc<Clip>]) -> Result<()> {
+    match clips {
+        [] => Ok(()),
+        [single] if row.get(key).is_some_and(|column| !matches!(*column, Value::List(_))) => {
+            row.set(key, Value::Media(single.clone()))
+        }
+        _ => row.set(key, list(clips)),
     }
-    Ok(clips)
 }
 
 /// The clips in the video column. A row without any is counted, since it passes every step untouched.

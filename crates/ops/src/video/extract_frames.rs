@@ -84,7 +84,7 @@ impl Extract {
         let (video, frames) = clip.open(cx)?;
         let mut chosen = self.sampling.frames(video, &frames);
         // A splitter has decoded its clips already; any other video is tried here.
-        if clip.span.is_none() {
+        if !clip.is_checked() {
             let intact = cx.remembered(Some(key_of(&("intact", video.contents, &chosen))), || {
                 let mut intact = Vec::new();
                 clip.visit(&chosen, &self.wishes, cx, |frame, picture| {

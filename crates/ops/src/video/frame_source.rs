@@ -17,8 +17,8 @@ use crate::Layout;
 const WINDOW: usize = 8;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
-#[serde(default = "FrameOptions::<UNIFORM>::default")]
-pub struct FrameOptions<const UNIFORM: bool> {
+#[serde(default = "FrameOptions::<UNIFORM, COUNT>::default")]
+pub struct FrameOptions<const UNIFORM: bool, const COUNT: usize = 3> {
     /// A column of extracted frames, or of image paths or bytes, to use in place of sampling.
     frame_field: Option<String>,
     /// Which frames to take from the clip.
@@ -27,23 +27,17 @@ pub struct FrameOptions<const UNIFORM: bool> {
     frame_num: usize,
 }
 
-impl<const UNIFORM: bool> Default for FrameOptions<UNIFORM> {
+impl<const UNIFORM: bool, const COUNT: usize> Default for FrameOptions<UNIFORM, COUNT> {
     fn default() -> Self {
         let frame_sampling_method = if UNIFORM { Method::Uniform } else { Method::AllKeyframes };
-        Self { frame_field: None, frame_sampling_method, frame_num: 3 }
+        Self { frame_field: None, frame_sampling_method, frame_num: COUNT }
     }
 }
 
-impl<const UNIFORM: bool> FrameOptions<UNIFORM> {
+impl<const UNIFORM: bool, const COUNT: usize> FrameOptions<UNIFORM, COUNT> {
     pub fn build(self, build: &mut Build) -> FrameSource {
-        build.require(self.frame_num > 0, "frame_num", "at least 1");
         let sampling = Sampling { method: self.frame_sampling_method, count: self.frame_num, window: 0.0 };
-        Layout::of(build.shared).lock().frame_columns.extend(self.frame_field.clone());
-        let wishes = Wishes::of(build);
-        if self.frame_field.is_none() {
-            wishes.add(sampling);
-        }
-        FrameSource { field: self.frame_field, sampling, wishes, settings: build.settings.clone() }
+        FrameSource::new(self.frame_field, sampling, build)
     }
 }
 
@@ -146,6 +140,21 @@ pub struct FrameSource {
 }
 
 impl FrameSource {
+    pub fn new(field: Option<String>, sampling: Sampling, build: &mut Build) -> Self {
+        build.require(sampling.count > 0, "frame_num", "at least 1");
+        Layout::of(build.shared).lock().frame_columns.extend(field.clone());
+        let wishes = Wishes::of(build);
+        if field.is_none() {
+            wishes.add(sampling);
+        }
+        Self { field, sampling, wishes, settings: build.settings.clone() }
+    }
+
+    pub fn sample(&self, clip: &Arc<Clip>, cx: &Context) -> Result<FrameSet> {
+        let (video, frames) = clip.open(cx)?;
+        Ok(FrameSet::Of(clip.clone(), self.sampling.frames(video, &frames)))
+    }
+
     /// The frames for each video of the row.
     pub fn sets(&self, row: &mut Row, cx: &Context) -> Result<Vec<FrameSet>> {
         let (given, clips) = FrameSet::with_clips(row, self.field.as_deref(), &self.settings)?;
@@ -155,11 +164,7 @@ impl FrameSource {
         }
         cx.count("rows_without_video", usize::from(clips.is_empty()));
         cx.count("rows_without_frame_field", usize::from(self.field.is_some()));
-        let sample = |clip: &Arc<Clip>| {
-            let (video, frames) = clip.open(cx)?;
-            Ok(FrameSet::Of(clip.clone(), self.sampling.frames(video, &frames)))
-        };
-        column::each(&clips, sample).collect()
+        column::each(&clips, |clip| self.sample(clip, cx)).collect()
     }
 
     /// `work` for each intact frame, with the help of idle threads.

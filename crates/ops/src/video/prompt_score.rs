@@ -1,22 +1,19 @@
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::OneOrMany;
 use tamis_core::{Build, Config, Context, Error, Image, Operator, Result, key_of};
-use tamis_models::{DualEncoder, FastPath, Precision};
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use tamis_models::{FastPath, Precision};
 
+use super::encoder::{Encoder, SIGLIP};
 use super::frame_source::FrameOptions;
 use super::scoring::{FrameScorer, Scoring, ScoringOptions};
 use crate::Layout;
 use crate::filter::{KeepRule, Stat, filter};
-use crate::model::{Margin, Model};
+use crate::model::Margin;
 
 const STAT: &str = "video_prompt_score";
-const RECENT_EMBEDDINGS: usize = 4096;
 
 /// Keeps clips whose frames fit the `positive` prompts better than the `negative` ones.
 ///
@@ -51,7 +48,7 @@ impl Default for PromptScore {
         Self {
             positive: OneOrMany::default(),
             negative: OneOrMany::default(),
-            hf_model: "google/siglip-base-patch16-224".to_owned(),
+            hf_model: SIGLIP.to_owned(),
             min_score: 0.5,
             max_score: 1.0,
             stat_name: None,
@@ -72,39 +69,10 @@ impl Config for PromptScore {
             self.stat_name.or_else(|| names.find(|name| !layout.lock().stats.contains(name))).unwrap_or_default();
         let stat = Stat::new(&name, "score", self.min_score, Some(self.max_score), build);
 
-        let encoders = build.shared.get_or(Mutex::<HashMap<String, Arc<Encoder>>>::default);
-        let model = Model::new("hf_model", &self.hf_model, build);
-        let new = || Arc::new(Encoder { model, prompts: Mutex::default(), recent: Mutex::default() });
-        let encoder = encoders.lock().entry(self.hf_model).or_insert_with(new).clone();
+        let encoder = Encoder::of("hf_model", &self.hf_model, build);
         encoder.prompts.lock().extend(sides.concat());
         let scorer = Scorer { encoder, sides };
         filter(Scoring::new(scorer, self.frames.build(build), self.scoring), vec![stat], self.rule, build)
-    }
-}
-
-/// A model, shared by all filters that name it.
-struct Encoder {
-    /// With the embedding of each prompt.
-    model: Model<(DualEncoder, HashMap<String, Vec<f32>>)>,
-    prompts: Mutex<Vec<String>>,
-    /// Embeddings by a hash of the pixels: the newest, and those before them.
-    recent: Mutex<[HashMap<u128, Arc<[f32]>>; 2]>,
-}
-
-impl Encoder {
-    fn embed(&self, image: &Image, precision: Precision, cx: &Context) -> Result<Arc<[f32]>> {
-        let key = xxh3_128_with_seed(&image.rgb, (image.width as u64) << 1 | precision as u64);
-        if let Some(known) = self.recent.lock().iter().find_map(|recent| recent.get(&key)) {
-            return Ok(known.clone());
-        }
-        let embedding: Arc<[f32]> = self.model.get().0.embed_image(image, precision)?.into();
-        cx.count("frames_embedded", 1);
-        let mut recent = self.recent.lock();
-        if recent[0].len() == RECENT_EMBEDDINGS {
-            recent[1] = std::mem::take(&mut recent[0]);
-        }
-        recent[0].insert(key, embedding.clone());
-        Ok(embedding)
     }
 }
 
@@ -127,12 +95,8 @@ impl FrameScorer for Scorer {
     }
 
     fn load(&self) -> Result<()> {
-        let Encoder { model, prompts, .. } = &*self.encoder;
-        model.load(|runtime, name| {
-            let (encoder, prompts) = (DualEncoder::load(runtime, name)?, prompts.lock().clone());
-            let embeddings = encoder.embed_prompts(&prompts)?;
-            Ok((encoder, prompts.into_iter().zip(embeddings).collect()))
-        })?;
+        let model = &self.encoder.model;
+        self.encoder.load()?;
         if self.sides.iter().any(Vec::is_empty) && !model.get().0.is_sigmoid() {
             return Err(Error::usage(format!("`{}` is a CLIP model, which can only compare prompts", model.name))
                 .hint("give both `positive` and `negative`"));

@@ -2,7 +2,6 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::params::NoEffect;
 use tamis_core::{Context, Image, Result, Row};
 use tamis_models::{FastPath, Precision, device_time};
 
@@ -26,7 +25,43 @@ pub struct ScoringOptions {
     reduce_mode: Reduce,
     /// `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its bound.
     precision: PrecisionChoice,
-    trust_remote_code: NoEffect,
+    /// Let PyTorch run code that comes with a model that is not built natively.
+    trust_remote_code: bool,
+}
+
+impl ScoringOptions {
+    pub fn trusts_remote_code(&self) -> bool {
+        self.trust_remote_code
+    }
+
+    /// A clip's score, from `scores`, which gives those of its frames and the model's fast path.
+    pub fn settle(
+        &self,
+        margin: Margin,
+        stat: &Stat,
+        cx: &Context,
+        scores: impl Fn(Precision) -> Result<(Vec<f64>, FastPath)>,
+    ) -> Result<f64> {
+        let score = |precision| -> Result<(f64, FastPath)> {
+            let (scores, fast_path) = scores(precision)?;
+            let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+            // A frame without a score must not vanish in a maximum or a minimum.
+            let score = match self.reduce_mode {
+                Reduce::Max if mean.is_finite() => scores.into_iter().fold(f64::MIN, f64::max),
+                Reduce::Min if mean.is_finite() => scores.into_iter().fold(f64::MAX, f64::min),
+                _ => mean,
+            };
+            Ok((score, fast_path))
+        };
+        let precision = self.precision.into();
+        let (first, fast_path) = score(precision)?;
+        let is_close = |bound| margin.covers(fast_path, first, bound);
+        if matches!(precision, Precision::Float32) || !(is_close(stat.min) || is_close(stat.max)) {
+            return Ok(first);
+        }
+        cx.count("rescored_in_float32", 1);
+        Ok(score(Precision::Float32)?.0)
+    }
 }
 
 pub trait FrameScorer: Send + Sync + 'static {
@@ -88,25 +123,9 @@ impl<S: FrameScorer> Measure for Scoring<S> {
 
     fn measure(&self, row: &mut Row, stats: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {
         let measure = |set| {
-            let score = |precision| -> Result<(f64, FastPath)> {
-                let (scores, fast_path) = self.scores(set, precision, cx)?;
-                let mean = scores.iter().sum::<f64>() / scores.len() as f64;
-                // A frame without a score must not vanish in a maximum or a minimum.
-                let score = match self.options.reduce_mode {
-                    Reduce::Max if mean.is_finite() => scores.into_iter().fold(f64::MIN, f64::max),
-                    Reduce::Min if mean.is_finite() => scores.into_iter().fold(f64::MAX, f64::min),
-                    _ => mean,
-                };
-                Ok((score, fast_path))
-            };
-            let precision = self.options.precision.into();
-            let (first, fast_path) = score(precision)?;
-            let is_close = |bound| S::MARGIN.covers(fast_path, first, bound);
-            if matches!(precision, Precision::Float32) || !(is_close(stats[0].min) || is_close(stats[0].max)) {
-                return Ok(vec![first]);
-            }
-            cx.count("rescored_in_float32", 1);
-            Ok(vec![score(Precision::Float32)?.0])
+            self.options
+                .settle(S::MARGIN, &stats[0], cx, |precision| self.scores(set, precision, cx))
+                .map(|it| vec![it])
         };
         self.frames.sets(row, cx)?.iter().map(measure).collect()
     }

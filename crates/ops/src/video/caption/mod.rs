@@ -1,5 +1,6 @@
 //! What the captioners share: frames and prompts in, captions into the row.
 
+pub mod from_frames;
 pub mod from_video;
 pub mod from_vlm;
 mod torch;

@@ -16,7 +16,6 @@ use tamis_core::{
     Build, Context, Error, ErrorKind, Operator, Outcome, Result, Row, STATS, Settings, Traits, Value, key_of,
 };
 use tamis_media::{Paired, Video};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::clip::{Clip, Span};
 use super::clip_file::{ClipOutput, cut_options};
@@ -25,7 +24,7 @@ use crate::{Layout, MediaForm, text};
 
 pub const CLIP_FIELDS: [&str; 6] =
     ["clip_id", "clip_source", "clip_start_frame", "clip_end_frame", "clip_start_s", "clip_end_s"];
-const SOURCE_FILES: &str = "__dj__source_file__";
+pub const SOURCE_FILES: &str = "__dj__source_file__";
 /// With more of its frames damaged than this, a video is given up whole.
 const MOST_DAMAGED_SHARE: f64 = 0.1;
 
@@ -136,9 +135,10 @@ impl<R: Rule> Splitter<R> {
             let key = key_of(&("scan", self.rule.scan_key(), video.contents, frames));
             cx.remembered(Some(key), || self.rule.scan(video, &frames.clone().collect::<Vec<_>>(), cx))
         };
-        let mut scanned = if R::READS_FRAMES || parent.span.is_none() { scan(&video, &frames)? } else { Vec::new() };
+        let mut scanned = if R::READS_FRAMES || !parent.is_checked() { scan(&video, &frames)? } else { Vec::new() };
         // Frames that are missing without any error were never there: the packets did not tell the frames.
-        if parent.span.is_none()
+        if !parent.is_checked()
+            && frames.len() == video.timeline().frames()
             && scanned.iter().any(|frame| matches!(frame, Paired::Absent))
             && !scanned.iter().any(|frame| matches!(frame, Paired::Damaged))
             && let Some(recounted) = video.recounted(cx)?
@@ -169,9 +169,10 @@ impl<R: Rule> Splitter<R> {
         cx.count("extra_sound_tracks_left_out", video.sound_tracks.saturating_sub(1));
         let row_mates = if self.explode { 1 } else { spans.len() * parent.row_mates };
         let (intact, lost): (Vec<_>, Vec<_>) = spans.into_iter().partition(is_intact);
+        let output = if video.edits().is_some() { self.output.after(parent).into() } else { self.output.clone() };
         let clip = |frames: Range<usize>| {
-            let id = xxh3_64(format!("{} {} {frames:?}", parent.id, video.fingerprint()).as_bytes());
-            Arc::new(parent.part(&video, id, row_mates, Span { frames, output: self.output.clone() }))
+            let id = parent.id_of_part(&video, &frames);
+            Arc::new(parent.part(&video, id, row_mates, Span { frames, is_checked: true, output: output.clone() }))
         };
         let loss = (!lost.is_empty()).then(|| damage(&format!("; the clips of frames {lost:?} are left out")));
         Ok((intact.into_iter().map(clip).collect(), loss))
@@ -221,7 +222,7 @@ pub fn inherited(row: &Row, layout: &Layout) -> Result<Row> {
     Ok(child)
 }
 
-fn source_name(clip: &Clip, row: &Row) -> Value {
+pub fn source_name(clip: &Clip, row: &Row) -> Value {
     clip.path().filter(|_| clip.made.is_none()).map_or_else(|| row.id.place().into(), Value::from)
 }
 

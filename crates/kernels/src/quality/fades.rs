@@ -1,0 +1,59 @@
+//! A fade from black or white at one end of a clip.
+
+use crate::flow::Grey;
+
+/// A frame this near to black or white, and with less contrast than this, is blank.
+const BLANK_LEVEL: f64 = 8.0;
+const BLANK_CONTRAST: f64 = 2.0;
+/// A fade goes on while the level grows by this factor within `reach` frames.
+const GROWTH: f64 = 1.02;
+/// A clip that starts above this share of the full level and contrast only gets brighter.
+const DEEPEST_START: f64 = 0.7;
+/// A frame at this share of the full level is kept.
+const FULL: f64 = 0.97;
+
+/// The mean and the standard deviation of a frame's pixels.
+#[derive(Clone, Copy, Debug)]
+pub struct Tone {
+    pub mean: f64,
+    pub contrast: f64,
+}
+
+impl Tone {
+    pub fn of(frame: &Grey) -> Self {
+        let sum = |power| frame.pixels.iter().map(|&pixel| u64::from(pixel).pow(power)).sum::<u64>() as f64;
+        let [mean, squares] = [sum(1), sum(2)].map(|sum| sum / frame.pixels.len() as f64);
+        Self { mean, contrast: (squares - mean * mean).max(0.0).sqrt() }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.mean.min(255.0 - self.mean) <= BLANK_LEVEL && self.contrast < BLANK_CONTRAST
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Fade {
+    /// How many frames are blank or faded.
+    pub frames: usize,
+    /// Whether more frames could not change that.
+    pub is_certain: bool,
+}
+
+/// `tones` start at the end in question and go inwards. A change that takes over `longest` frames is no fade.
+pub fn fade_length(tones: &[Tone], reach: usize, longest: usize) -> Fade {
+    let blank = tones.iter().take_while(|tone| tone.is_blank()).count();
+    let rest = &tones[blank..];
+    let mut fade = Fade { frames: blank, is_certain: !rest.is_empty() };
+    for ground in [0.0, 255.0].into_iter().filter(|_| !rest.is_empty()) {
+        let level = |at: usize| (rest[at].mean - ground).abs();
+        let next = |at: &usize| (at + 1..rest.len()).take(reach).find(|&next| level(next) > level(*at) * GROWTH);
+        let top = std::iter::successors(Some(0), next).last().unwrap_or(0);
+        fade.is_certain &= top > longest || top + reach < rest.len();
+        // After blank frames, any rise is the rest of the fade.
+        let is_deep = level(0) <= DEEPEST_START * level(top) && rest[0].contrast <= DEEPEST_START * rest[top].contrast;
+        if top <= longest && (is_deep || blank > 0 && (tones[0].mean - ground).abs() <= BLANK_LEVEL) {
+            fade.frames = fade.frames.max(blank + (0..top).take_while(|&at| level(at) < FULL * level(top)).count());
+        }
+    }
+    fade
+}

@@ -1,0 +1,120 @@
+//! Writes frames that pass through filters, which may change their number and their times.
+
+use std::fs::File;
+
+use ffmpeg_next::{self as av, Rational, codec::Parameters, ffi, frame::Video as Frame};
+use tamis_core::{Context, Error, Result};
+
+use super::Cut;
+use super::encode::{Encoder, Pace};
+use super::mux::Muxer;
+use crate::ffmpeg::Raw;
+use crate::filter::{Chain, Form};
+use crate::{Decoded, Filter};
+
+/// A file from its first frame on.
+struct Writer<'a> {
+    encoder: Encoder,
+    muxer: Muxer<'a>,
+    pace: Pace,
+    /// The timestamp of the first frame, which becomes 0.
+    start: i64,
+    times: Vec<i64>,
+}
+
+impl<'a> Writer<'a> {
+    fn start(file: File, cut: &Cut<'a>, first: &Frame, pace: Pace, cx: &'a Context) -> Result<Self> {
+        let (mut source, frame) = (Parameters::new(), first.raw());
+        let raw = source.raw_mut();
+        (raw.format, raw.color_space, raw.color_range) = (frame.format, frame.colorspace, frame.color_range);
+        (raw.color_primaries, raw.color_trc) = (frame.color_primaries, frame.color_trc);
+        (raw.sample_aspect_ratio, raw.field_order) = (frame.sample_aspect_ratio, ffi::AVFieldOrder::AV_FIELD_UNKNOWN);
+        let quality = cut.options.encode.clone().unwrap_or_default();
+        let encoder = Encoder::open(Form::of(first).size, pace, &source, &quality, None)?;
+        let muxer = Muxer::start(file, cut, encoder.parameters(), pace, 0, cx)?;
+        Ok(Self { encoder, muxer, pace, start: first.pts().unwrap_or(0), times: Vec::new() })
+    }
+
+    /// Takes a frame, or `None` after the last, which lasts for `last_duration` if that is known.
+    fn send(&mut self, frame: Option<&Frame>, last_duration: Option<i64>) -> Result<()> {
+        let time = frame.map(|frame| frame.pts().unwrap_or(self.start).saturating_sub(self.start));
+        if time.is_some() && time <= self.times.last().copied() {
+            return Ok(());
+        }
+        self.times.extend(time);
+        let Self { encoder, muxer, pace, times, .. } = self;
+        let usual = match times[..] {
+            [.., before, last] => last - before,
+            _ => (1.0 / pace.fps / f64::from(pace.time_base)).round().max(1.0) as i64,
+        };
+        let mut write = |mut packet: av::Packet| {
+            let pts = packet.pts().unwrap_or(0);
+            let next = times.get(times.partition_point(|time| *time <= pts));
+            packet.set_duration(next.map_or(last_duration.unwrap_or(usual), |next| next - pts));
+            muxer.write_timed(packet)
+        };
+        encoder.send(frame.zip(time), &mut write)
+    }
+}
+
+impl Cut<'_> {
+    /// Applies the video's edits, and then `filter`.
+    pub(super) fn write_filtered(&self, file: File, filter: Option<&Filter>, cx: &Context) -> Result<()> {
+        let (video, timeline, edits) = (self.video, self.video.timeline(), self.video.own_edits());
+        let time = |frame| timeline.tick(frame) - timeline.tick(self.frames.start);
+        let (mut pace, mut file, mut writer) = (Pace::of(timeline), Some(file), None);
+        let mut write = |frame: &Frame, pace: Pace| {
+            if let Some(file) = file.take() {
+                writer = Some(Writer::start(file, self, frame, pace, cx)?);
+            }
+            cx.check_stop().and_then(|()| writer.iter_mut().try_for_each(|writer| writer.send(Some(frame), None)))
+        };
+        let mut chain: Option<(Form, Chain)> = None;
+        let wanted: Vec<_> = self.frames.clone().collect();
+        for decoded in video.decode(&wanted, cx) {
+            let (number, picture) = match decoded? {
+                (number, Decoded::Picture(picture)) => (number, picture),
+                (number, Decoded::Damaged) => {
+                    return Err(Error::row(format!("the video is corrupt: frame {number} is damaged"))
+                        .hint("a splitter before this keeps its intact clips"));
+                }
+                (_, Decoded::Absent) => continue,
+            };
+            let mut frame = edits.apply(picture.frame(), &video.look, video.pixel_shape)?;
+            frame.set_pts(Some(time(number)));
+            let Some(filter) = filter else {
+                write(&frame, pace)?;
+                continue;
+            };
+            if chain.is_none() {
+                let form = Form::of(&frame);
+                let new = Chain::new(form, pace.time_base, pace.fps.into(), std::slice::from_ref(filter))?;
+                let (time_base, rate @ Rational(frames, seconds)) = new.pace();
+                pace = Pace { time_base, fps: if frames > 0 && seconds > 0 { rate.into() } else { pace.fps } };
+                chain = Some((form, new));
+            }
+            let (form, chain) = chain.as_mut().expect("just made");
+            if (form.size, form.format) != (Form::of(&frame).size, frame.raw().format) {
+                return Err(Error::row(format!("the video changes its pixel format at frame {number}"))
+                    .hint("put `video_normalize_mapper` before the filter"));
+            }
+            chain.send(&frame, time(number))?;
+            while let Some(frame) = chain.receive()? {
+                write(&frame, pace)?;
+            }
+            if chain.has_ended {
+                break;
+            }
+        }
+        if let Some((_, chain)) = chain.as_mut().filter(|(_, chain)| !chain.has_ended) {
+            chain.close(time(self.frames.end))?;
+            while let Some(frame) = chain.receive()? {
+                write(&frame, pace)?;
+            }
+        }
+        let mut writer = writer.ok_or_else(|| Error::row("no frame is left of the clip"))?;
+        let last = writer.times.last().filter(|_| filter.is_none());
+        writer.send(None, last.map(|last| time(self.frames.end) - writer.start - last))?;
+        writer.muxer.finish()
+    }
+}

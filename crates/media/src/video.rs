@@ -30,7 +30,7 @@ const IDLE_READERS: usize = 3;
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Video {
     #[serde(skip)]
-    source: Source,
+    pub(crate) source: Source,
     pub(crate) probe: Probe,
     pub(crate) stream: usize,
     /// Clips get the main one.
@@ -47,7 +47,7 @@ pub struct Video {
     /// A hash of all that its pictures depend on, whatever file holds it.
     pub contents: u128,
     #[serde(skip)]
-    idle: Arc<Mutex<Vec<Reader>>>,
+    pub(crate) idle: Arc<Mutex<Vec<Reader>>>,
     #[serde(skip)]
     pub(crate) edited: Option<(Arc<Edits>, Arc<Video>)>,
 }

@@ -124,7 +124,7 @@ impl Encoder {
         encoder.set_frame_rate(Some(av::Rational::from(pace.fps)));
         encoder.set_color_range(if full_range { color::Range::JPEG } else { color::Range::MPEG });
         encoder.set_colorspace(if is_rgb { color::Space::SMPTE170M } else { tags.color_space.into() });
-        let interlaced = is_x264 && index::is_interlaced(source) && size.1 % 4 == 0;
+        let interlaced = is_x264 && index::is_interlaced(source) && size.1.is_multiple_of(4);
         let fields = if interlaced { av::codec::Flags::INTERLACED_DCT } else { av::codec::Flags::empty() };
         encoder.set_flags(av::codec::Flags::GLOBAL_HEADER | fields);
         let raw = encoder.raw_mut();

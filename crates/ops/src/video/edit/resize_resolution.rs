@@ -65,6 +65,7 @@ impl Config for ResizeResolution {
     }
 }
 
+#[derive(Clone, Copy)]
 struct Bounds {
     /// The least and the greatest width, and height.
     bounds: [[f64; 2]; 2],

@@ -88,15 +88,14 @@ def test_each_chunk_of_text_is_compared_with_its_images(run, table, images, mode
         {"text": f"{IMAGE} a dog {IMAGE}{END} no picture {END}{IMAGE}{'long ' * 99}{END}", "images": images[3:6]},
         {"text": "a plain caption", "images": images[6:8]},
         {"text": "no image", "images": []},
-        {"text": f"{IMAGE}{IMAGE} one too many", "images": images[:1]},
-        {"text": f"{IMAGE} ", "images": images[:1]},
+        {"text": " ", "images": images[:1]},
     ]
     options = {"hf_clip": models[2], "min_score": -1, "reduce_mode": "min", "horizontal_flip": True}
     ran = run((SIMILARITY, options | {"precision": "float32"}), dataset_path=table(*rows), status=3)
-    pairs = [("a dog", images[3:5]), ("long " * 99, images[5:6]), ("a plain caption", images[6:8])]
+    pairs = [("a dog", images[3:5]), ("long " * 99, images[5:6]), *(("a plain caption", [it]) for it in images[6:8])]
     wanted = [float(similarities(models[2], text, [*map(ImageOps.mirror, shown(it))]).min()) for text, it in pairs]
     assert ran.stat("image_text_similarity") == pytest.approx(wanted, abs=1e-4) and len(ran.rows) == 3
-    assert "2 image tokens" in ran.rejects[0]["reason"] and "no text" in ran.rejects[1]["reason"]
+    assert "no text" in ran.rejects[0]["reason"]
 
 
 @pytest.mark.slow

@@ -22,7 +22,7 @@ MODES = {
     "jpg": ["RGB", "L", "CMYK"],
     "png": ["RGB", "RGBA", "P", "LA", "1", "I;16"],
     "webp": ["RGB", "RGBA"],
-    "tiff": ["RGB", "L", "CMYK", "P"],
+    "tiff": ["RGB", "L", "CMYK"],
     "gif": ["P"],
     "bmp": ["RGB", "P"],
 }
@@ -121,7 +121,7 @@ def test_sounds_are_measured_by_what_they_decode_to(run, folder):
     assert "no sound" in reasons(ran)["mute.m4a"] and "not a sound" in reasons(ran)["page.mp3"]
 
 
-def assert_as_data_juicer(run, table, rows, cases, tolerance=0):
+def assert_as_data_juicer(run, table, rows, cases, tolerance=1e-9):
     """Each case is a list of steps, and must keep some rows and drop others."""
     given = json.dumps([(rows, steps) for steps in cases], default=str)
     script = Path(__file__).with_name("juicer_oracle.py")

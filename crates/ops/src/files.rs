@@ -1,5 +1,7 @@
 //! The files in a column of images or sounds.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Build, Context, Error, Result, Row, Settings, Type, Value};
@@ -73,5 +75,8 @@ pub fn each<T>(
     cx: &Context,
     work: impl Fn(&Source) -> Result<T>,
 ) -> Result<Vec<T>> {
-    named(row, key, settings, cx)?.iter().map(|(name, source)| work(source).map_err(|error| error.at(name))).collect()
+    // A reject names its row's own file anyway.
+    let placed = |error: Error, name: &str| if row.id.split.path == Path::new(name) { error } else { error.at(name) };
+    let files = named(row, key, settings, cx)?;
+    files.iter().map(|(name, source)| work(source).map_err(|error| placed(error, name))).collect()
 }

@@ -26,11 +26,14 @@ impl Matching {
         Self { encoder: Encoder::of("hf_clip", name, build), warn }
     }
 
-    pub fn load(&self) -> Result<()> {
+    /// `nouns` are what it scores.
+    pub fn load(&self, nouns: &str) -> Result<()> {
         self.encoder.load()?;
         if let Some(warn) = self.warn.as_ref().filter(|_| self.encoder.get().is_sigmoid()) {
             let name = &self.encoder.model.name;
-            warn(&format!("warning: `{name}` scores a fitting text near 0, so few rows reach `min_score`; try -0.05"));
+            warn(&format!(
+                "warning: `{name}` scores a fitting text near 0, so few {nouns} reach `min_score`; try -0.05"
+            ));
         }
         Ok(())
     }

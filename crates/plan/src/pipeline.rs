@@ -175,7 +175,9 @@ impl Pipeline {
         recipe.run.fit_to(host);
         let path = if let Output::File(path) = &self.output { Some(path) } else { None };
         let table = path.and_then(|path| Name::of(path)).transpose().map_err(|error| vec![error])?;
-        let target = path.filter(|_| table.is_none()).map(|path| target(path, &recipe));
+        recipe.export_path = path.cloned().unwrap_or_default();
+        let shards = path.filter(|_| recipe.writes_shards()).cloned();
+        let target = path.filter(|_| table.is_none() && shards.is_none()).map(|path| target(path, &recipe));
         let target = target.transpose().map_err(|error| vec![error])?;
         let export = target.as_ref();
         let beside = export.filter(|export| !storage::is_remote(&export.path)).map(|export| export.beside("run"));
@@ -223,6 +225,10 @@ impl Pipeline {
         tamis_lake::Usage::of(&mut build).is_gathered.store(is_gathered, std::sync::atomic::Ordering::Relaxed);
         assembler.attempt(&here, || match table {
             Some(name) => recipe.table_steps(name, exporter, &read, &mut flows, &mut build),
+            None if let Some(path) = shards => {
+                recipe.shard_bytes()?;
+                recipe.shard_steps(path, exporter, &read, &mut build).map(|steps| flows.extend(steps))
+            }
             None => result_steps(output, target, exporter, &recipe, &read, &mut build).map(|it| flows.push(it)),
         });
         let (mut flow, mut sources) = (Flow::Chain(flows), None);
@@ -232,6 +238,7 @@ impl Pipeline {
         }
 
         let portable = assembler.portable(Origin::Pipeline(self.origin), read.only_videos, &mut build);
+        recipe::provenance::record(None, "pipeline", &self.options, &mut build);
         let placed = assembler.mistakes.take().into_iter();
         let placed = placed.map(|(place, error)| if place.is_empty() { error } else { error.at(place) });
         let errors: Vec<_> = mistakes.into_iter().map(|mistake| mistake.error).chain(placed).collect();

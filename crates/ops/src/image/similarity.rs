@@ -76,7 +76,7 @@ impl Matcher {
         self.scoring.settle(MARGIN, stat, cx, |precision| {
             let key = key_of(&(self.loaded.key, precision == Precision::Fast, self.flips, text, &digests));
             cx.remembered(Some(key), || {
-                self.loaded.get(|| self.model.load())?;
+                self.loaded.get(|| self.model.load("images"))?;
                 let texts = embedded.get_or_init(|| encoder.get().embed_texts(&[text.to_owned()]));
                 let text = &texts.as_ref().map_err(Clone::clone)?[0];
                 let score = |still: &Still| {
@@ -106,7 +106,7 @@ impl Measure for Matcher {
     }
 
     fn open(&mut self, cx: &Context) -> Result<()> {
-        self.loaded.open(self.version()?, cx, || self.model.load())
+        self.loaded.open(self.version()?, cx, || self.model.load("images"))
     }
 
     fn measure(&self, row: &mut Row, stats: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {

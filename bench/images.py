@@ -53,7 +53,7 @@ def seconds(command: Command, steps: list[str], images: list[Path], folder: Path
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="a folder of images, or a video to take them from")
-    parser.add_argument("--juicer", required=True, help="a Python that has py-data-juicer and Tamis")
+    parser.add_argument("--juicer", required=True, help="a Python that has Tamis and peers/requirements.txt")
     parser.add_argument("--rows", type=int, default=6000, help="the images are repeated to make this many")
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     arguments = parser.parse_args()
@@ -66,12 +66,16 @@ def main() -> None:
         print(f"{describe_machine()}\n\n{len(images)} rows of {len(files)} files, {megabytes:.0f} MB\n")
         print("| Filters | Tamis, whole run | Data-Juicer, whole run | Its start-up | Times as fast, past that |")
         print("|---|--:|--:|--:|--:|")
+        for command in commands:  # So that no measured run reads its code from the disk.
+            seconds(command, list(STEPS), images[:FEW_ROWS], scratch / "run")
         for job in arguments.jobs:
             (ours, kept), (theirs, wanted) = (seconds(it, JOBS[job], images, scratch / "run") for it in commands)
             if kept != wanted:
                 raise BenchError(f"{job}: Tamis keeps {len(kept)} rows, and Data-Juicer {len(wanted)}")
             start, _ = seconds(commands[1], JOBS[job], images[:FEW_ROWS], scratch / "run")
-            print(f"| {job} | {ours:.2f} s | {theirs:.1f} s | {start:.1f} s | {(theirs - start) / ours:.1f} |", flush=True)
+            print(
+                f"| {job} | {ours:.2f} s | {theirs:.1f} s | {start:.1f} s | {(theirs - start) / ours:.1f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

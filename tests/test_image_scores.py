@@ -29,7 +29,9 @@ def make_clip(folder):
     text = layers | {"vocab_size": len(words), "bos_token_id": len(words) - 2, "eos_token_id": len(words) - 1}
     vision = layers | {"image_size": 32, "patch_size": 8}
     torch.manual_seed(0)
-    config = transformers.CLIPConfig(text_config=text, vision_config=vision, projection_dim=8, logit_scale_init_value=4.5)
+    config = transformers.CLIPConfig(
+        text_config=text, vision_config=vision, projection_dim=8, logit_scale_init_value=4.5
+    )
     transformers.CLIPModel(config).save_pretrained(folder)
     pictures = transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
     transformers.CLIPProcessor(pictures, tokenizer).save_pretrained(folder)
@@ -39,7 +41,10 @@ def make_clip(folder):
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     makers = {"nsfw": make_nsfw_model, "aesthetics-predictor": make_aesthetics_model, "clip": make_clip}
-    return [make(tmp_path_factory.mktemp("m") / name if name != "clip" else tmp_path_factory.mktemp(name)) for name, make in makers.items()]
+    return [
+        make(tmp_path_factory.mktemp("m") / name if name != "clip" else tmp_path_factory.mktemp(name))
+        for name, make in makers.items()
+    ]
 
 
 @pytest.fixture
@@ -121,4 +126,6 @@ def test_the_export_says_which_models_made_it(run, table, models):
     ran = run((NSFW, {"hf_nsfw_model": models[0]}), prompts, dataset_path=table({"text": "a"}))
     own, of_hub = json.loads(ran.export.with_name("rows.jsonl.provenance.json").read_text())["models"]
     assert (own["step"], own["model"], len(own["fingerprint"])) == (NSFW, str(models[0]), 32)
-    assert of_hub["revision"] == Path(hf_hub_download(of_hub["model"], "config.json", local_files_only=True)).parent.name
+    assert (
+        of_hub["revision"] == Path(hf_hub_download(of_hub["model"], "config.json", local_files_only=True)).parent.name
+    )

@@ -81,7 +81,9 @@ def test_an_unreadable_image_fails_its_row(run, folder):
 def test_images_as_bytes_and_from_a_table_beside_them(run, folder):
     turned = encoded(picture(), "JPEG", orientation=6)
     columns = {"image": [{"bytes": turned, "path": "a.jpg"}, None], "raw": [turned, None], "text": ["a", "b"]}
-    pq.write_table(pa.table(columns | {"images": [["gone.jpg"], []], "image_bytes": [[turned], []]}), folder / "t.parquet")
+    pq.write_table(
+        pa.table(columns | {"images": [["gone.jpg"], []], "image_bytes": [[turned], []]}), folder / "t.parquet"
+    )
     make_image(folder / "unlisted.jpg")
     steps = [(SHAPE, {"image_key": "image"}), (RATIO, {"image_key": "raw"}), (SIZE, {"max_size": "1.5KB"})]
     assert len(turned) < 1536
@@ -96,7 +98,11 @@ def test_the_steps_say_which_media_of_a_folder_are_read(run, folder):
     image, [sound] = make_image(folder / "a.jpg"), make_sounds(0.2, folder / "a.wav")
     assert run().rows == [{"images": [str(image)], "text": ""}]
     video = make_video(folder / "a.mp4", [3])
-    for step, key, path in [(SHAPE, "images", image), (DURATION, "audios", sound), ("video_duration_filter", "videos", video)]:
+    for step, key, path in [
+        (SHAPE, "images", image),
+        (DURATION, "audios", sound),
+        ("video_duration_filter", "videos", video),
+    ]:
         assert [row[key] for row in run(step).rows] == [[str(path)]]
 
 
@@ -136,7 +142,13 @@ def assert_as_data_juicer(run, table, rows, cases, tolerance=1e-9):
 
 @pytest.mark.skipif(not JUICER, reason="TAMIS_JUICER_PYTHON names no Python that has py-data-juicer")
 def test_the_same_statistics_and_rows_as_data_juicer(run, folder, table):
-    kinds = [("jpg", (90, 30), 6), ("png", (40, 40), None), ("webp", (20, 90), 3), ("jpg", (64, 40), 8), ("bmp", (99, 20), None)]
+    kinds = [
+        ("jpg", (90, 30), 6),
+        ("png", (40, 40), None),
+        ("webp", (20, 90), 3),
+        ("jpg", (64, 40), 8),
+        ("bmp", (99, 20), None),
+    ]
     images = [str(make_image(folder / f"{n}.{it}", size, orientation=turn)) for n, (it, size, turn) in enumerate(kinds)]
     sounds = [str(make_sounds(n + 1, folder / f"{n}.wav")[0]) for n in range(2)]
     lists = [*([it] for it in images), images[:2], images[2:], [images[1]] * 2, []]

@@ -32,7 +32,9 @@ def listener(tmp_path, monkeypatch):
     (model := tmp_path / "model").mkdir()
     (model / "config.json").write_text("{}")
     (model / "model.safetensors").touch()
-    monkeypatch.setattr(conftest, "TAMIS", [sys.executable, "-c", LISTENER + "runpy.run_module('tamis', run_name='__main__')"])
+    monkeypatch.setattr(
+        conftest, "TAMIS", [sys.executable, "-c", LISTENER + "runpy.run_module('tamis', run_name='__main__')"]
+    )
     return {"hf_model": model, "accelerator": "cpu"}
 
 

@@ -6,6 +6,7 @@ import shutil
 import tarfile
 
 import pytest
+import tamis
 import webdataset
 from clusters import on
 from jobs import Job
@@ -96,6 +97,12 @@ def test_a_flow_writes_images_and_passes_its_records_on(flow, tmp_path):
     assert "WriteWebDataset('out/set.tar'" in made and "hush" not in made
 
 
+def test_a_pipeline_writes_shards(tmp_path):
+    tamis.from_items([{"n": n, "raw": b"abc"} for n in range(3)]).write(tmp_path / "set.tar", export_shard_size=1)
+    read = samples(*(tmp_path / f"set-{number:06}.tar" for number in range(3)))
+    assert [(it["json"], it["bin"]) for it in read] == [({"n": n, "raw": "bin"}, b"abc") for n in range(3)]
+
+
 def test_mistakes(run, folder):
     make_image(folder / "a.png")
     assert "only a WebDataset has shards" in run(export_shard_size=100, status=2).stderr
@@ -124,7 +131,12 @@ def test_the_recipe_is_kept_without_its_secrets(run, table, tmp_path):
     expression = "Map(lambda it, **_: it, api_token='hush')"
     keys = {"storage_options": {"fs.s3.accessKeyId": "a", "fs.s3.accessKeySecret": "hush"}, "np": 1}
     process = [*({name: given} for name, given in steps), expression]
-    run(dataset_path=table({"text": "a"}), process=process, arguments=["--video_duration_filter.min_duration", 3], **keys)
+    run(
+        dataset_path=table({"text": "a"}),
+        process=process,
+        arguments=["--video_duration_filter.min_duration", 3],
+        **keys,
+    )
     text = (tmp_path / "out/rows.jsonl.provenance.json").read_text()
     recipe = json.loads(text)["recipe"]
     assert "hush" not in text and "np" not in recipe

@@ -7,7 +7,7 @@ from tamis.errors import UsageError
 
 # Given to `write`, one of these would be taken to be about the output.
 READING = ("encoding", "sep", "skip_rows", "sheets")
-_SAID_OTHERWISE = ("dataset_path", "dataset", "export_path", "process", "export_shard_size")
+_SAID_OTHERWISE = ("dataset_path", "dataset", "export_path", "process")
 
 
 def keys() -> dict[str, Option]:

@@ -164,7 +164,7 @@ class Pipeline:
     def write(self, path: _Path, /, **options: Unpack[_Options]) -> Summary:
         """Writes a `.jsonl`, `.parquet`, `.csv`, `.tsv` or `.txt` file, or the table `paimon://DATABASE.TABLE`.
 
-        The result appears when the run has finished. A file may be on `s3://` or `oss://`.
+        A `.tar` is a WebDataset. The result appears when the run has finished. A file may be on `s3://` or `oss://`.
         """
         return self._start(options, path=os.path.expanduser(path)).finish(lambda summary: summary)
 

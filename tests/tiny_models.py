@@ -19,6 +19,7 @@ CHAT_TEMPLATE = (
 )
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _LAYERS = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+_VISION = {**_LAYERS, "image_size": 32, "patch_size": 8}
 _TOKEN_IDS = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
 
 
@@ -44,6 +45,49 @@ def make_aesthetics_model(folder: Path) -> Path:
     return folder
 
 
+def make_clip_model(folder: Path) -> Path:
+    """A CLIP whose scores depend on the picture and on the text, and are cosines."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    words = [*alphabet, *(letter + "</w>" for letter in alphabet), "<|startoftext|>", "<|endoftext|>"]
+    text = {**_LAYERS, "vocab_size": len(words), "bos_token_id": len(words) - 2, "eos_token_id": len(words) - 1}
+    config = transformers.CLIPConfig(text_config=text, vision_config=_VISION, projection_dim=16)
+    model = _with_seeded_weights(transformers.CLIPModel(config))
+    model.logit_scale.data = torch.tensor(100.0).log()
+    model.save_pretrained(folder)
+    (folder / "vocab.json").write_text(json.dumps({word: index for index, word in enumerate(words)}))
+    (folder / "merges.txt").write_text("#version: 0.2\n")
+    transformers.CLIPProcessor(
+        transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32),
+        transformers.CLIPTokenizerFast(str(folder / "vocab.json"), str(folder / "merges.txt")),
+    ).save_pretrained(folder)
+    return folder
+
+
+def make_convolutional_classifier(folder: Path) -> Path:
+    """A ConvNeXt, an architecture that runs only on PyTorch."""
+    labels = {0: "clean", 1: "blurred", 2: "marked"}
+    config = transformers.ConvNextConfig(num_stages=2, hidden_sizes=[8, 16], depths=[1, 1], id2label=labels)
+    _with_seeded_weights(transformers.ConvNextForImageClassification(config)).save_pretrained(folder)
+    transformers.ConvNextImageProcessor(size={"shortest_edge": 32}).save_pretrained(folder)
+    return folder
+
+
+def make_blip2(folder: Path) -> Path:
+    """BLIP-2 on OPT for single pictures, laid out as it is published today."""
+    tokenizer, pictures = _tokenizer("<s> $A"), transformers.BlipImageProcessor(size={"height": 32, "width": 32})
+    transformers.Blip2Processor(pictures, tokenizer, num_query_tokens=4).save_pretrained(folder)
+    text = {**_LAYERS, **_TOKEN_IDS, "ffn_dim": 64, "word_embed_proj_dim": 32, "max_position_embeddings": 256}
+    config = transformers.Blip2Config(
+        vision_config=_VISION,
+        qformer_config={**_LAYERS, "vocab_size": 8, "cross_attention_frequency": 1},
+        text_config={**text, "model_type": "opt", "vocab_size": len(tokenizer)},
+        num_query_tokens=4,
+        image_token_index=tokenizer.convert_tokens_to_ids("<image>"),
+    )
+    _seeded(transformers.Blip2ForConditionalGeneration(config), tokenizer).save_pretrained(folder)
+    return folder
+
+
 def make_video_blip(folder: Path | str, language_model: str = "opt") -> Path:
     """BLIP-2 on `opt` or `t5`, laid out as in 2023: pickled weights, no image token and no generation config."""
     folder = Path(folder)
@@ -53,7 +97,7 @@ def make_video_blip(folder: Path | str, language_model: str = "opt") -> Path:
         "t5": {"d_model": 32, "d_ff": 64, "d_kv": 16, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 1},
     }[language_model]
     config = transformers.Blip2Config(
-        vision_config={**_LAYERS, "image_size": 32, "patch_size": 8},
+        vision_config=_VISION,
         qformer_config={**_LAYERS, "vocab_size": 8, "cross_attention_frequency": 1},
         text_config={**text, **_TOKEN_IDS, "model_type": language_model, "vocab_size": len(tokenizer)},
         num_query_tokens=32,
@@ -110,7 +154,7 @@ def make_tiling_chat_model(folder: Path | str) -> Path:
     tokenizer = _tokenizer("$A", image_token="<image>", video_token="<video>")
     config = transformers.SmolVLMConfig(
         text_config={**_LAYERS, **_TOKEN_IDS, "model_type": "llama", "vocab_size": len(tokenizer)},
-        vision_config={**_LAYERS, "image_size": 32, "patch_size": 8},
+        vision_config=_VISION,
         image_token_id=tokenizer.image_token_id,
         pad_token_id=tokenizer.pad_token_id,
     )

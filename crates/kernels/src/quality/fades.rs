@@ -2,6 +2,8 @@
 
 use crate::flow::Grey;
 
+/// Black and white.
+const GROUNDS: [f64; 2] = [0.0, 255.0];
 /// A frame this near to black or white, and with less contrast than this, is blank.
 const BLANK_LEVEL: f64 = 8.0;
 const BLANK_CONTRAST: f64 = 2.0;
@@ -26,6 +28,18 @@ impl Tone {
         Self { mean, contrast: (squares - mean * mean).max(0.0).sqrt() }
     }
 
+    /// Whether a fade may begin with this frame, given a sample of the clip's others.
+    pub fn may_be_faded(&self, others: &[Tone]) -> bool {
+        // The fade may lead to a brighter frame than any of the sample.
+        let share = (1.0 + DEEPEST_START) / 2.0;
+        self.is_blank() || others.iter().any(|other| GROUNDS.iter().any(|&it| self.is_within(share, other, it)))
+    }
+
+    /// Whether it has at most this `share` of the contrast of `full`, and of its distance from `ground`.
+    fn is_within(&self, share: f64, full: &Tone, ground: f64) -> bool {
+        (self.mean - ground).abs() <= share * (full.mean - ground).abs() && self.contrast <= share * full.contrast
+    }
+
     fn is_blank(&self) -> bool {
         self.mean.min(255.0 - self.mean) <= BLANK_LEVEL && self.contrast < BLANK_CONTRAST
     }
@@ -44,13 +58,13 @@ pub fn fade_length(tones: &[Tone], reach: usize, longest: usize) -> Fade {
     let blank = tones.iter().take_while(|tone| tone.is_blank()).count();
     let rest = &tones[blank..];
     let mut fade = Fade { frames: blank, is_certain: !rest.is_empty() };
-    for ground in [0.0, 255.0].into_iter().filter(|_| !rest.is_empty()) {
+    for ground in GROUNDS.into_iter().filter(|_| !rest.is_empty()) {
         let level = |at: usize| (rest[at].mean - ground).abs();
         let next = |at: &usize| (at + 1..rest.len()).take(reach).find(|&next| level(next) > level(*at) * GROWTH);
         let top = std::iter::successors(Some(0), next).last().unwrap_or(0);
         fade.is_certain &= top > longest || top + reach < rest.len();
         // After blank frames, any rise is the rest of the fade.
-        let is_deep = level(0) <= DEEPEST_START * level(top) && rest[0].contrast <= DEEPEST_START * rest[top].contrast;
+        let is_deep = rest[0].is_within(DEEPEST_START, &rest[top], ground);
         if top <= longest && (is_deep || blank > 0 && (tones[0].mean - ground).abs() <= BLANK_LEVEL) {
             fade.frames = fade.frames.max(blank + (0..top).take_while(|&at| level(at) < FULL * level(top)).count());
         }

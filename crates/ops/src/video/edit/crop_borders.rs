@@ -7,8 +7,7 @@ use super::{Change, Draft, EditOptions};
 use crate::video::clip::Clip;
 use crate::video::frame_source::FrameSource;
 use crate::video::quality::borders::Borders;
-use crate::video::quality::{FRAMES, inspect};
-use crate::video::sampling::{Method, Sampling};
+use crate::video::quality::{FRAMES, inspect, sample};
 
 /// Crops black bars off clips, as `video_black_border_filter` finds them.
 ///
@@ -35,8 +34,7 @@ impl Default for CropBorders {
 impl Config for CropBorders {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         build.require((0.0..=1.0).contains(&self.min_ratio), "min_ratio", "from 0 to 1");
-        let frames =
-            FrameSource::new(None, Sampling { method: Method::Uniform, count: self.frame_num, window: 0.0 }, build);
+        let frames = sample(self.frame_num, build);
         self.options.build(Crop { borders: self.borders, min_ratio: self.min_ratio, frames }, build)
     }
 }

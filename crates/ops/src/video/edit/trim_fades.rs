@@ -1,14 +1,13 @@
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Config, Context, Operator, Result, key_of};
+use tamis_core::{Build, Config, Context, Image, Operator, Result, key_of};
 use tamis_kernels::flow::Grey;
 use tamis_kernels::quality::{Tone, fade_length};
 
 use super::{Change, Draft, EditOptions};
 use crate::video::clip::Clip;
-use crate::video::sampling::Wishes;
+use crate::video::frame_source::FrameSource;
+use crate::video::quality::{FRAMES, sample};
 
 /// A fade has ended when the picture has not grown for this many seconds.
 const SETTLING_SECONDS: f64 = 0.2;
@@ -35,28 +34,32 @@ impl Default for TrimFades {
 impl Config for TrimFades {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         build.require(self.max_fade_duration >= 0.0, "max_fade_duration", "at least 0");
-        self.options.build(Trim { longest: self.max_fade_duration, wishes: Wishes::of(build) }, build)
+        self.options.build(Trim { longest: self.max_fade_duration, frames: sample(FRAMES, build) }, build)
     }
 }
 
 struct Trim {
     longest: f64,
-    wishes: Arc<Wishes>,
+    frames: FrameSource,
+}
+
+fn tone(image: &Image) -> Tone {
+    Tone::of(&Grey::from_rgb(image))
 }
 
 impl Trim {
-    /// How many of `inwards` to trim. It looks at twice as many each time, up to the first that is damaged.
+    /// How many of `inwards` to trim. It looks at more each time, up to the first that is damaged.
     fn length(&self, draft: &Draft, inwards: &[usize], cx: &Context) -> Result<usize> {
         let in_frames = |seconds: f64| (seconds * draft.video.timeline().fps()).ceil() as usize;
         let (reach, mut tones) = (in_frames(SETTLING_SECONDS).max(2), Vec::new());
         loop {
-            let end = (2 * tones.len().max(reach)).min(inwards.len());
+            let end = (4 * tones.len().max(reach)).min(inwards.len());
             let (mut more, mut seen) = (inwards[tones.len()..end].to_vec(), Vec::new());
             let is_backwards = !more.is_sorted();
             more.sort_unstable();
-            draft.clip.visit(&more, &self.wishes, cx, |_, picture| {
+            draft.clip.visit(&more, &self.frames.wishes, cx, |_, picture| {
                 let image = picture.map(|picture| picture.to_image()).transpose()?;
-                seen.push(image.map(|image| Tone::of(&Grey::from_rgb(&image))));
+                seen.push(image.as_ref().map(tone));
                 Ok(())
             })?;
             if is_backwards {
@@ -75,8 +78,13 @@ impl Change for Trim {
     fn apply(&self, draft: Draft, cx: &Context) -> Result<Option<Clip>> {
         let key = key_of(&("fades", self.longest, draft.video.contents, &draft.frames));
         let (head, tail) = cx.remembered(Some(key), || {
-            let head = self.length(&draft, &Vec::from_iter(draft.frames.clone()), cx)?;
-            Ok((head, self.length(&draft, &Vec::from_iter(draft.frames.clone().skip(head).rev()), cx)?))
+            // Frames that other steps decode anyway rule out most fades.
+            let tones = self.frames.map(&self.frames.sample(draft.clip, cx)?, cx, |image| Ok(tone(image)))?;
+            let length = |end: &Tone, inwards: Vec<usize>| {
+                if end.may_be_faded(&tones) { self.length(&draft, &inwards, cx) } else { Ok(0) }
+            };
+            let head = length(&tones[0], draft.frames.clone().collect())?;
+            Ok((head, length(&tones[tones.len() - 1], draft.frames.clone().skip(head).rev().collect())?))
         })?;
         let frames = draft.frames.start + head..draft.frames.end - tail;
         if frames.is_empty() || frames == draft.frames {

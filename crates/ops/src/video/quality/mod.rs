@@ -11,12 +11,18 @@ use tamis_core::{Build, Context, Image, Operator, Result, Row};
 use tamis_kernels::flow::{Grey, resize_area};
 
 use super::frame_source::{FrameOptions, FrameSet, FrameSource};
+use super::sampling::{Method, Sampling};
 use crate::filter::{KeepRule, Measure, Stat, filter};
 
 /// These include the three that models take.
 pub const FRAMES: usize = 9;
 
 type Frames = FrameOptions<true, FRAMES>;
+
+/// Frames evenly spread over the clip itself.
+pub fn sample(count: usize, build: &mut Build) -> FrameSource {
+    FrameSource::new(None, Sampling { method: Method::Uniform, count, window: 0.0 }, build)
+}
 
 /// What it serialises to is all that its finding depends on besides the frames.
 pub trait Check: Serialize + Send + Sync + 'static {

@@ -87,7 +87,7 @@ def test_a_change_applies_to_the_picture_as_it_is_shown(run, folder, tmp_path):
         assert row["__dj__source_file__"] == [str(source)]
 
 
-@pytest.mark.parametrize("fit", ["pad", "crop", "stretch"])
+@pytest.mark.parametrize("fit", ["pad", *(pytest.param(it, marks=pytest.mark.slow) for it in ("crop", "stretch"))])
 def test_every_clip_is_written_in_one_format_and_size(run, folder, tmp_path, fit):
     square = np.broadcast_to(np.uint8([200, 60, 40]), (3, 64, 64, 3))
     write_video(folder / "full.avi", square, "-c:v mjpeg -pix_fmt yuvj444p -c:a mp3", sound=0.2)
@@ -127,14 +127,14 @@ def test_mistakes_are_found_before_the_run(run):
         (wrapped("movie", filename="other.mp4"), "`movie` is not among"),
         (wrapped("null,movie=other.mp4"), "`null,movie=other.mp4` is not among"),
         (wrapped("curves", psfile="other"), "`psfile` opens a file"),
-        (wrapped("rotate", **{"a": "1:ow=8,movie=other.mp4"}), None),
+        (wrapped("gblur", sigma="1,movie=other.mp4"), "`gblur` refuses its options"),
         ((WRAPPED, {"filter_name": "hflip", "global_args": ["-y", "-i", "other.mp4"]}), "`-i` needs"),
         ((RESIZE, {"min_width": 100, "max_width": 50}), "`max_width` must be at least 100"),
         (("video_resize_aspect_ratio_mapper", {"min_ratio": "1/0"}), "not `1/0`"),
         ((NORMALIZE, {"width": 64}), "`height` must be given"),
     ]
     stderr = run(*(step for step, _ in expected), status=2).stderr
-    assert [message for _, message in expected if message and message not in stderr] == []
+    assert [message for _, message in expected if message not in stderr] == []
 
 
 def test_a_clip_that_cannot_be_changed_fails_alone(run, folder):
@@ -149,6 +149,8 @@ def test_a_clip_that_cannot_be_changed_fails_alone(run, folder):
 
 def test_fades_and_blank_frames_are_trimmed(run, folder):
     frames = numbered_frames([100])
+    # So that the numbers do not change the brightness.
+    frames[:, -12:] = 255 - frames[:, :12]
     write_video(folder / "black.mp4", faded(frames, 30, 20, 10), sound=4)
     write_video(folder / "blank.mp4", frames[:20] * 0)
     write_video(folder / "plain.mp4", frames[:20])

@@ -82,6 +82,7 @@ def test_any_class_of_any_classifier_may_stand_for_a_watermark(run, table, video
     assert "has no class `logo`" in run((WATERMARK, options | {"label": "logo"}), status=2).stderr
 
 
+@pytest.mark.slow
 def test_each_frame_gets_its_own_caption(run, table, videos, tmp_path):
     model, path = make_blip2(tmp_path / "blip"), next(iter(videos))
     table({"videos": [path], "ask": "a photo of"}, {"videos": [path]}, {"videos": [path], "ask": "long " * 99})

@@ -40,8 +40,13 @@ impl Tone {
         (self.mean - ground).abs() <= share * (full.mean - ground).abs() && self.contrast <= share * full.contrast
     }
 
+    /// How far it is from black or white.
+    fn level(&self) -> f64 {
+        self.mean.min(255.0 - self.mean)
+    }
+
     fn is_blank(&self) -> bool {
-        self.mean.min(255.0 - self.mean) <= BLANK_LEVEL && self.contrast < BLANK_CONTRAST
+        self.level() <= BLANK_LEVEL && self.contrast < BLANK_CONTRAST
     }
 }
 
@@ -55,7 +60,10 @@ pub struct Fade {
 
 /// `tones` start at the end in question and go inwards. A change that takes over `longest` frames is no fade.
 pub fn fade_length(tones: &[Tone], reach: usize, longest: usize) -> Fade {
-    let blank = tones.iter().take_while(|tone| tone.is_blank()).count();
+    // A cut may lie a little before the darkest point, in the last traces of the shot before.
+    let traces =
+        tones.iter().take(reach + 1).take_while(|tone| tone.level() <= 2.0 * BLANK_LEVEL).position(Tone::is_blank);
+    let blank = traces.map_or(0, |start| start + tones[start..].iter().take_while(|tone| tone.is_blank()).count());
     let rest = &tones[blank..];
     let mut fade = Fade { frames: blank, is_certain: !rest.is_empty() };
     for ground in GROUNDS.into_iter().filter(|_| !rest.is_empty()) {
@@ -65,7 +73,7 @@ pub fn fade_length(tones: &[Tone], reach: usize, longest: usize) -> Fade {
         fade.is_certain &= top > longest || top + reach < rest.len();
         // After blank frames, any rise is the rest of the fade.
         let is_deep = rest[0].is_within(DEEPEST_START, &rest[top], ground);
-        if top <= longest && (is_deep || blank > 0 && (tones[0].mean - ground).abs() <= BLANK_LEVEL) {
+        if top <= longest && (is_deep || blank > 0 && (tones[blank - 1].mean - ground).abs() <= BLANK_LEVEL) {
             fade.frames = fade.frames.max(blank + (0..top).take_while(|&at| level(at) < FULL * level(top)).count());
         }
     }

@@ -45,6 +45,7 @@ fn differences(pixels: &[u8], step: usize) -> [u64; 3] {
     let pairs = from(BLUR_TAPS / 2).iter().zip(from(BLUR_TAPS / 2 + 1)).zip(pixels.iter().zip(from(BLUR_TAPS)));
     pairs.fold([0; 3], |[count, all, lost], ((a, b), (first, last))| {
         let sharp = BLUR_TAPS as u64 * u64::from(a.abs_diff(*b));
-        [count + 1, all + sharp, lost + sharp.saturating_sub(first.abs_diff(*last).into())]
+        // A step of one level is rounding, and no sign of sharpness.
+        [count + 1, all + sharp, lost + sharp.saturating_sub(u64::from(first.abs_diff(*last)) + BLUR_TAPS as u64)]
     })
 }

@@ -27,7 +27,7 @@ pub struct Blur {
 
 impl Default for Blur {
     fn default() -> Self {
-        Self { min_score: 0.0, max_score: 0.7, size: 360, frames: Frames::default(), rule: KeepRule::default() }
+        Self { min_score: 0.0, max_score: 0.85, size: 360, frames: Frames::default(), rule: KeepRule::default() }
     }
 }
 

@@ -45,7 +45,7 @@ impl Config for Frozen {
 }
 
 /// Patches along the short side.
-const PATCHES: usize = 45;
+const PATCHES: usize = 24;
 
 #[derive(Serialize)]
 struct Stillness(u8);

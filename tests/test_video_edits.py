@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tamis
 from clusters import on
 from jobs import Job
 from test_cluster import as_on_one_machine
@@ -114,6 +115,9 @@ def test_filters_of_time(run, folder, tmp_path):
     assert (numbers(files(result)[0]), result.stat("video_duration")) == (list(range(24, 9, -1)), [0.6])
     assert probe(files(result)[0], "stream=index", "a")["streams"] == []
 
+    [clip] = files(run(wrapped("tmedian", radius=2)))
+    assert place_in_noise(sound_of(clip)) == pytest.approx(numbers(clip)[0] / 25, abs=0.002)
+
     [clip] = files(run(wrapped("negate", enable="gte(n,48)")))
     assert numbers(clip)[:48] == list(range(48)) and numbers(clip)[48] != 48
     assert "no frame is left" in run(wrapped("trim", start=9), status=3, export="other.jsonl").rejects[0]["reason"]
@@ -198,7 +202,34 @@ def test_another_size_is_measured_and_written_anew(job, tmp_path):
     assert [shown(row["videos"][0]).shape[1:3] for row in rows] == [(24, 48)] * 4
 
 
+@pytest.mark.slow
+def test_a_killed_job_ends_with_the_same_clips(job, tmp_path):
+    for number in range(2, 30):
+        shutil.copy(tmp_path / "in/0.mp4", tmp_path / f"in/{number}.mp4")
+    job.run()
+    wanted = job.result()
+    for name in ("out", "work"):
+        shutil.rmtree(tmp_path / name)
+    assert job.stop_when(lambda: len(list(tmp_path.glob("out/*.clips/[!.]*.mp4"))) > 20)
+    job.run()
+    assert job.result() == wanted
+
+
+def test_python_code_gets_the_changed_clip(folder):
+    make_video(folder / "a.mp4", [3])
+
+    def look(row):
+        [clip] = row["videos"]
+        return row | {"seen": [clip.width, clip.frames(1)[0].shape[1], shown(clip.path).shape[2]]}
+
+    [row] = tamis.read(folder).apply(RESIZE, max_width=96).map(look, in_process=True).to_list()
+    assert row["seen"] == [96] * 3
+
+
 @on(slow=["ray", "daft"])
 def test_changes_travel_on_a_cluster(job, executor):
-    job.keys["process"] += [{WRAPPED: {"filter_name": "fps", "filter_kwargs": {"fps": 5}}}, {NORMALIZE: {"num_cpus": 1}}]
+    job.keys["process"] += [
+        {WRAPPED: {"filter_name": "fps", "filter_kwargs": {"fps": 5}}},
+        {NORMALIZE: {"num_cpus": 1}},
+    ]
     as_on_one_machine(job, executor)

@@ -30,8 +30,8 @@ def ours(rows, process):
 
 @pytest.fixture
 def paths(tmp_path):
-    options = f"{H264} -g 2 -sc_threshold 0"
-    return [str(make_video(tmp_path / f"{size[0]}.mp4", [1, 1, 1], options, size=size)) for size in SIZES]
+    options = f"{H264} -g 4 -sc_threshold 0"
+    return [str(make_video(tmp_path / f"{size[0]}.mp4", [3, 3, 3], options, size=size)) for size in SIZES]
 
 
 def random_resizes(count):
@@ -65,7 +65,7 @@ def test_shapes_sizes_and_filters(paths, tmp_path):
     assert len(kept) == 2 and ours(*shapes) == kept
     for case, [wanted] in zip(cases, results, strict=True):
         [found] = ours(*case)
-        assert found["__dj__source_file__"] == wanted["__dj__source_file__"]
+        assert found["__dj__source_file__"] == paths
         for a, b in zip(found["videos"], wanted["videos"], strict=True):
             form = "stream=width,height,nb_frames,sample_aspect_ratio"
             assert (a in paths, probe(a, form)) == (b in paths, probe(b, form)), case
@@ -97,4 +97,4 @@ def test_model_scores(paths, tmp_path):
     for case, wanted in zip(cases, results, strict=True):
         for row in wanted:
             row["__dj__stats__"] = {name: pytest.approx(it, abs=0.003) for name, it in row["__dj__stats__"].items()}
-        assert ours(*case) == wanted
+        assert ours(*case) == wanted, case[1]

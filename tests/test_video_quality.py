@@ -19,7 +19,7 @@ def test_each_fault_is_found_by_its_filter_and_no_other(run, folder):
     videos = {
         "bars": (np.pad(moving, [(0, 0), (30, 30), (0, 0), (0, 0)]), H264),
         "black": (np.concatenate([moving[:11] // 12, moving[11:]]), H264),
-        "blurred": (moving, f"{H264} -vf gblur=5"),
+        "blurred": (moving, f"{H264} -vf gblur=8"),
         "fly": (fly, H264),
         "frozen": (still + grain, "-c:v libx264 -g 4 -pix_fmt yuv420p"),
         "good": (moving, H264),

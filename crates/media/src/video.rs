@@ -216,14 +216,6 @@ impl Video {
         self.index.fingerprint ^ self.edits().map_or(0, |(edits, _)| key_of(&**edits) as u64)
     }
 
-    /// Those of the stored stream.
-    pub(crate) fn parameters(&self) -> Result<Parameters> {
-        let reader = self.take_reader(None)?;
-        let parameters = reader.demuxer.stream(self.stream).parameters().clone();
-        self.return_reader(reader);
-        Ok(parameters)
-    }
-
     /// The reader that reaches `frame` soonest; with no frame, one for copying packets.
     pub(crate) fn take_reader(&self, frame: Option<usize>) -> Result<Reader> {
         let mut idle = self.idle.lock();
@@ -242,6 +234,14 @@ impl Video {
                 Ok(Reader::new(Demuxer::open(self, vec![self.stream])?))
             }
         }
+    }
+
+    /// Those of the stored stream.
+    pub(crate) fn parameters(&self) -> Result<Parameters> {
+        let reader = self.take_reader(None)?;
+        let parameters = reader.demuxer.stream(self.stream).parameters().clone();
+        self.return_reader(reader);
+        Ok(parameters)
     }
 
     pub(crate) fn return_reader(&self, reader: Reader) {

@@ -65,7 +65,9 @@ class _Plain:
             raise ValueError("this model takes no prompt")
         model, options = self._model, generation_options({"do_sample": True, "max_new_tokens": 128}, decoding)
         with exclusive_torch(self._threads), devices.current(str(model.device)), torch.inference_mode():
-            inputs = self._processor(images=[_image(frame)], return_tensors="pt", **{"text": [prompt]} if prompt else {})
+            inputs = self._processor(
+                images=[_image(frame)], return_tensors="pt", **{"text": [prompt]} if prompt else {}
+            )
             if "input_ids" in inputs:
                 check_length(model, inputs["input_ids"].shape[1], options["max_new_tokens"])
             torch.manual_seed(seed)

@@ -17,7 +17,7 @@ struct Writer<'a> {
     encoder: Encoder,
     muxer: Muxer<'a>,
     pace: Pace,
-    /// The timestamp of the first frame, which becomes 0.
+    /// The timestamp that becomes 0.
     start: i64,
     times: Vec<i64>,
 }
@@ -32,7 +32,9 @@ impl<'a> Writer<'a> {
         let quality = cut.options.encode.clone().unwrap_or_default();
         let encoder = Encoder::open(Form::of(first).size, pace, &source, &quality, None)?;
         let muxer = Muxer::start(file, cut, encoder.parameters(), pace, 0, cx)?;
-        Ok(Self { encoder, muxer, pace, start: first.pts().unwrap_or(0), times: Vec::new() })
+        // A filter may swallow the first frames, and the others must stay in step with the sound.
+        let start = first.pts().filter(|_| cut.options.mute).unwrap_or(0);
+        Ok(Self { encoder, muxer, pace, start, times: Vec::new() })
     }
 
     /// Takes a frame, or `None` after the last, which lasts for `last_duration` if that is known.

@@ -2,13 +2,17 @@
 
 mod audio;
 mod export;
+mod files;
 pub mod filter;
 pub mod image;
 mod layout;
 mod made;
+mod matching;
 pub mod model;
+mod scorers;
 mod text;
 pub mod travel;
+mod validation;
 pub mod video;
 
 pub use export::{ExportRows, MediaForm, SOURCE_PATH, VIDEOS};
@@ -22,5 +26,6 @@ pub fn registry() -> Registry {
     audio::register(&mut registry);
     image::register(&mut registry);
     video::register(&mut registry);
+    registry.register::<validation::TrainValidationSplit>("train_validation_split_mapper");
     registry
 }

@@ -218,14 +218,6 @@ impl Video {
         self.index.fingerprint ^ self.edits().map_or(0, |(edits, _)| key_of(&**edits) as u64)
     }
 
-    /// Those of the stored stream.
-    pub(crate) fn parameters(&self) -> Result<Parameters> {
-        let reader = self.take_reader(None)?;
-        let parameters = reader.demuxer.stream(self.stream).parameters().clone();
-        self.return_reader(reader);
-        Ok(parameters)
-    }
-
     /// A hash of the coded pictures behind `frames`, which neither the container nor the sound changes. It has 32 bits
     /// from each packet.
     pub fn coded_hash(&self, frames: &Range<usize>) -> u128 {
@@ -253,6 +245,14 @@ impl Video {
                 Ok(Reader::new(Demuxer::open(self, vec![self.stream])?))
             }
         }
+    }
+
+    /// Those of the stored stream.
+    pub(crate) fn parameters(&self) -> Result<Parameters> {
+        let reader = self.take_reader(None)?;
+        let parameters = reader.demuxer.stream(self.stream).parameters().clone();
+        self.return_reader(reader);
+        Ok(parameters)
     }
 
     pub(crate) fn return_reader(&self, reader: Reader) {

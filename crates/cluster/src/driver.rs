@@ -58,6 +58,7 @@ fn run_here(
     on_progress: &dyn Fn(Progress),
 ) -> (Counts, Result<()>) {
     let (watch, past) = (job.safeguards.watch, job.safeguards.past.clone());
+    let (stops_early, onlooker) = (job.safeguards.stops_early, job.safeguards.onlooker.clone());
     let splits = if phase == Phase::Stream { job.safeguards.splits.take() } else { Some(Vec::new()) };
     let mut part = Job {
         source,
@@ -67,7 +68,7 @@ fn run_here(
         rejects: job.rejects,
         stop: job.stop.clone(),
         on_progress,
-        safeguards: Safeguards { splits, journal: None, watch, past, stops_early: job.safeguards.stops_early },
+        safeguards: Safeguards { splits, journal: None, watch, past, stops_early, onlooker },
         ..*job
     };
     part.run_part(&[phase])

@@ -13,7 +13,7 @@ use crate::machine::Machine;
 use crate::program::Program;
 use crate::step::{Running, Tally, guarded};
 use crate::task::{Outlet, Tasks};
-use crate::{Counts, Journal, Progress, StepSummary, Summary, Watch};
+use crate::{Counts, Journal, Onlooker, Progress, StepSummary, Summary, Watch};
 
 /// Room for deeply nested records and for the interpreter.
 pub const STACK_BYTES: usize = 16 << 20;
@@ -52,6 +52,13 @@ pub struct Safeguards<'a> {
     pub past: Past,
     /// Whether a long run stops if its first rows nearly all fail.
     pub stops_early: bool,
+    pub onlooker: Option<Arc<dyn Onlooker>>,
+}
+
+/// What the steps have done so far.
+fn counts_of(program: &Program, reading: &Tally, tallies: &[Tally]) -> Counts {
+    let steps = program.steps.iter().map(|&step| (step, tallies[step].summary())).collect();
+    Counts { reading: reading.summary(), steps, ..Counts::default() }
 }
 
 /// What a part of a job does with the steps of its flow.
@@ -78,9 +85,10 @@ impl Job<'_> {
         let mut tallies: Vec<_> = self.steps.iter().enumerate().map(tally).collect();
         let mut reading = Tally::new(tallies.len(), "read", self.skip_errors, self.drops_to_list, &self.stop);
         for tally in tallies.iter_mut().chain([&mut reading]) {
-            tally.cx.past = self.safeguards.past.clone();
+            (tally.cx.past, tally.onlooker) = (self.safeguards.past.clone(), self.safeguards.onlooker.clone());
             self.safeguards.journal.and_then(Journal::earlier).iter().for_each(|earlier| earlier.restore(tally));
         }
+        reading.onlooker.iter().for_each(|it| it.counted(&counts_of(&program, &reading, &tallies)));
 
         let (mut load_seconds, mut counts) = (vec![0.0; tallies.len()], Counts::default());
         let result = self.safeguards.splits.take().map_or_else(|| self.source.splits(), Ok).and_then(|splits| {
@@ -155,6 +163,9 @@ impl Job<'_> {
         let report = || {
             let rejects = all.clone().map(Tally::summary).map(|it| it.dropped + it.failed).sum();
             let progress = *driver.tasks.progress.lock();
+            if let Some(onlooker) = &reading.onlooker {
+                onlooker.counted(&Counts { rows_out: progress.rows_out, ..counts_of(program, reading, tallies) });
+            }
             (self.on_progress)(Progress { rejects, ..progress });
         };
         report();

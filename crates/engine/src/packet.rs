@@ -2,8 +2,9 @@
 
 use std::mem::{swap, take};
 
-use tamis_core::{Mark, Reject, Row, Values};
+use tamis_core::{Mark, Reject, Row, RowId, Values};
 
+use crate::Card;
 use crate::journal::Ledger;
 
 /// What an `If`, a `While` or a `Fork` has set aside.
@@ -28,6 +29,8 @@ pub struct Packet {
     pub rows: Vec<Row>,
     /// Each with the step that gave it, if it is a drop.
     pub rejects: Vec<(Option<usize>, Reject)>,
+    /// An onlooker's, of the rows that are kept.
+    pub cards: Vec<(RowId, Card)>,
     frames: Vec<Frame>,
     /// The next step has already been applied to its first row, and gave this.
     pub stream: Option<Stream>,
@@ -62,7 +65,11 @@ impl Packet {
             rows.iter().step_by(stride).map(|row| (size_of::<Row>() + row.value.size()) * stride).sum::<usize>()
         };
         let waiting: usize = self.frames.iter().map(|frame| rows(&frame.rows)).sum();
-        size_of::<Self>() + self.input_bytes + rows(&self.rows) + waiting + 1024 * self.rejects.len()
+        size_of::<Self>()
+            + self.input_bytes
+            + rows(&self.rows)
+            + waiting
+            + 1024 * (self.rejects.len() + self.cards.len())
     }
 
     pub fn can_divide(&self) -> bool {

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tamis_core::{
-    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Wait,
+    Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, RowId, Status, Traits, Turn,
+    Value, Wait,
 };
 
 use crate::changes::Changes;
 use crate::journal::Count;
 use crate::packet::{Packet, Stream};
-use crate::{StepSummary, Watch};
+use crate::{CARD, Onlooker, StepSummary, Watch};
 
 /// With fewer, working on columns costs more than it saves.
 const FEW_ROWS: usize = 4;
@@ -54,6 +55,7 @@ pub struct Tally {
     pub counts: [AtomicU64; 4],
     /// How many more of its dropped rows are to be listed.
     pub drops_to_list: AtomicU64,
+    pub onlooker: Option<Arc<dyn Onlooker>>,
 }
 
 impl Tally {
@@ -71,6 +73,18 @@ impl Tally {
 
     pub fn log<'a>(&'a self, packet: &'a mut Packet) -> Log<'a> {
         Log { tally: self, packet, dropped: 0, drops_to_list: self.drops_to_list.load(Relaxed) }
+    }
+
+    fn reject(&self, status: Status, reason: String, row: &Row) -> Reject {
+        let card = self.onlooker.as_ref().and_then(|it| it.rejected(self.place, status, &reason, row));
+        let mut reject = Reject::new(status, &self.name, reason, row);
+        reject.details.extend(card.map(|card| (CARD, Value::Bytes(Arc::new(card.into())))));
+        reject
+    }
+
+    fn take_in(&self, packet: &mut Packet, rows: &[Row]) {
+        self.add(packet, Count::In, rows.len());
+        self.onlooker.iter().for_each(|onlooker| packet.cards.extend(onlooker.enter(self.place, rows)));
     }
 
     /// Names the step in an error that stops the run.
@@ -107,7 +121,7 @@ impl Rejects for Log<'_> {
         self.dropped += 1;
         self.edited(row);
         if self.dropped <= self.drops_to_list {
-            let reject = Reject::new(Status::Dropped, &self.tally.name, reason.to_owned(), row);
+            let reject = self.tally.reject(Status::Dropped, reason.to_owned(), row);
             self.packet.rejects.push((Some(self.tally.place), reject));
         }
     }
@@ -127,12 +141,14 @@ impl Rejects for Log<'_> {
         if error.kind != ErrorKind::Row {
             return Err(error);
         }
-        let reject = Reject::new(Status::Failed, &self.tally.name, error.to_string(), row);
+        let reject = self.tally.reject(Status::Failed, error.to_string(), row);
         if !self.tally.skip_errors {
             return Err(Error::run(format!("{}: {error}", reject.source))
                 .hint("with `skip_op_error: true` the row is listed as failed and the run goes on"));
         }
         self.tally.add(self.packet, Count::Failed, 1);
+        let RowId { split, ordinal, lineage } = &row.id;
+        self.packet.cards.retain(|(id, _)| id.ordinal != *ordinal || id.lineage != *lineage || id.split != *split);
         self.packet.rejects.push((None, reject));
         Ok(())
     }
@@ -168,7 +184,9 @@ impl<'a> Running<'a> {
     /// Row by row.
     pub fn process(&self, packet: &mut Packet, mode: Mode) -> Result<()> {
         let (mut rows, mut resumed) = (take(&mut packet.rows), packet.stream.take());
-        self.tally.add(packet, Count::In, if resumed.is_some() { 0 } else { rows.len() });
+        if resumed.is_none() {
+            self.tally.take_in(packet, &rows);
+        }
         let (mut changes, is_test) = (Changes::default(), mode == Mode::Test);
         let room = if mode == Mode::Pausing && packet.can_divide() { STREAMED_BYTES } else { usize::MAX };
         self.timed(|| {
@@ -239,7 +257,7 @@ impl<'a> Running<'a> {
 
     pub fn prepare(&self, ordered: &'a dyn Ordered, packet: &mut Packet) -> Result<Turn<'a>> {
         let mut rows = take(&mut packet.rows);
-        self.tally.add(packet, Count::In, rows.len());
+        self.tally.take_in(packet, &rows);
         self.timed(|| {
             let (mut log, mut flights) = (self.tally.log(packet), Vec::new());
             if let Some(watch) = self.watch {
@@ -279,6 +297,7 @@ impl<'a> Running<'a> {
 
     pub fn give(&self, packet: &mut Packet, rows: Vec<Row>) {
         self.tally.add(packet, Count::Out, rows.len());
+        self.tally.onlooker.iter().for_each(|onlooker| onlooker.leave(self.tally.place, &rows));
         packet.rows = rows;
     }
 }

@@ -229,6 +229,7 @@ impl<'a> Tasks<'a> {
         }
         if packet.rows.is_empty()
             && packet.rejects.is_empty()
+            && packet.cards.is_empty()
             && packet.ledger.is_none()
             && !self.is_judging.load(Relaxed)
         {
@@ -243,6 +244,9 @@ impl<'a> Tasks<'a> {
         let is_judged = if self.is_judging.load(Relaxed) { outlet.false_start.add(&packet) } else { Ok(true) };
         if let Some((keeper, ledger)) = self.keeper.as_ref().zip(packet.ledger) {
             keeper.add(*ledger, outlet.rejects)?;
+        }
+        if let Some(onlooker) = self.reading.onlooker.as_ref().filter(|_| !packet.cards.is_empty()) {
+            onlooker.kept(packet.cards);
         }
         for (dropped_by, reject) in packet.rejects {
             let tally = dropped_by.map(|step| self.machine.steps.get(step).map_or(self.reading, |step| step.tally));

@@ -19,6 +19,8 @@ mod outputs;
 pub mod pipeline;
 mod plan;
 mod recipe;
+mod recipe_copy;
+mod recording;
 mod resume;
 mod run;
 mod sample;
@@ -31,6 +33,7 @@ pub use estimate::Estimate;
 pub use plan::Plan;
 pub use resume::Supervision;
 pub use run::{Caller, Ending, Report};
+pub use sample::{SAMPLE_OUTPUT, Sampled};
 use tamis_core::{Error, Host, Registry, Result};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;

@@ -53,6 +53,8 @@ pub struct RunOptions {
     restart: bool,
     /// Whether to do only the rows again that failed in the last run, and keep the results of the others.
     retry_failed: bool,
+    /// With `tamis run --sample N`: whether filters only measure, so that every row of the sample gets every score.
+    keep_all: bool,
     /// Where models run: `cpu`, `cuda` or `npu`; by default on a GPU or an NPU if there is one and PyTorch is installed.
     accelerator: Option<Accelerator>,
     /// Where relative media paths start; by default the folder of the file that holds the row.
@@ -84,6 +86,8 @@ pub struct RunOptions {
     /// The folder of a cluster's worker for what it spills.
     #[serde(skip)]
     scratch: Option<PathBuf>,
+    #[serde(skip)]
+    is_trial: bool,
 }
 
 impl Default for RunOptions {
@@ -114,6 +118,8 @@ impl Default for RunOptions {
             ray_address: None,
             write_num_proc: None,
             scratch: None,
+            keep_all: false,
+            is_trial: false,
         }
     }
 }
@@ -186,12 +192,13 @@ impl RunOptions {
         (stores, catalog.ok().filter(|_| mistakes.len() == known))
     }
 
-    /// A trial has a work folder of its own, and remembers nothing. A cluster's worker has what the driver gives it.
+    /// A trial works in the folder around its sandbox, and remembers nothing.
+    /// A cluster's worker has what the driver gives it.
     pub fn fit_to(&mut self, host: &Host) {
         if let Some(sandbox) = &host.sandbox {
-            (self.work_dir, self.cache_dir) = (Some(sandbox.with_file_name("work")), None);
+            (self.work_dir, self.cache_dir) = (sandbox.parent().map(Path::to_owned), None);
             (self.restart, self.retry_failed, self.allow_failed) = (true, false, Some("100%".to_owned()));
-            self.executor_type = Executor::Default;
+            (self.executor_type, self.is_trial) = (Executor::Default, true);
         }
         if let Some(Worker { threads, work_dir, scratch, .. }) = host.worker.clone() {
             (self.np, self.work_dir, self.scratch) = (Some(threads), Some(work_dir), Some(scratch));
@@ -228,6 +235,7 @@ impl RunOptions {
             ("cache_dir", !self.cache_dir.as_deref().is_some_and(storage::is_remote), "a folder on this machine"),
             ("retry_failed", !(self.retry_failed && self.restart), "left out with `restart`"),
             ("retry_failed", !(self.retry_failed && self.is_on_cluster()), "left out on a cluster"),
+            ("keep_all", self.is_trial || !self.keep_all, "given with `--sample N`, as it drops no row"),
             ("work_dir", self.is_on_cluster() || !self.is_homeless(), "a folder on this machine"),
             ("video_special_token", !self.video_special_token.is_empty(), "some text"),
             ("image_special_token", !self.image_special_token.is_empty(), "some text"),
@@ -266,7 +274,7 @@ impl RunOptions {
             chunk_end_token: self.eoc_special_token.clone(),
             memory: memory.into(),
             endless: false,
-            keep_all: false,
+            keep_all: self.keep_all,
             store,
             demand: Demand::default(),
         };

@@ -145,6 +145,7 @@ impl Keeping {
                 rows: 0,
             },
             stops_early,
+            onlooker: None,
         }
     }
 

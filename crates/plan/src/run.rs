@@ -12,14 +12,15 @@ use tamis_core::{
     Chunks, Context, Error, ErrorKind, FailedRows, Flow, Reject, RejectSink, Result, Sink, Source, Split, Status, Step,
     Traits,
 };
-use tamis_engine::{Job, Progress, Summary};
+use tamis_engine::{Job, Progress, Safeguards, Summary};
 use tamis_io::{Format, JsonlStep, WorkDir, location};
 use tamis_lake::Sources;
+use tamis_view::Recorder;
 
 use crate::allowance::{Allowance, are_too_many_to_replace};
 use crate::mirror::Mirror;
 use crate::resume::Keeping;
-use crate::{Plan, Supervision};
+use crate::{Plan, Sampled, Supervision, recording};
 
 /// A flow may drop most of a billion records, so it lists only each step's first.
 const DROPS_THAT_A_FLOW_LISTS: u64 = 100;
@@ -62,6 +63,7 @@ pub struct Caller {
     /// An interruption gives the run up, even if its input is open-ended.
     pub stops_at_once: bool,
     pub supervision: Option<Supervision>,
+    pub sampled: Option<Sampled>,
 }
 
 /// A source whose run is given up when it is interrupted.
@@ -84,6 +86,7 @@ impl Source for Whole {
 /// Lists rejects, and interrupts the run when more rows have failed than it has patience for.
 struct Listing<'a> {
     work: &'a mut WorkDir,
+    recorder: &'a Recorder,
     patience: u64,
     store: &'a dyn Store,
     sources: Option<&'a Sources>,
@@ -93,10 +96,17 @@ struct Listing<'a> {
 
 impl RejectSink for Listing<'_> {
     fn mark(&mut self) -> Result<u64> {
+        self.recorder.flush();
         self.work.mark()
     }
 
-    fn write(&mut self, reject: Reject) -> Result<()> {
+    fn write_dropped(&mut self, step: usize, mut reject: Reject) -> Result<()> {
+        self.recorder.take_card(Some(step), &mut reject);
+        self.work.write(reject)
+    }
+
+    fn write(&mut self, mut reject: Reject) -> Result<()> {
+        self.recorder.take_card(None, &mut reject);
         let failed = u64::from(reject.status == Status::Failed);
         if failed > 0 {
             self.store.outage()?;
@@ -134,6 +144,9 @@ impl Plan {
         let mirror = Mirror::fetch(&options, &work)?;
         let file = export.as_ref().map(|export| export.path.clone());
         let result_path = file.clone().or(table);
+        let has_result = result_path.is_some() || caller.sink.is_some();
+        let result_at =
+            has_result.then(|| recording::result_step(&mut steps, &mut flow, legs.as_deref_mut())).flatten();
         // As a step it can go on from a checkpoint.
         if let Some(export) = export.take_if(|export| export.format == Format::Jsonl) {
             flow = Flow::Chain(vec![flow, Flow::Step(steps.len())]);
@@ -157,6 +170,13 @@ impl Plan {
         let any = |has: fn(Traits) -> bool| steps.iter().any(|step| has(step.operator.traits()));
         let (mut failed, confirms) = (FailedRows::default(), any(|it| it.confirms));
         failed.is_vague = any(|it| it.regroups);
+        let course =
+            recording::Course { steps: &steps, flow: &flow, result_at, lists_every_drop, is_spread: legs.is_some() };
+        let recorder = Arc::new(course.recorder(&portable.origin, &options, caller.sampled));
+        let on_progress = &|progress: Progress| {
+            recorder.progressed(progress.done);
+            on_progress(progress);
+        };
         let mut job = Job {
             source: &*source,
             steps: &mut steps,
@@ -165,6 +185,7 @@ impl Plan {
             sink: sink.as_mut().map(|sink| &mut **sink as _),
             rejects: &mut Listing {
                 work: &mut work,
+                recorder: &recorder,
                 patience,
                 store: &**store,
                 sources: sources.as_deref(),
@@ -176,13 +197,17 @@ impl Plan {
             skip_errors: settings.skip_op_error,
             stop: stop.clone(),
             on_progress,
-            safeguards: keeping.safeguards(!allow_failed.is_boundless()),
+            safeguards: Safeguards {
+                onlooker: Some(recorder.clone()),
+                ..keeping.safeguards(!allow_failed.is_boundless())
+            },
         };
         let cluster = legs.map(|legs| portable.connect(legs, (identity, start), &options, &job)).transpose()?;
         let (mut summary, result) = match &cluster {
             Some(cluster) => cluster.run(&mut job),
             None => job.run(),
         };
+        recorder.finish();
 
         let (allowed, export) = (allow_failed.covers(&summary), result_path);
         let stopped = source.is_open_ended() && stop.load(Relaxed);

@@ -1,9 +1,17 @@
 //! A sample of a source, and how much larger the whole is.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::Serialize;
 use tamis_core::{Chunk, Chunks, Context, Error, Part, Result, RowId, Source, Split, key_of};
+use tamis_io::WorkDir;
+
+use crate::Plan;
+
+/// The sandbox in the work folder of a sample.
+pub const SAMPLE_OUTPUT: &str = ".output";
 
 /// Records are taken from the starts of at most this many splits, and of this many bytes in all.
 const MOST_SPLITS: usize = 16;
@@ -44,7 +52,7 @@ impl Sample {
         let mut all = source.splits()?;
         if source.version().is_none() {
             return Err(Error::usage("the size of this input cannot be told, as it cannot be read twice")
-                .hint("estimate on files, objects or a table"));
+                .hint("take a sample of files, objects or a table"));
         }
         let (all_weight, all_rows) = (weight(&all), all.len() as f64);
         if all.iter().all(|split| split.part == Part::Media) {
@@ -102,5 +110,36 @@ impl Source for Sample {
 
     fn describe(&self) -> Result<String> {
         self.source.describe()
+    }
+}
+
+/// How a run's input was sampled.
+#[derive(Clone, Copy, Serialize)]
+pub struct Sampled {
+    pub rows: usize,
+    pub all_rows: f64,
+    /// What its counts are multiplied by to stand for the whole input.
+    pub scale: f64,
+    pub keeps_all: bool,
+}
+
+impl Plan {
+    /// The work folder of its samples, without the output of the last one.
+    pub fn sample_folder(self) -> Result<PathBuf> {
+        let work = &self.options.work_dir;
+        let is_usual = work.extension().is_some_and(|suffix| suffix == "run");
+        let folder = if is_usual { work.with_extension("sample") } else { work.with_added_extension("sample") };
+        self.input()?.describe()?;
+        let _taken = WorkDir::open(&folder)?;
+        let _ = std::fs::remove_dir_all(folder.join(SAMPLE_OUTPUT));
+        Ok(folder)
+    }
+
+    /// Has it read only about so many rows. It must have been compiled for a sandbox.
+    pub fn take_sample(&mut self, rows: usize, cx: &Context) -> Result<Sampled> {
+        let sample = Sample::of(self.input()?, rows, cx)?;
+        let Sample { rows, all_rows, scale, .. } = sample;
+        (self.source, self.job) = (Some(Arc::new(sample)), None);
+        Ok(Sampled { rows, all_rows, scale, keeps_all: self.options.settings.keep_all })
     }
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use tamis_core::{Error, ErrorKind, Host, counted};
+use tamis_core::{Context, Error, ErrorKind, Host, counted};
 use tamis_plan::manual::{self, Page};
-use tamis_plan::{Caller, Ending, Plan, Supervision};
+use tamis_plan::{Caller, Ending, Plan, SAMPLE_OUTPUT, Supervision};
 
 use crate::progress::Bar;
 use crate::show;
@@ -37,6 +37,7 @@ Both take:
   --allow_failed 2%                                   failed rows that still end in status 0
   --restart                                           start over, where a run would go on from an unfinished one
   --retry_failed                                      do only the rows again that failed in the last run
+  --sample 200 [--keep_all]                           for `run`: try a sample, and leave the output alone
   --memory_limit 2GB --np 4 --work_dir DIR
 
 Exit status: 0 done; 1 the run broke; 2 a mistake in the file or command; 3 written, but some rows failed.";
@@ -71,7 +72,13 @@ fn command() -> Command {
                 .arg(Arg::new("NAME").help("One of them, `recipe` or `flow`"))
                 .arg(markdown),
         )
-        // Only listed here: `__main__.py` hands it to Python before this parser sees it.
+        // Only listed here: `__main__.py` hands these to Python before this parser sees them.
+        .subcommand(
+            Command::new("view")
+                .about("See in the browser what a run kept and dropped, and choose thresholds")
+                .override_usage("tamis view [OPTIONS] WORK_DIR")
+                .after_help("`tamis view --help` lists the options."),
+        )
         .subcommand(
             Command::new("pack")
                 .about("Check a custom operator, try it on a sample and write its tar; `--new` starts one")
@@ -126,6 +133,10 @@ fn take<T>(
     read(&value).map(Some).ok_or_else(|| vec![Error::usage(format!("{name} takes {takes}, not `{value}`"))])
 }
 
+fn take_sample(options: &mut Vec<String>) -> Result<Option<usize>, Vec<Error>> {
+    take(options, "--sample", "a number of rows", |it| it.parse().ok().filter(|&rows| rows > 0))
+}
+
 fn check(matches: &ArgMatches, host: &Host) -> Result<u8, Vec<Error>> {
     let (fetches, options): (Vec<_>, Vec<_>) = options(matches).into_iter().partition(|it| it == "--fetch");
     let plan = plan(matches, &options, host)?;
@@ -139,7 +150,7 @@ fn check(matches: &ArgMatches, host: &Host) -> Result<u8, Vec<Error>> {
 
 fn estimate(matches: &ArgMatches, host: Host, stop: &Stop) -> Result<u8, Vec<Error>> {
     let mut options = options(matches);
-    let rows = take(&mut options, "--sample", "a number of rows", |it| it.parse().ok().filter(|&rows| rows > 0))?;
+    let rows = take_sample(&mut options)?;
     let deadline =
         take(&mut options, "--deadline", "a time such as `200m` or `2h`", |it| humantime::parse_duration(it).ok())?;
     let folder = tempfile::TempDir::with_prefix("tamis-").map_err(|cause| vec![Error::run(cause)])?;
@@ -152,15 +163,43 @@ fn estimate(matches: &ArgMatches, host: Host, stop: &Stop) -> Result<u8, Vec<Err
     Ok(DONE)
 }
 
+/// Has a work folder of its own, which also takes all that the plan writes.
+fn sample(
+    matches: &ArgMatches,
+    mut options: Vec<String>,
+    rows: usize,
+    host: Host,
+    stop: &Stop,
+    bar: &Bar,
+) -> Result<u8, Vec<Error>> {
+    options
+        .iter_mut()
+        .filter(|it| ["--keep_all", "--keep-all"].contains(&it.as_str()))
+        .for_each(|it| *it = "--keep_all=true".to_owned());
+    let usual = [&options[..], &["--keep_all=false".to_owned()]].concat();
+    let folder = plan(matches, &usual, &host)?.sample_folder().map_err(|error| vec![error])?;
+    let mut plan = plan(matches, &options, &Host { sandbox: Some(folder.join(SAMPLE_OUTPUT)), ..host })?;
+    let sampled = plan.take_sample(rows, &Context::new(stop.asked.clone())).map_err(|error| vec![error])?;
+    let status = perform(plan, Caller { sampled: Some(sampled), ..Caller::default() }, stop, bar)?;
+    show::sampled(&sampled, &folder);
+    Ok(status)
+}
+
 fn run(matches: &ArgMatches, host: Host, stop: &Stop, supervision: Option<Supervision>) -> Result<u8, Vec<Error>> {
     let bar = Arc::new(Bar::default());
     let notified = bar.clone();
     let host = Host { notify: Arc::new(move |message| notified.say(message)), ..host };
-    let plan = plan(matches, &options(matches), &host)?;
+    let mut options = options(matches);
+    match take_sample(&mut options)? {
+        Some(rows) => sample(matches, options, rows, host, stop, &bar),
+        None => perform(plan(matches, &options, &host)?, Caller { supervision, ..Caller::default() }, stop, &bar),
+    }
+}
+
+fn perform(plan: Plan, caller: Caller, stop: &Stop, bar: &Bar) -> Result<u8, Vec<Error>> {
     show::ignored_files(&plan);
     stop.is_gentle.store(plan.is_open_ended(), Relaxed);
-    let report =
-        plan.run(Caller { supervision, ..Caller::default() }, stop.asked.clone(), &|progress| bar.update(progress));
+    let report = plan.run(caller, stop.asked.clone(), &|progress| bar.update(progress));
     bar.clear();
     let report = report.map_err(|error| vec![error])?;
     show::report(&report);

@@ -9,6 +9,7 @@ mod interpreter;
 mod progress;
 mod show;
 mod torch;
+mod view;
 mod worker;
 
 use std::fs::File;
@@ -84,6 +85,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     api::register(module)?;
     module.add_class::<cluster::ClusterWorker>()?;
     direct::register(module)?;
+    view::register(module)?;
     worker::register(module)?;
     module.add_function(wrap_pyfunction!(_end_with_parent, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)

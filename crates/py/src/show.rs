@@ -1,11 +1,12 @@
 //! What the commands print. Results go to standard output, and everything else to standard error.
 
 use std::io::Write;
+use std::path::Path;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 use tamis_core::{Error, Result, counted};
 use tamis_plan::manual::Page;
-use tamis_plan::{Ending, Plan, Report};
+use tamis_plan::{Ending, Plan, Report, Sampled};
 
 const WIDTH: usize = 100;
 
@@ -79,6 +80,15 @@ pub fn report(report: &Report) {
         let wrote = if wrote.is_empty() { "done".to_owned() } else { format!("wrote {}", wrote.join(", ")) };
         message(&format!("{wrote} in {:.1} s", summary.seconds));
     }
+}
+
+pub fn sampled(sampled: &Sampled, folder: &Path) {
+    let (rows, folder) = (counted(sampled.rows, "row"), folder.to_string_lossy());
+    let folder = shlex::try_quote(&folder).unwrap_or_default();
+    message(&format!(
+        "that was a sample of {rows} of about {:.0}; see it with\n  tamis view {folder}",
+        sampled.all_rows
+    ));
 }
 
 pub fn index() {

@@ -1,0 +1,96 @@
+//! Pictures and clips, made from their sources when the page asks. No file is ever handed on as it is.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use tamis_core::{Context, Error, Result, storage};
+use tamis_io::Blob;
+use tamis_media::{Cut, CutOptions, Quality, Source, Video};
+use tamis_models::{Filter, resize};
+
+use crate::Medium;
+
+const OPEN_VIDEOS: usize = 6;
+/// Of a longer clip, only the start is played.
+const MOST_SECONDS: f64 = 30.0;
+
+type Key = (OsString, Option<(u64, Option<u64>)>, Option<SystemTime>);
+
+#[derive(Default)]
+pub struct Screen {
+    /// The last that were used.
+    videos: Mutex<VecDeque<(Key, Arc<Video>)>>,
+}
+
+impl Screen {
+    fn video(&self, medium: &Medium) -> Result<Arc<Video>> {
+        let Some(path) = medium.path.as_ref().map(Path::new) else {
+            return Err(Error::row("it is not in a file of its own, so it cannot be shown"));
+        };
+        if storage::is_remote(path) {
+            return Err(Error::row(format!(
+                "{} is in an object store, which the viewer does not read",
+                path.display()
+            )));
+        }
+        let Some(file) = path.metadata().ok().filter(|it| it.is_file()) else {
+            return Err(Error::row(format!("{} is not there; it may have been moved or deleted", path.display())));
+        };
+        let key = (path.into(), medium.bytes, file.modified().ok());
+        if let Some((_, video)) = self.videos.lock().iter().find(|(known, _)| *known == key) {
+            return Ok(video.clone());
+        }
+        let source = match medium.bytes {
+            Some((offset, length)) => Source::Ranged(Arc::new(
+                Blob::of_temporary(File::open(path).map_err(Error::row)?)?.part(offset, length),
+            )),
+            None => Source::File(path.to_owned()),
+        };
+        let video = Arc::new(Video::open(source, &Context::default())?);
+        let mut videos = self.videos.lock();
+        videos.push_front((key, video.clone()));
+        videos.truncate(OPEN_VIDEOS);
+        Ok(video)
+    }
+
+    fn open(&self, medium: &Medium) -> Result<(Arc<Video>, Range<usize>)> {
+        let video = self.video(medium)?;
+        let frames = medium.frames.clone().unwrap_or(0..video.timeline().frames());
+        if frames.is_empty() || frames.end > video.timeline().frames() {
+            return Err(Error::row("the source no longer has these frames; it has changed since the run"));
+        }
+        Ok((video, frames))
+    }
+
+    /// A JPEG of the middle frame, with sides of at most `side`.
+    pub fn picture(&self, medium: &Medium, side: usize) -> Result<Vec<u8>> {
+        let ((video, frames), cx) = (self.open(medium)?, Context::default());
+        let middle = [frames.start + frames.len() / 2];
+        let picture = video.decode(&middle, &cx).next().transpose()?.and_then(|(_, decoded)| decoded.picture());
+        let image = picture.ok_or_else(|| Error::row("the picture is damaged"))?.to_image()?;
+        let longer = image.width.max(image.height).max(side);
+        let [width, height] = [image.width, image.height].map(|it| (it * side / longer).max(1));
+        resize(&image, width, height, Filter::Bilinear).to_jpeg(82)
+    }
+
+    /// An MP4 of H.264, which browsers play whatever the source holds.
+    pub fn clip(&self, medium: &Medium) -> Result<Vec<u8>> {
+        let (video, frames) = self.open(medium)?;
+        let is_shown = |&frame: &usize| video.timeline().duration(&(frames.start..frame + 1)) <= MOST_SECONDS;
+        let end = frames.start + frames.clone().take_while(is_shown).count().max(1);
+        let quality = Quality { preset: "ultrafast".to_owned(), crf: "25".to_owned() };
+        let options = CutOptions { mute: false, encode: Some(quality) };
+        let (mut file, mut bytes) = (tempfile::tempfile().map_err(Error::run)?, Vec::new());
+        Cut::plan(&video, frames.start..end, &options)?
+            .write(file.try_clone().map_err(Error::run)?, &Context::default())?;
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(Error::run)?;
+        Ok(bytes)
+    }
+}

@@ -16,6 +16,13 @@ def main() -> None:
         from tamis._modelarts import pack
 
         sys.exit(pack.main(sys.argv[2:]))
+    if sys.argv[1:2] == ["view"]:
+        from tamis._view import command
+
+        ended = command.main(sys.argv[2:])
+        # A thread may still be cutting a clip.
+        sys.stdout.flush()
+        os._exit(ended)
     supervised = _supervisor.supervise() if sys.argv[1:2] == ["run"] else None
     libs, modules = _openvino.libs(), set(sys.modules)
     status = _native.main(sys.argv[1:], libs, supervised)

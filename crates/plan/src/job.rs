@@ -31,6 +31,8 @@ const OF_ONE_RUN: [&str; 14] = [
 
 pub struct Job {
     pub identity: u128,
+    /// The file's, with what the command line has changed.
+    pub keys: Params,
     /// Whether a function has state that no step shows.
     pub hides_state: bool,
     pub takes_notes: bool,
@@ -118,13 +120,13 @@ impl Assembler<'_> {
                 }
             }
         }
-        let mut keys = keys.clone();
-        keys.retain(|key, _| !OF_ONE_RUN.contains(&key.as_str()));
+        let mut lasting = keys.clone();
+        lasting.retain(|key, _| !OF_ONE_RUN.contains(&key.as_str()));
         let files: Vec<_> = operators.iter().map(|path| identity::of_operator(path)).collect();
         let folder = std::env::current_dir().ok().filter(|_| !self.options.is_homeless()).unwrap_or_default();
         let (text, place) =
-            (serde_json::Value::from(keys).to_string(), (folder.as_os_str(), self.options.is_on_cluster()));
+            (serde_json::Value::from(lasting).to_string(), (folder.as_os_str(), self.options.is_on_cluster()));
         let identity = key_of(&(text, files, more, place, evaluated.hash.get(), evaluated.hash(&code)));
-        Ok(Some(Job { identity, hides_state, takes_notes, notes, host: build.host.clone() }))
+        Ok(Some(Job { identity, keys: keys.clone(), hides_state, takes_notes, notes, host: build.host.clone() }))
     }
 }

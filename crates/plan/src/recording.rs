@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Value as Json, json};
 use tamis_cluster::Leg;
+use tamis_core::params::Params;
 use tamis_core::{Bounds, Effects, Family, Flow, Operator, Step};
 use tamis_view::{Layout, Recorder, Stage, Statistic};
 
-use crate::cluster::Origin;
 use crate::options::Checked;
 use crate::plan::EXPORT_STEP;
 use crate::recipe::keys::step_name;
@@ -64,11 +64,12 @@ impl Course<'_> {
         let mut layout =
             Layout { stages: vec![Stage { name: "read".to_owned(), ..Stage::default() }], ..Layout::default() };
         layout.stage_of = vec![0; self.steps.len() + 1];
-        let mut seen = HashSet::new();
+        let (mut seen, mut is_past_result) = (HashSet::new(), false);
         for (place, _) in self.flow.uses().into_iter().filter(|it| seen.insert(it.0)) {
             let Step { name, operator, .. } = &self.steps[place];
             // A step without a name serves the next.
             layout.stage_of[place] = layout.stages.len();
+            is_past_result |= Some(place) == self.result_at;
             if name.is_empty() {
                 continue;
             }
@@ -82,7 +83,7 @@ impl Course<'_> {
                 is_safety: is_about_safety(name) || traits.bounds.iter().any(|it| is_about_safety(&it.statistic)),
                 is_filter: traits.filter_rank.is_some() || !traits.bounds.is_empty() || name.ends_with("_filter"),
                 fans_out: traits.fans_out || traits.regroups,
-                compares: compares && self.result_at.is_none_or(|at| !seen.contains(&at)),
+                compares: compares && !is_past_result,
             });
             let statistic = |bounds: Bounds| Statistic { stage, entry: self.entry(place, recipe), bounds };
             layout.statistics.extend(traits.bounds.into_iter().filter(|_| is_tunable).map(statistic));
@@ -94,9 +95,8 @@ impl Course<'_> {
         layout
     }
 
-    pub fn recorder(&self, origin: &Origin, options: &Checked, sampled: Option<Sampled>) -> Recorder {
-        let recipe = if let Origin::Recipe(keys) = origin { serde_json::from_str(keys).ok() } else { None };
-        let recipe = recipe.unwrap_or_default();
+    pub fn recorder(&self, recipe: Option<Params>, options: &Checked, sampled: Option<Sampled>) -> Recorder {
+        let recipe = recipe.map_or(Json::Null, Json::from);
         let layout = Layout { keeps_all: options.settings.keep_all, ..self.layout(&recipe) };
         let (recipe, left_out) = recipe_copy::without_secrets(recipe);
         let folder = std::env::current_dir().unwrap_or_default();

@@ -138,6 +138,9 @@ impl Plan {
         let source = self.input()?;
         let mut legs = if caller.takes_sample { None } else { self.legs_to_run()? };
         let Plan { mut steps, mut flow, serial, mut export, table, sources, options, job, portable, .. } = self;
+        let recipe = job.as_ref().map(|job| job.keys.clone()).filter(|keys| keys.contains_key("process"));
+        // No later run goes on from a sample.
+        let job = job.filter(|_| caller.sampled.is_none());
         let source = if caller.stops_at_once { Arc::new(Whole(source)) } else { source };
         let (began, store) = (Instant::now(), &options.settings.store);
         let mut work = WorkDir::open(&options.work_dir)?;
@@ -172,7 +175,7 @@ impl Plan {
         failed.is_vague = any(|it| it.regroups);
         let course =
             recording::Course { steps: &steps, flow: &flow, result_at, lists_every_drop, is_spread: legs.is_some() };
-        let recorder = Arc::new(course.recorder(&portable.origin, &options, caller.sampled));
+        let recorder = Arc::new(course.recorder(recipe, &options, caller.sampled));
         let on_progress = &|progress: Progress| {
             recorder.progressed(progress.done);
             on_progress(progress);

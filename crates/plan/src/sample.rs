@@ -139,7 +139,7 @@ impl Plan {
     pub fn take_sample(&mut self, rows: usize, cx: &Context) -> Result<Sampled> {
         let sample = Sample::of(self.input()?, rows, cx)?;
         let Sample { rows, all_rows, scale, .. } = sample;
-        (self.source, self.job) = (Some(Arc::new(sample)), None);
+        self.source = Some(Arc::new(sample));
         Ok(Sampled { rows, all_rows, scale, keeps_all: self.options.settings.keep_all })
     }
 }

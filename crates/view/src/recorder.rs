@@ -19,6 +19,8 @@ use crate::{FOLDER, Layout, layout};
 
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 
+type ValuesByRow = HashMap<u64, Vec<f64>>;
+
 #[derive(Default)]
 struct State {
     files: Option<CardFiles>,
@@ -42,7 +44,7 @@ pub struct Recorder {
     /// What goes into each stage, and what comes out.
     examples: Vec<[Examples; 2]>,
     /// For each statistic that rows do not keep to the end, its values by the row that had them.
-    earlier: Vec<Option<Mutex<HashMap<u64, Vec<f64>>>>>,
+    earlier: Vec<Option<Mutex<ValuesByRow>>>,
     is_full: AtomicBool,
     state: Mutex<State>,
 }

@@ -35,6 +35,12 @@ class Summary:
     # None if it was a temporary file, with no failed row to keep it for.
     rejects_path: str | None
 
+    def _repr_html_(self) -> str:
+        """The funnel, for a notebook."""
+        from tamis._view import funnel
+
+        return funnel.for_notebook(self.operators)
+
 
 @dataclass(frozen=True)
 class Job:

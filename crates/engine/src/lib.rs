@@ -25,4 +25,4 @@ pub use job::{Job, Phase, STACK_BYTES, Safeguards};
 pub use journal::{Checkpoint, Journal};
 pub use onlooker::{CARD, Card, Onlooker};
 pub use summary::{Counts, StepSummary, Summary};
-pub use watch::Watch;
+pub use watch::{GUILTY, Watch};

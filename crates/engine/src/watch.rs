@@ -14,6 +14,9 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Context, Error, Result, Row, key_of};
 
+/// The reason of a row that crashed or hung the process has this.
+pub const GUILTY: &str = "also when tried alone";
+
 /// The file starts with this many bytes of slots, each a row's key with its flags in the lowest bits. The supervisor
 /// starts the run again only if one is set. The verdicts follow.
 const SLOT_BYTES: usize = 1 << 16;
@@ -77,8 +80,8 @@ impl Watch {
 
         let (guilty, suspects): (Vec<_>, Vec<_>) = flying.into_iter().partition(|word| word & ON_TRIAL != 0);
         let reason = match wanted {
-            HUNG => "it hung, also when tried alone; if it only needs more time, raise `media_timeout`".to_owned(),
-            _ => format!("it crashed the process ({}), also when tried alone", crash.unwrap_or_default()),
+            HUNG => format!("it hung, {GUILTY}; if it only needs more time, raise `media_timeout`"),
+            _ => format!("it crashed the process ({}), {GUILTY}", crash.unwrap_or_default()),
         };
         verdicts.fruitless = if guilty.is_empty() && crash.is_some() { verdicts.fruitless + 1 } else { 0 };
         verdicts.guilty.extend(guilty.iter().map(|word| (word & !FLAGS, reason.clone())));

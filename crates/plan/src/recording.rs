@@ -13,7 +13,7 @@ use crate::plan::EXPORT_STEP;
 use crate::recipe::keys::step_name;
 use crate::{Sampled, names, recipe_copy};
 
-/// How many rows get a card where there are thresholds to choose or media to see, and otherwise.
+/// How many rows get a card where there are thresholds to choose or a row takes long anyway, and otherwise.
 const MANY_CARDS: u64 = 5_000_000;
 const FEW_CARDS: u64 = 2_000;
 
@@ -90,8 +90,9 @@ impl Course<'_> {
         }
         let last = layout.stages.len() - 1;
         layout.stage_of.iter_mut().for_each(|stage| *stage = last.min(*stage));
-        let has_media = self.steps.iter().any(|step| step.operator.traits().heavy);
-        layout.most_cards = if has_media || !layout.statistics.is_empty() { MANY_CARDS } else { FEW_CARDS };
+        let is_slow =
+            self.steps.iter().map(|step| step.operator.traits()).any(|it| it.heavy || it.concurrency.is_some());
+        layout.most_cards = if is_slow || !layout.statistics.is_empty() { MANY_CARDS } else { FEW_CARDS };
         layout
     }
 

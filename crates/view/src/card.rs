@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tamis_core::{Part, Row, STATS, Settings, Value, key_of, storage};
+use tamis_core::{Part, Row, STATS, Settings, Status, Value, key_of, storage};
 use tamis_engine::Card;
-use tamis_io::Blob;
+use tamis_io::{Blob, Format};
 use tamis_media::Source;
 use tamis_ops::video::clip::Clip;
 use tamis_ops::video::column;
@@ -24,6 +24,12 @@ pub enum Fate {
     Failed,
     /// With other thresholds it would reach a step that has not seen it.
     Unknown,
+}
+
+impl From<Status> for Fate {
+    fn from(status: Status) -> Self {
+        if status == Status::Failed { Self::Failed } else { Self::Dropped }
+    }
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -128,8 +134,9 @@ fn media(row: &Row, settings: &Settings) -> Vec<Medium> {
     if found.iter().all(|medium| medium.path.is_none()) {
         found = of_fields().map_or(found, |clip| vec![clip]);
     }
-    if found.is_empty() && row.id.split.part == Part::Media {
-        found.push(medium(&row.id.split.path.as_path().into(), true, row, settings));
+    let file = &row.id.split.path;
+    if found.is_empty() && row.id.split.part == Part::Media && Format::of(file) != Some(Format::Sound) {
+        found.push(medium(&file.as_path().into(), Format::of(file) != Some(Format::Image), row, settings));
     }
     found
 }

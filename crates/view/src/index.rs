@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use regex::RegexBuilder;
 use serde::Deserialize;
 use tamis_core::{Error, Result};
+use tamis_engine::GUILTY;
 
 use crate::card::{Entry, Fate, Medium, Words};
 use crate::card_files::{self, FACES, Position};
@@ -115,7 +116,12 @@ impl Index {
         if row >= self.ends.len() {
             return Ok(None);
         }
-        let media = self.with_faces(row..row + 1, |_, media| postcard::from_bytes::<Vec<Medium>>(media))?.remove(0);
+        let read =
+            |words: Words, media: &[u8]| (words.reason.contains(GUILTY), postcard::from_bytes::<Vec<Medium>>(media));
+        let (is_guilty, media) = self.with_faces(row..row + 1, read)?.remove(0);
+        if is_guilty {
+            return Err(Error::row("it crashed or hung the run, so it is not opened again"));
+        }
         Ok(media.map_err(damaged)?.into_iter().nth(place))
     }
 

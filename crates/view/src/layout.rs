@@ -37,7 +37,7 @@ pub struct Layout {
     /// By the place in the plan, and last for the step that reads.
     pub stage_of: Vec<usize>,
     pub keeps_all: bool,
-    /// Past so many, only failed rows get a card.
+    /// Of each fate.
     pub most_cards: u64,
 }
 

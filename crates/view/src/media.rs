@@ -10,10 +10,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use tamis_core::{Context, Error, Result, storage};
+use tamis_core::{Context, Error, Image, Result, storage};
 use tamis_io::Blob;
 use tamis_media::{Cut, CutOptions, Quality, Source, Video};
 use tamis_models::{Filter, resize};
+use tamis_ops::image::Still;
 
 use crate::Medium;
 
@@ -29,30 +30,33 @@ pub struct Screen {
     videos: Mutex<VecDeque<(Key, Arc<Video>)>>,
 }
 
+/// The key changes when the file does.
+fn source(medium: &Medium) -> Result<(Key, Source)> {
+    let Some(path) = medium.path.as_ref().map(Path::new) else {
+        return Err(Error::row("it is not in a file of its own, so it cannot be shown"));
+    };
+    if storage::is_remote(path) {
+        return Err(Error::row(format!("the viewer reads no object store, and this is {}", path.display())));
+    }
+    let Some(file) = path.metadata().ok().filter(|it| it.is_file()) else {
+        return Err(Error::row(format!("the source was moved or deleted: {}", path.display())));
+    };
+    let source = match medium.bytes {
+        Some((offset, length)) => {
+            let whole = Blob::of_temporary(File::open(path).map_err(Error::row)?)?;
+            Source::Ranged(Arc::new(whole.part(offset, length)))
+        }
+        None => Source::File(path.to_owned()),
+    };
+    Ok(((path.into(), medium.bytes, file.modified().ok()), source))
+}
+
 impl Screen {
     fn video(&self, medium: &Medium) -> Result<Arc<Video>> {
-        let Some(path) = medium.path.as_ref().map(Path::new) else {
-            return Err(Error::row("it is not in a file of its own, so it cannot be shown"));
-        };
-        if storage::is_remote(path) {
-            return Err(Error::row(format!(
-                "{} is in an object store, which the viewer does not read",
-                path.display()
-            )));
-        }
-        let Some(file) = path.metadata().ok().filter(|it| it.is_file()) else {
-            return Err(Error::row(format!("{} is not there; it may have been moved or deleted", path.display())));
-        };
-        let key = (path.into(), medium.bytes, file.modified().ok());
+        let (key, source) = source(medium)?;
         if let Some((_, video)) = self.videos.lock().iter().find(|(known, _)| *known == key) {
             return Ok(video.clone());
         }
-        let source = match medium.bytes {
-            Some((offset, length)) => Source::Ranged(Arc::new(
-                Blob::of_temporary(File::open(path).map_err(Error::row)?)?.part(offset, length),
-            )),
-            None => Source::File(path.to_owned()),
-        };
         let video = Arc::new(Video::open(source, &Context::default())?);
         let mut videos = self.videos.lock();
         videos.push_front((key, video.clone()));
@@ -69,12 +73,17 @@ impl Screen {
         Ok((video, frames))
     }
 
-    /// A JPEG of the middle frame, with sides of at most `side`.
-    pub fn picture(&self, medium: &Medium, side: usize) -> Result<Vec<u8>> {
+    fn middle_frame(&self, medium: &Medium) -> Result<Image> {
         let ((video, frames), cx) = (self.open(medium)?, Context::default());
         let middle = [frames.start + frames.len() / 2];
         let picture = video.decode(&middle, &cx).next().transpose()?.and_then(|(_, decoded)| decoded.picture());
-        let image = picture.ok_or_else(|| Error::row("the picture is damaged"))?.to_image()?;
+        picture.ok_or_else(|| Error::row("the picture is damaged"))?.to_image()
+    }
+
+    /// A JPEG of an image or of a clip's middle frame, with sides of at most `side`.
+    pub fn picture(&self, medium: &Medium, side: usize) -> Result<Vec<u8>> {
+        let image =
+            if medium.is_video { self.middle_frame(medium)? } else { Still::open(&source(medium)?.1)?.decode()? };
         let longer = image.width.max(image.height).max(side);
         let [width, height] = [image.width, image.height].map(|it| (it * side / longer).max(1));
         resize(&image, width, height, Filter::Bilinear).to_jpeg(82)

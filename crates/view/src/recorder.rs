@@ -24,7 +24,8 @@ type ValuesByRow = HashMap<u64, Vec<f64>>;
 #[derive(Default)]
 struct State {
     files: Option<CardFiles>,
-    cards: u64,
+    /// By [`Fate`].
+    cards: [u64; 3],
     /// Why there are no more.
     fault: Option<String>,
     /// `None` until the run has begun.
@@ -45,7 +46,7 @@ pub struct Recorder {
     examples: Vec<[Examples; 2]>,
     /// For each statistic that rows do not keep to the end, its values by the row that had them.
     earlier: Vec<Option<Mutex<ValuesByRow>>>,
-    is_full: AtomicBool,
+    is_full: [AtomicBool; 3],
     state: Mutex<State>,
 }
 
@@ -80,7 +81,7 @@ impl Recorder {
             folder: work.join(FOLDER),
             settings,
             began: SystemTime::now(),
-            is_full: false.into(),
+            is_full: Default::default(),
             state: Mutex::default(),
         }
     }
@@ -112,32 +113,38 @@ impl Recorder {
     fn write(&self, state: &mut State, work: impl FnOnce(&mut CardFiles) -> io::Result<()>) {
         if let Some(Err(fault)) = state.files.as_mut().map(work) {
             (state.files, state.fault) = (None, Some(fault.to_string()));
-            self.is_full.store(true, Relaxed);
+            self.is_full.iter().for_each(|it| it.store(true, Relaxed));
         }
     }
 
-    fn add(&self, state: &mut State, card: &[u8], has_failed: bool) {
-        if state.cards >= self.layout.most_cards {
-            self.is_full.store(true, Relaxed);
+    fn is_full(&self, fate: Fate) -> bool {
+        self.is_full[fate as usize].load(Relaxed)
+    }
+
+    fn add(&self, state: &mut State, card: &[u8], fate: Fate) {
+        let [kept, dropped, _] = state.cards;
+        // Histograms need the kept and the dropped rows of one stretch of the input.
+        let goes_together = fate != Fate::Failed && !self.layout.statistics.is_empty();
+        let cards = if goes_together { kept + dropped } else { state.cards[fate as usize] };
+        if cards >= self.layout.most_cards {
+            return self.is_full[fate as usize].store(true, Relaxed);
         }
-        if state.cards < self.layout.most_cards * if has_failed { 2 } else { 1 } {
-            self.write(state, |files| files.add(card));
-            state.cards += 1;
-        }
+        self.write(state, |files| files.add(card));
+        state.cards[fate as usize] += 1;
     }
 
     /// Takes a reject's card out of it. One from a cluster's worker has none, and gets one from its details.
     pub fn take_card(&self, step: Option<usize>, reject: &mut Reject) {
-        let has_failed = reject.status == Status::Failed;
+        let fate = reject.status.into();
         if let Some(Value::Bytes(card)) = reject.details.remove(CARD) {
-            return self.add(&mut self.state.lock(), &card, has_failed);
+            return self.add(&mut self.state.lock(), &card, fate);
         }
         if self.is_spread {
             let named = || self.layout.stages.iter().find(|stage| stage.name == reject.operator)?.place;
             let step = step.or_else(named).unwrap_or(usize::MAX).min(self.layout.stage_of.len() - 1);
             let row = Row::new(reject.id.clone(), reject.details.clone().into());
             let card = self.rejected(step, reject.status, &reject.reason, &row);
-            card.iter().for_each(|card| self.add(&mut self.state.lock(), card, has_failed));
+            card.iter().for_each(|card| self.add(&mut self.state.lock(), card, fate));
         }
     }
 
@@ -158,7 +165,7 @@ impl Recorder {
         if counts.reading.rows_in > 0 {
             let _ = card_files::read(&self.folder, &mut end, |entry, _| {
                 let room = room.get_mut(&(entry.fate, entry.stage)).filter(|room| **room > 0);
-                room.map(|room| (*room, state.cards) = (*room - 1, state.cards + 1)).is_some()
+                room.map(|room| *room -= 1).inspect(|()| state.cards[entry.fate as usize] += 1).is_some()
             });
         }
         CardFiles::open(&self.folder, end)
@@ -177,7 +184,7 @@ impl Recorder {
             "done": state.done,
             "rows_out": rows_out,
             "operators": operators.filter(|_| !self.is_spread),
-            "is_full": self.is_full.load(Relaxed),
+            "is_full": self.is_full.iter().any(|it| it.load(Relaxed)),
             "fault": state.fault,
             "layout": self.layout,
             "about": self.about,
@@ -228,7 +235,7 @@ impl Onlooker for Recorder {
 
     fn enter(&self, step: usize, rows: &[Row]) -> Vec<(RowId, Card)> {
         self.look(step, 0, rows);
-        if Some(step) != self.result_at || self.is_full.load(Relaxed) {
+        if Some(step) != self.result_at || self.is_full(Fate::Kept) {
             return Vec::new();
         }
         let card = |row: &Row| Some((row.id.clone(), self.card(Fate::Kept, self.layout.stage_of[step], "", row)?));
@@ -246,21 +253,17 @@ impl Onlooker for Recorder {
                 attempt(|| measured(row, &statistic.bounds.statistic, &mut values))??;
                 Some((hash(&row.id, row.id.lineage.len()), values))
             };
-            let found: Vec<_> = rows.iter().take_while(|_| !self.is_full.load(Relaxed)).filter_map(each).collect();
+            let found: Vec<_> = rows.iter().take_while(|_| !self.is_full(Fate::Kept)).filter_map(each).collect();
             earlier.lock().extend(found);
         }
     }
 
     fn rejected(&self, step: usize, status: Status, reason: &str, row: &Row) -> Option<Card> {
-        match status {
-            Status::Dropped if self.is_full.load(Relaxed) => None,
-            Status::Dropped => self.card(Fate::Dropped, self.layout.stage_of[step], reason, row),
-            Status::Failed => self.card(Fate::Failed, self.layout.stage_of[step], reason, row),
-        }
+        (!self.is_full(status.into())).then(|| self.card(status.into(), self.layout.stage_of[step], reason, row))?
     }
 
     fn kept(&self, cards: Vec<(RowId, Card)>) {
         let mut state = self.state.lock();
-        cards.iter().for_each(|(_, card)| self.add(&mut state, card, false));
+        cards.iter().for_each(|(_, card)| self.add(&mut state, card, Fate::Kept));
     }
 }

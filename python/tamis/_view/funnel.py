@@ -17,7 +17,9 @@ def judged(operators: list[Step], layout: dict[str, Any], ends: list[list[int]])
     steps, rows = operators[:first], sum(map(sum, ends[first:]))
     for step, (_, dropped, failed, unknown) in zip(operators[first:], ends[first:], strict=True):
         out = rows - dropped - failed - unknown
-        steps.append(step | {"rows_in": rows, "rows_out": out, "dropped": dropped, "failed": failed, "unknown": unknown})
+        steps.append(
+            step | {"rows_in": rows, "rows_out": out, "dropped": dropped, "failed": failed, "unknown": unknown}
+        )
         rows = out
     return steps
 

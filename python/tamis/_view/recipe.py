@@ -18,7 +18,11 @@ def _inline(value: Any) -> str:
         return "[" + ", ".join(map(_inline, value)) + "]"
     if isinstance(value, float):
         # In YAML 1.1, a number with an exponent needs a point.
-        return re.sub(r"^(-?\d+)e", r"\1.0e", repr(value)) if math.isfinite(value) else re.sub("(?=inf|nan)", ".", repr(value))
+        return (
+            re.sub(r"^(-?\d+)e", r"\1.0e", repr(value))
+            if math.isfinite(value)
+            else re.sub("(?=inf|nan)", ".", repr(value))
+        )
     if isinstance(value, str) and _WORD.fullmatch(value):
         return value
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))

@@ -39,6 +39,8 @@ class _Handler(BaseHTTPRequestHandler):
             return HTTPStatus.OK, "text/html; charset=utf-8", page().encode()
         if found := _QUESTION.fullmatch(path):
             asked = json.loads(parse_qs(query).get("q", ["{}"])[0])
+            if not isinstance(asked, dict):
+                raise ValueError("a query is a JSON object")
             return HTTPStatus.OK, "application/json", json.dumps(run.answer(found[1], asked)).encode()
         if found := _MEDIA.fullmatch(path):
             row, place = int(found[2]), int(found[3])

@@ -64,7 +64,7 @@ function card(row, statistic) {
   const line = (...parts) => el("span", { class: "line" }, parts);
   const scoreLine = ({ bounds }, number) => line(el("span", { class: "faint" }, bounds.statistic), el("span", {}, score(row.scores[number])));
   const words = row.words.caption || row.words.text;
-  const where = fileName(row) + (row.seconds ? ` · ${clock(row.seconds[0])}` : "");
+  const where = (row.seconds ? `${clock(row.seconds[0])} in ` : "") + fileName(row);
   const onclick = ({ currentTarget }) => {
     if (currentTarget.classList.contains("veiled")) {
       revealed.add(row.id);

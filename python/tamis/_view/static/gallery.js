@@ -1,6 +1,6 @@
 // The rows of one fate, a page at a time, and each step's first records.
 
-const PAGE_ROWS = 24;
+const PAGE_ROWS = 30;
 const gallery = { fate: "kept", offset: 0, shown: null };
 
 const total = (fate) => state.counts.stages.reduce((sum, stage) => sum + stage[FATES.indexOf(fate)], 0);

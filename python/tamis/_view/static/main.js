@@ -7,7 +7,7 @@ const STATUSES = { done: "Done", rows_failed: "Done, with failed rows", stopped:
 let settling;
 
 function notes() {
-  const { status, error, sampled, keeps_all, is_full, fault, has_cards, cards, lists_kept, stages } = state.run;
+  const { status, error, sampled, keeps_all, is_full, fault, has_cards, cards, lists_kept, stages, statistics } = state.run;
   const bad = [
     status === "unfinished" && "This run ended before it had finished, or has not begun. The page shows how far it came.",
     error && `The run stopped: ${error}`,
@@ -18,7 +18,7 @@ function notes() {
   const plain = [
     sampled && `A sample of ${whole(sampled.rows)} of about ${counted(sampled.all_rows, "input row")}` +
       (keeps_all ? ", scored on every step." : ".") + (scale ? ` The whole input would keep about ${whole(total("kept") * sampled.scale)}.` : ""),
-    is_full && `The rows below${state.run.statistics.length ? " and the counts above" : ""} are of the run's first ${whole(cards)}.`,
+    is_full && statistics.length > 0 && `The totals, histograms and rows are those of the run's first ${whole(cards)} rows.`,
     SNAPSHOT && stages.some((stage) => stage.is_safety) && "This report counts all rows, and shows only those that passed the safety filter.",
   ];
   const note = (kind) => (text) => text && el("p", { class: kind }, text);
@@ -39,6 +39,8 @@ function drawTotals() {
   };
   fill(byId("totals"), totals.filter(([fate, count]) => fate !== "unknown" || count > 0).map(tile));
   fill(byId("notes"), notes());
+  const all = sum("dropped") + sum("failed") + (lists_kept ? rows_out : 0);
+  byId("partly").hidden = state.run.status === "running" || state.run.cards >= all;
   // The server has escaped the names in it.
   byId("funnel").innerHTML = state.counts?.funnel ?? state.run.funnel;
   byId("steps").hidden = !byId("funnel").firstChild;

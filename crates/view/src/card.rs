@@ -1,5 +1,6 @@
 //! What is noted of a row: an entry of numbers, which the index holds, and a face, which stays on disk.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::ops::Range;
 use std::path::Path;
@@ -54,6 +55,12 @@ pub struct Words<'a> {
     pub reason: &'a str,
 }
 
+impl Words<'_> {
+    pub fn all(&self) -> [&str; 4] {
+        [self.caption, self.text, self.source, self.reason]
+    }
+}
+
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Medium {
     pub is_video: bool,
@@ -64,29 +71,31 @@ pub struct Medium {
     pub frames: Option<Range<usize>>,
 }
 
-pub fn excerpt(text: &str, bytes: usize) -> String {
-    let end = text.floor_char_boundary(bytes);
-    [&text[..end], if end < text.len() { "…" } else { "" }].concat()
+pub fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes { text.into() } else { [&text[..text.floor_char_boundary(bytes)], "…"].concat().into() }
 }
 
-/// The start of a field's text, or of the first in a list.
-fn text_of(row: &Row, key: &str) -> String {
-    let Some(field) = row.value.field(key) else { return String::new() };
-    let start = |value: &Value| value.as_text().map(|text| excerpt(&text, TEXT_BYTES));
-    start(&field).or_else(|| start(&field.elements()?.next()?.ok()?)).unwrap_or_default()
+/// A field's text, or the first in a list.
+fn text_of(field: Option<&Value>) -> Cow<'_, str> {
+    let first = |list: &Value| Some(list.elements()?.next()?.ok()?.as_text()?.into_owned().into());
+    field.and_then(|field| field.as_text().or_else(|| first(field))).unwrap_or_default()
 }
 
 fn number(row: &Row, key: &str) -> Option<f64> {
     row.value.field(key)?.as_f64()
 }
 
-/// Adds a statistic's values, and says how many they are. An exported row may have it as a column.
-pub fn measured(row: &Row, name: &str, values: &mut Vec<f64>) -> Option<u32> {
-    let stats = row.value.field(STATS);
-    let found = match &stats {
-        Some(stats) => stats.field(name),
-        None => row.value.field(name),
-    }?;
+/// What holds a row's statistics. An exported row may have them as columns.
+pub fn statistics(row: &Row) -> Cow<'_, Value> {
+    row.value.field(STATS).unwrap_or(Cow::Borrowed(&row.value))
+}
+
+/// Adds a statistic's values, and says how many they are.
+pub fn measured(statistics: &Value, name: &str, values: &mut Vec<f64>) -> Option<u32> {
+    let found = statistics.field(name)?;
+    if let Some(value) = found.as_f64() {
+        return value.is_finite().then(|| values.push(value)).map(|()| 1);
+    }
     let found = found.parsed();
     let are_numbers = !found.is_null() && found.items().iter().all(|it| it.as_f64().is_some_and(f64::is_finite));
     are_numbers.then(|| {
@@ -141,7 +150,7 @@ fn media(row: &Row, settings: &Settings) -> Vec<Medium> {
     found
 }
 
-/// The length of the entry, the entry, and the face.
+/// The face, the entry, and the length of the face.
 pub fn card(mut entry: Entry, reason: &str, row: &Row, settings: &Settings) -> Option<Card> {
     let media = media(row, settings);
     entry.cut = media.first().and_then(|first| {
@@ -149,27 +158,24 @@ pub fn card(mut entry: Entry, reason: &str, row: &Row, settings: &Settings) -> O
         let source = row.value.field("clip_source")?;
         Some((key_of(&(source.as_text()?, first.frames.as_ref().and(first.bytes))) as u64, seconds))
     });
-    let (caption, text) = (text_of(row, "caption"), text_of(row, &settings.text_key));
-    let reason = excerpt(reason, 2 * TEXT_BYTES);
+    let fields = ["caption", &settings.text_key].map(|key| row.value.field(key));
+    let [caption, text] = fields.each_ref().map(|field| text_of(field.as_deref()));
     let words = Words {
-        caption: &caption,
-        text: if text == caption { "" } else { &text },
+        caption: &excerpt(&caption, TEXT_BYTES),
+        text: &excerpt(if text == caption { "" } else { &text }, TEXT_BYTES),
         source: &row.id.place(),
-        reason: &reason,
+        reason: &excerpt(reason, 2 * TEXT_BYTES),
     };
-    let face = postcard::to_extend(&(words, media), Vec::with_capacity(2 * TEXT_BYTES)).ok()?;
+    let bytes = words.all().map(str::len).iter().sum::<usize>() + 10 * entry.values.len() + 48;
+    let face = postcard::to_extend(&(words, media), Vec::with_capacity(bytes)).ok()?;
     entry.face_bytes = face.len() as u32;
-    let mut card = Vec::with_capacity(40 + 10 * entry.values.len() + face.len());
-    card.extend([0; 4]);
-    card = postcard::to_extend(&entry, card).ok()?;
-    let length = card.len() as u32 - 4;
-    card[..4].copy_from_slice(&length.to_le_bytes());
-    card.extend(face);
+    let mut card = postcard::to_extend(&entry, face).ok()?;
+    card.extend(entry.face_bytes.to_le_bytes());
     Some(card)
 }
 
-/// The bytes of its entry and of its face.
+/// The bytes of its face and of its entry.
 pub fn halves(card: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (length, rest) = card.split_first_chunk()?;
+    let (rest, length) = card.split_last_chunk()?;
     rest.split_at_checked(u32::from_le_bytes(*length) as usize)
 }

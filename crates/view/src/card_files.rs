@@ -50,7 +50,7 @@ impl CardFiles {
     }
 
     pub fn add(&mut self, card: &[u8]) -> io::Result<()> {
-        let (entry, face) = halves(card).ok_or(io::ErrorKind::InvalidData)?;
+        let (face, entry) = halves(card).ok_or(io::ErrorKind::InvalidData)?;
         self.faces.write_all(face).and_then(|()| self.entries.write_all(entry))
     }
 

@@ -136,7 +136,7 @@ impl Index {
         let block = |&start: &usize| {
             let pattern = pattern.clone();
             self.with_faces(start..rows.min(start + BLOCK_ROWS), |words, _| {
-                [words.caption, words.text, words.source, words.reason].iter().any(|words| pattern.is_match(words))
+                words.all().iter().any(|words| pattern.is_match(words))
             })
         };
         let found = blocks.par_iter().map(block).collect::<Result<Vec<_>>>()?;

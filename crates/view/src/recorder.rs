@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 use tamis_core::{Reject, Row, RowId, Settings, Status, Value, key_of};
 use tamis_engine::{CARD, Card, Counts, Onlooker, StepSummary};
 
-use crate::card::{Entry, Fate, card, measured};
+use crate::card::{Entry, Fate, card, measured, statistics};
 use crate::card_files::{self, CardFiles, Position};
 use crate::examples::Examples;
 use crate::{FOLDER, Layout, layout};
@@ -92,8 +92,10 @@ impl Recorder {
     }
 
     fn card(&self, fate: Fate, stage: usize, reason: &str, row: &Row) -> Option<Card> {
-        let mut entry = Entry { fate, stage: stage as u32, ..Entry::default() };
+        let (counts, values) = (Vec::with_capacity(self.earlier.len()), Vec::with_capacity(self.earlier.len()));
+        let mut entry = Entry { fate, stage: stage as u32, counts, values, ..Entry::default() };
         attempt(|| {
+            let statistics = statistics(row);
             for (statistic, earlier) in self.layout.statistics.iter().zip(&self.earlier) {
                 let count = match earlier {
                     _ if statistic.stage > stage || statistic.stage == stage && fate == Fate::Failed => None,
@@ -102,7 +104,7 @@ impl Recorder {
                         let values = (0..=row.id.lineage.len()).rev().find_map(|it| earlier.get(&hash(&row.id, it)));
                         values.inspect(|values| entry.values.extend(*values)).map(|values| values.len() as u32)
                     }
-                    _ => measured(row, &statistic.bounds.statistic, &mut entry.values),
+                    _ => measured(&statistics, &statistic.bounds.statistic, &mut entry.values),
                 };
                 entry.counts.push(count);
             }
@@ -250,7 +252,7 @@ impl Onlooker for Recorder {
             };
             let each = |row: &Row| {
                 let mut values = Vec::new();
-                attempt(|| measured(row, &statistic.bounds.statistic, &mut values))??;
+                attempt(|| measured(&statistics(row), &statistic.bounds.statistic, &mut values))??;
                 Some((hash(&row.id, row.id.lineage.len()), values))
             };
             let found: Vec<_> = rows.iter().take_while(|_| !self.is_full(Fate::Kept)).filter_map(each).collect();

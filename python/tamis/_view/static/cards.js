@@ -18,10 +18,14 @@ function showPicture(frame, { url, error }) {
 async function loadPictures() {
   if (pictures.loading >= PICTURES_AT_ONCE) return;
   pictures.loading += 1;
-  for (let next; (next = pictures.waiting.shift()); ) {
+  for (let next; (next = pictures.waiting.shift());) {
     const [frame, key] = next;
     if (!frame.isConnected) continue;
-    const load = () => blobUrl(`thumbnail/${key}`).then((url) => ({ url }), (error) => ({ error: error.message }));
+    const load = () =>
+      blobUrl(`thumbnail/${key}`).then(
+        (url) => ({ url }),
+        (error) => ({ error: error.message }),
+      );
     const picture = pictures.known.get(key) ?? (await load());
     if (picture.url) pictures.known.set(key, picture);
     showPicture(frame, picture);
@@ -62,7 +66,8 @@ const score = (values, show = short) => (values ? values.map((it) => show(it)).j
 function card(row, statistic) {
   const isSmall = statistic !== undefined;
   const line = (...parts) => el("span", { class: "line" }, parts);
-  const scoreLine = ({ bounds }, number) => line(el("span", { class: "faint" }, bounds.statistic), el("span", {}, score(row.scores[number])));
+  const scoreLine = ({ bounds }, number) =>
+    line(el("span", { class: "faint" }, bounds.statistic), el("span", {}, score(row.scores[number])));
   const words = row.words.caption || row.words.text;
   const where = (row.seconds ? `${clock(row.seconds[0])} in ` : "") + fileName(row);
   const onclick = ({ currentTarget }) => {
@@ -73,15 +78,21 @@ function card(row, statistic) {
       showRow(row);
     }
   };
-  return el("button", { class: `card ${row.fate}${isVeiled(row) ? " veiled" : ""}`, "data-key": row.id, onclick },
+  return el(
+    "button",
+    { class: `card ${row.fate}${isVeiled(row) ? " veiled" : ""}`, "data-key": row.id, onclick },
     row.media.length > 0 && thumbnail(row),
-    el("span", { class: "about" },
+    el(
+      "span",
+      { class: "about" },
       line(el("span", { class: "dot" }, capital(row.fate)), isSmall && el("strong", {}, score(row.scores[statistic]))),
       el("span", { class: "veil" }, "Has not passed the safety filter. Click to show."),
       words && el("span", { class: "words" }, words),
       !isSmall && row.fate !== "kept" && el("span", { class: "words reason" }, reason(row)),
       !(isSmall && words) && el("span", { class: "faint clipped" }, where),
-      !isSmall && state.run.statistics.slice(0, 6).map(scoreLine)));
+      !isSmall && state.run.statistics.slice(0, 6).map(scoreLine),
+    ),
+  );
 }
 
 function player(row, place) {
@@ -91,12 +102,16 @@ function player(row, place) {
   const show = (src) => {
     if (!frame.isConnected) return URL.revokeObjectURL(src);
     const onerror = () => fill(frame, message("this browser cannot play H.264"));
-    const shown = isVideo ? el("video", { src, controls: "", autoplay: "", loop: "", onerror }) : el("img", { src, alt: "" });
+    const shown = isVideo
+      ? el("video", { src, controls: "", autoplay: "", loop: "", onerror })
+      : el("img", { src, alt: "" });
     shown.muted = true;
     fill(frame, shown);
     byId("dialog").addEventListener("close", () => URL.revokeObjectURL(src), { once: true });
   };
-  blobUrl(`${isVideo ? "clip" : "picture"}/${row.id}/${place}`).then(show, (error) => fill(frame, message(error.message)));
+  blobUrl(`${isVideo ? "clip" : "picture"}/${row.id}/${place}`).then(show, (error) =>
+    fill(frame, message(error.message)),
+  );
   return frame;
 }
 
@@ -107,19 +122,38 @@ function timeline(row, cuts) {
     const title = `${clock(from)} to ${clock(to)}, ${fate}`;
     const style = `left: ${share(from - start)}; width: ${share(to - from)}`;
     const onclick = () => ask("row", { row: id }).then(showRow, trouble);
-    return el("button", { class: fate, style, title, "aria-label": title, "aria-current": id === row.id, "data-key": id, onclick });
+    return el("button", {
+      class: fate,
+      style,
+      title,
+      "aria-label": title,
+      "aria-current": id === row.id,
+      "data-key": id,
+      onclick,
+    });
   };
   const legend = [clock(start), `${counted(cuts.length, "clip")} from this source`, clock(end)];
-  return el("div", {},
+  return el(
+    "div",
+    {},
     el("div", { class: "timeline", role: "group", "aria-label": "The clips of this source" }, cuts.map(piece)),
-    el("div", { class: "line faint" }, legend.map((text) => el("span", {}, text))));
+    el(
+      "div",
+      { class: "line faint" },
+      legend.map((text) => el("span", {}, text)),
+    ),
+  );
 }
 
 async function showRow(row) {
   const cuts = row.seconds && !SNAPSHOT ? await ask("timeline", { row: row.id }).catch(trouble) : null;
   const reveal = () => (revealed.add(row.id), showRow(row));
   const isHidden = isVeiled(row);
-  const veil = el("div", { class: "frame" }, el("button", { onclick: reveal }, "It has not passed the safety filter. Show it"));
+  const veil = el(
+    "div",
+    { class: "frame" },
+    el("button", { onclick: reveal }, "It has not passed the safety filter. Show it"),
+  );
   const media = () => (SNAPSHOT ? row.media.slice(0, 1) : row.media).map((_, place) => player(row, place));
   const facts = [
     ["Caption", !isHidden && row.words.caption],
@@ -127,10 +161,20 @@ async function showRow(row) {
     [capital(row.fate), reason(row)],
     ["Source", row.words.source],
     ["Span", row.seconds?.map(clock).join(" to ")],
-    ...state.run.statistics.map(({ bounds }, it) => [bounds.statistic, score(row.scores[it], (value) => Number(value.toPrecision(7)))]),
+    ...state.run.statistics.map(({ bounds }, it) => [
+      bounds.statistic,
+      score(row.scores[it], (value) => Number(value.toPrecision(7))),
+    ]),
   ];
-  const terms = facts.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
-  showDialog(`${fileName(row)} · ${row.fate}`, isHidden ? veil : media(), cuts?.length && timeline(row, cuts), el("dl", {}, terms));
+  const terms = facts
+    .filter(([, value]) => value)
+    .flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
+  showDialog(
+    `${fileName(row)} · ${row.fate}`,
+    isHidden ? veil : media(),
+    cuts?.length && timeline(row, cuts),
+    el("dl", {}, terms),
+  );
 }
 
 byId("dialog").addEventListener("close", () => fill(byId("dialog-body")));

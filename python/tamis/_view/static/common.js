@@ -32,7 +32,8 @@ const whole = (count) => Math.round(count).toLocaleString("en");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const short = (value) => (Math.abs(value) >= 1000 ? whole(value) : String(Number(value.toPrecision(3))));
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${(Math.floor((seconds % 60) * 10) / 10).toFixed(1).padStart(4, "0")}`;
+const clock = (seconds) =>
+  `${Math.floor(seconds / 60)}:${(Math.floor((seconds % 60) * 10) / 10).toFixed(1).padStart(4, "0")}`;
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 async function get(path) {
@@ -64,7 +65,7 @@ function latest(work) {
   return async () => {
     isWanted = true;
     if (isBusy) return;
-    for (isBusy = true; isWanted; ) {
+    for (isBusy = true; isWanted;) {
       isWanted = false;
       await work().catch(trouble);
     }

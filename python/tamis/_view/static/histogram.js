@@ -7,7 +7,7 @@ const LAYERS = ["failed", "dropped", "unknown", "kept"];
 class Histogram {
   constructor(parent, isWhole) {
     Object.assign(this, { isWhole, edges: [0, 1] });
-    const axis = { stroke: () => colour("faint"), font: "11px system-ui, sans-serif", ticks: { show: false }, gap: 2 };
+    const axis = { stroke: () => colour("faint"), font: "11px system-ui, sans-serif", ticks: { show: false }, gap: 4 };
     const bars = uPlot.paths.bars({ size: [0.86, Infinity] });
     const options = {
       width: parent.clientWidth || 300,
@@ -16,7 +16,10 @@ class Histogram {
       cursor: { show: false },
       legend: { show: false },
       scales: { x: { time: false, range: () => [0, this.bins] }, y: { range: (_, __, most) => [0, most || 1] } },
-      series: [{}, ...LAYERS.map((fate) => ({ paths: bars, fill: () => colour(fate), width: 0, points: { show: false } }))],
+      series: [
+        {},
+        ...LAYERS.map((fate) => ({ paths: bars, fill: () => colour(fate), width: 0, points: { show: false } })),
+      ],
       axes: [
         {
           ...axis,
@@ -31,12 +34,14 @@ class Histogram {
           space: 26,
           incrs: [...Array(10).keys()].flatMap((power) => [1, 2, 5].map((it) => it * 10 ** power)),
           grid: { stroke: () => colour("line"), width: 1 },
-          values: (_, counts) => counts.map((it) => it.toLocaleString("en", { notation: "compact" })),
+          values: (_, counts) => counts.map((it) => (it ? it.toLocaleString("en", { notation: "compact" }) : "")),
         },
       ],
     };
     this.plot = new uPlot(options, [[], [], [], [], []], parent);
-    this.watch = new ResizeObserver(() => parent.clientWidth && this.plot.setSize({ width: parent.clientWidth, height: CHART_HEIGHT }));
+    this.watch = new ResizeObserver(
+      () => parent.clientWidth && this.plot.setSize({ width: parent.clientWidth, height: CHART_HEIGHT }),
+    );
     this.watch.observe(parent);
   }
 
@@ -46,7 +51,8 @@ class Histogram {
 
   draw({ edges, counts }) {
     this.edges = edges;
-    const upTo = (layer) => counts.map((bin) => LAYERS.slice(layer).reduce((sum, fate) => sum + bin[FATES.indexOf(fate)], 0) || null);
+    const upTo = (layer) =>
+      counts.map((bin) => LAYERS.slice(layer).reduce((sum, fate) => sum + bin[FATES.indexOf(fate)], 0) || null);
     this.plot.setData([counts.map((_, bin) => bin + 0.5), ...LAYERS.map((_, layer) => upTo(layer))]);
   }
 

@@ -3,7 +3,16 @@
 const NEAR_ROWS = 4;
 // Operators write "no limit" as a huge number.
 const NO_LIMIT = 1e15;
-const KEY_STEPS = { ArrowLeft: -0.25, ArrowDown: -0.25, ArrowRight: 0.25, ArrowUp: 0.25, PageDown: -4, PageUp: 4, Home: -Infinity, End: Infinity };
+const KEY_STEPS = {
+  ArrowLeft: -0.25,
+  ArrowDown: -0.25,
+  ArrowRight: 0.25,
+  ArrowUp: 0.25,
+  PageDown: -4,
+  PageUp: 4,
+  Home: -Infinity,
+  End: Infinity,
+};
 const tuning = { panels: [], statistic: 0, end: 0 };
 
 const isLimit = (value) => value !== null && Math.abs(value) < NO_LIMIT;
@@ -20,8 +29,13 @@ class Panel {
     this.note = el("small");
     const chart = el("div");
     const limits = this.ends.map((end) => el("label", { class: "faint" }, ["min", "max"][end], this.inputs[end]));
-    this.element = el("div", { class: "panel statistic", "data-statistic": bounds.statistic },
-      el("div", { class: "head" }, el("h3", {}, bounds.statistic), el("div", { class: "limits" }, limits)), chart, this.note);
+    this.element = el(
+      "div",
+      { class: "panel statistic", "data-statistic": bounds.statistic },
+      el("div", { class: "head" }, el("h3", {}, bounds.statistic), el("div", { class: "limits" }, limits)),
+      chart,
+      this.note,
+    );
     byId("histograms").append(this.element);
     this.histogram = new Histogram(chart, bounds.whole);
     const { over } = this.histogram.plot;
@@ -34,9 +48,17 @@ class Panel {
   }
 
   input(end) {
-    const onchange = ({ target }) => this.set(end, target.value === "" ? this.bounds.values[end] : Number(target.value));
+    const onchange = ({ target }) =>
+      this.set(end, target.value === "" ? this.bounds.values[end] : Number(target.value));
     const readonly = this.isFixed(end) ? "" : null;
-    return el("input", { type: "number", step: "any", placeholder: "none", readonly, onchange, onfocus: () => this.choose(end) });
+    return el("input", {
+      type: "number",
+      step: "any",
+      placeholder: "none",
+      readonly,
+      onchange,
+      onfocus: () => this.choose(end),
+    });
   }
 
   handle(end) {
@@ -49,7 +71,14 @@ class Panel {
       if (state.thresholds[this.number][end] === before) this.move(end, this.position(end) + 4 * step);
     };
     const label = `${["Lowest", "Highest"][end]} ${this.bounds.statistic}`;
-    return el("div", { class: "handle", role: "slider", tabindex: 0, "aria-label": label, onkeydown, onfocus: () => this.choose(end) });
+    return el("div", {
+      class: "handle",
+      role: "slider",
+      tabindex: 0,
+      "aria-label": label,
+      onkeydown,
+      onfocus: () => this.choose(end),
+    });
   }
 
   // A whole number's bin lies inside the range that it ends.
@@ -65,7 +94,8 @@ class Panel {
   drag(event, over) {
     if (event.button !== 0 || this.ends.length === 0) return;
     event.preventDefault();
-    const at = ({ clientX }) => ((clientX - over.getBoundingClientRect().left) / over.clientWidth) * this.histogram.bins;
+    const at = ({ clientX }) =>
+      ((clientX - over.getBoundingClientRect().left) / over.clientWidth) * this.histogram.bins;
     const distance = (end) => Math.abs(this.position(end) + end / 100 - at(event));
     const [end] = [...this.ends].sort((a, b) => distance(a) - distance(b));
     this.handles[end].focus({ preventScroll: true, focusVisible: false });
@@ -78,7 +108,9 @@ class Panel {
     const { bins, edges } = this.histogram;
     const own = this.bounds.values[end];
     // At its own end of the chart, a threshold from beyond it is as it was.
-    const isBack = end ? position >= bins && (own ?? Infinity) >= edges[bins] : position <= 0 && (own ?? -Infinity) <= edges[0];
+    const isBack = end
+      ? position >= bins && (own ?? Infinity) >= edges[bins]
+      : position <= 0 && (own ?? -Infinity) <= edges[0];
     this.set(end, isBack ? own : this.histogram.value(Math.min(Math.max(position, 0), bins)) - this.shift(end));
   }
 
@@ -109,19 +141,32 @@ class Panel {
       handle.style.left = `${shares[end]}%`;
       handle.classList.toggle("idle", !isLimit(value));
       handle.classList.toggle("active", isChosen && tuning.end === end);
-      Object.assign(handle, { ariaValueMin: edges[0], ariaValueMax: edges[bins], ariaValueNow: value ?? edges[end * bins] });
+      Object.assign(handle, {
+        ariaValueMin: edges[0],
+        ariaValueMax: edges[bins],
+        ariaValueNow: value ?? edges[end * bins],
+      });
       Object.assign(handle, { ariaValueText: isLimit(value) ? value : "none", ariaReadOnly: this.isFixed(end) });
       // What is being typed stays.
-      if (this.inputs[end].shown !== value) Object.assign(this.inputs[end], { shown: value, value: isLimit(value) ? value : "" });
+      if (this.inputs[end].shown !== value)
+        Object.assign(this.inputs[end], { shown: value, value: isLimit(value) ? value : "" });
     }
-    const kept = this.bounds.reversed ? [[0, shares[0]], [shares[1], 100]] : [shares, [0, 0]];
+    const kept = this.bounds.reversed
+      ? [
+          [0, shares[0]],
+          [shares[1], 100],
+        ]
+      : [shares, [0, 0]];
     kept.forEach(([from, to], it) => Object.assign(this.bands[it].style, { left: `${from}%`, width: `${to - from}%` }));
   }
 
   draw(histogram, [, dropped]) {
     this.histogram.draw(histogram);
-    const unknown = histogram.unmeasured > 0 && `unknown for ${counted(histogram.unmeasured, "row")} that it did not score`;
-    this.note.textContent = [`${state.run.stages[this.stage].name} drops ${whole(dropped)}`, unknown].filter(Boolean).join(" · ");
+    const unknown =
+      histogram.unmeasured > 0 && `unknown for ${counted(histogram.unmeasured, "row")} that it did not score`;
+    this.note.textContent = [`${state.run.stages[this.stage].name} drops ${whole(dropped)}`, unknown]
+      .filter(Boolean)
+      .join(" · ");
     this.place();
   }
 }
@@ -147,13 +192,24 @@ const updateNear = latest(async () => {
   const { statistic, end } = tuning;
   if (statistic === null) return;
   const value = state.thresholds[statistic][end];
-  const sides = await ask("near", { statistic, end, limit: NEAR_ROWS * Math.min(Math.ceil(tuning.panels.length / 2), 1.5) });
+  const sides = await ask("near", {
+    statistic,
+    end,
+    limit: NEAR_ROWS * Math.min(Math.ceil(tuning.panels.length / 2), 1.5),
+  });
   const side = (name) => {
-    const title = isLimit(value) ? `Just ${name} ${value}` : (name === "above") === (end === 0) ? ["The lowest", "The highest"][end] : "No limit";
+    const title = isLimit(value)
+      ? `Just ${name} ${value}`
+      : (name === "above") === (end === 0)
+        ? ["The lowest", "The highest"][end]
+        : "No limit";
     const cards = sides[name].map((row) => card(row, statistic));
-    return el("div", { "data-side": name },
+    return el(
+      "div",
+      { "data-side": name },
       el("h3", {}, title, " ", el("small", {}, state.run.statistics[statistic].bounds.statistic)),
-      el("div", { class: "grid" }, cards.length ? cards : el("p", { class: "faint" }, "No row is on this side.")));
+      el("div", { class: "grid" }, cards.length ? cards : el("p", { class: "faint" }, "No row is on this side.")),
+    );
   };
   refill(byId("near"), el("div", { class: "sides" }, side("below"), side("above")));
 });
@@ -161,7 +217,19 @@ const updateNear = latest(async () => {
 async function showRecipe() {
   const text = await ask("recipe");
   const href = `data:text/yaml;charset=utf-8,${encodeURIComponent(text)}`;
-  const download = el("button", { class: "primary", onclick: () => el("a", { href, download: "recipe.yaml" }).click() }, "Download");
-  const copy = el("button", { onclick: () => navigator.clipboard.writeText(text).then(() => fill(copy, "Copied"), trouble) }, "Copy");
-  showDialog("The recipe with these thresholds", el("div", { class: "actions" }, download, copy), el("pre", { id: "recipe" }, text));
+  const download = el(
+    "button",
+    { class: "primary", onclick: () => el("a", { href, download: "recipe.yaml" }).click() },
+    "Download",
+  );
+  const copy = el(
+    "button",
+    { onclick: () => navigator.clipboard.writeText(text).then(() => fill(copy, "Copied"), trouble) },
+    "Copy",
+  );
+  showDialog(
+    "The recipe with these thresholds",
+    el("div", { class: "actions" }, download, copy),
+    el("pre", { id: "recipe" }, text),
+  );
 }

@@ -47,7 +47,7 @@ fn can_spread(step: &Step) -> bool {
         true => traits.resumes && traits.effects == Effects::PYTHON,
         false => traits.resumes || step.operator.ordered().is_none(),
     };
-    is_forgetful && traits.output.is_none() && traits.sends_to.is_none()
+    is_forgetful && traits.output.is_none() && traits.sends_to.is_none() && !traits.confirms
 }
 
 /// Whether it only prepares for the Python step after it.

@@ -1,6 +1,7 @@
 //! The one error type. Its kind says how much is lost: a row, the run, or nothing yet.
 
 use std::fmt::{self, Display};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -94,4 +95,17 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
     };
     let (score, name) = known.into_iter().map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0))?;
     (score >= 0.6).then(|| format!("did you mean `{name}`?"))
+}
+
+/// Turns a panic into an error of the given kind.
+#[inline]
+pub fn guarded<T>(as_error: fn(String) -> Error, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        // Code that has no way to return an error, such as a lazy value's, unwinds with it.
+        if let Some(error) = panic.downcast_ref::<Error>() {
+            return Err(error.clone());
+        }
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(as_error(format!("internal error: {}", text.unwrap_or("panic"))).hint("please report it with this input"))
+    })
 }

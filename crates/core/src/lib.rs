@@ -24,7 +24,7 @@ mod value;
 pub use arguments::{Arguments, Callable, Given, NodeRef, Pairs, Rest};
 pub use context::{Context, Past};
 pub use demand::{Demand, RESOURCES};
-pub use error::{Error, ErrorKind, Result, counted, did_you_mean};
+pub use error::{Error, ErrorKind, Result, counted, did_you_mean, guarded};
 pub use image::Image;
 pub use interpreter::Interpreter;
 pub use memory::Memory;
@@ -33,7 +33,7 @@ pub use operator::{
 };
 pub use registry::{Config, Entry, Family, Loader, Maker, Processor, Registry, Utility};
 pub use remember::{Results, key_of};
-pub use row::{FailedRows, META, Mark, Reject, Row, RowId, STATS, Status};
+pub use row::{Lineages, META, Mark, Reject, Row, RowId, STATS, Status};
 pub use service::{Applied, Served, Service};
 pub use setup::{Build, Common, Host, Nodes, Settings, Shared, Worker};
 pub use source::{Batch, Bookmark, Chunk, Chunks, Part, Source, Split};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Context, Demand, Effects, Error, FailedRows, Form, Function, Reject, Result, Row, Type, Value, Values, Verdicts,
+    Context, Demand, Effects, Error, Form, Function, Lineages, Reject, Result, Row, Type, Value, Values, Verdicts,
 };
 
 /// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
@@ -190,7 +190,7 @@ pub trait Operator: Send + Sync {
     }
 
     /// Called once every step has published.
-    fn confirm(&mut self, _failed: &FailedRows) -> Result<()> {
+    fn confirm(&mut self, _failed: &Lineages) -> Result<()> {
         Ok(())
     }
 }

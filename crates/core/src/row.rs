@@ -45,15 +45,15 @@ impl RowId {
     }
 }
 
-/// The rows that have failed in a run, and those that they came from.
+/// A set of rows, such as the failed ones, with those that they came from.
 #[derive(Default)]
-pub struct FailedRows {
+pub struct Lineages {
     hashes: HashSet<u64>,
-    /// Whether rows were regrouped, so that an id does not tell all that a failed row held.
+    /// Whether rows were regrouped, so that an id does not tell all that a row held.
     pub is_vague: bool,
 }
 
-impl FailedRows {
+impl Lineages {
     /// What `has` takes for this row.
     pub fn hash(id: &RowId) -> u64 {
         key_of(&(&id.split.name, id.ordinal, &id.lineage[..])) as u64
@@ -64,7 +64,7 @@ impl FailedRows {
         while self.hashes.insert(Self::hash(&id)) && id.lineage.pop().is_some() {}
     }
 
-    /// Whether that row, or one that came from it, may have failed.
+    /// Whether that row, or one that came from it, may be in the set.
     pub fn has(&self, hash: u64) -> bool {
         self.hashes.contains(&hash) || self.is_vague && !self.hashes.is_empty()
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use tamis_core::{
-    Build, Context, Error, FailedRows, Flow, Map, NodeRef, Operator, Outcome, Pairs, Processor, Result, Row, Served,
+    Build, Context, Error, Flow, Lineages, Map, NodeRef, Operator, Outcome, Pairs, Processor, Result, Row, Served,
     Service, Settings, Str, Traits, Type, Value, parameters,
 };
 
@@ -151,7 +151,7 @@ impl Operator for Unknown {
             if is_known?.is_truthy() {
                 return Ok(Outcome::Drop("the database has this key".into()));
             }
-            let mut line = format!("{} ", FailedRows::hash(&row.id)).into_bytes();
+            let mut line = format!("{} ", Lineages::hash(&row.id)).into_bytes();
             write_json(&mut line, &call[0])?;
             lines.extend(line.into_iter().chain(*b"\n"));
             Ok(Outcome::Keep)
@@ -161,7 +161,7 @@ impl Operator for Unknown {
         written.map(|()| outcomes).map_err(Error::writing(&self.lookup.target.scratch))
     }
 
-    fn confirm(&mut self, failed: &FailedRows) -> Result<()> {
+    fn confirm(&mut self, failed: &Lineages) -> Result<()> {
         let (Some(file), target) = (self.new.get_mut().take(), &self.lookup.target) else { return Ok(()) };
         let mut file = file.into_inner().map_err(Error::writing(&target.scratch))?;
         // A failed row's key may also be noted for its duplicates, which were dropped.

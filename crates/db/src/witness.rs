@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tamis_core::{Build, Context, FailedRows, Flow, Operator, Outcome, Result, Row};
+use tamis_core::{Build, Context, Flow, Lineages, Operator, Outcome, Result, Row};
 
 #[derive(Default)]
 pub struct Written {
     pub is_wanted: AtomicBool,
     /// `None` while the plan has no writer, so that its rows go to whoever runs it.
-    rows: Mutex<Option<FailedRows>>,
+    rows: Mutex<Option<Lineages>>,
 }
 
 impl Written {

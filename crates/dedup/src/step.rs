@@ -1,14 +1,14 @@
 //! What all de-duplicators share: signing rows in parallel or on a cluster's workers, and deciding in input order.
 
 use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tamis_cluster::Halved;
 use tamis_core::{
-    Build, Context, Error, Flush, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn, Value,
+    Build, Context, Error, Flush, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, Status, Traits, Turn,
+    Value, guarded,
 };
 use tamis_spill::{Table, hash, try_retain};
 use tamis_text::words::ChineseWatch;
@@ -90,11 +90,7 @@ impl<S: Signer> Signing<S> {
         }
         cx.check_stop()?;
         // A panic in `prepare` would stop the run.
-        catch_unwind(AssertUnwindSafe(|| self.signer.sign(row, cx))).unwrap_or_else(|panic| {
-            Err(panic
-                .downcast()
-                .map_or_else(|_| Error::row("internal error: panic").hint("please report it"), |it| *it))
-        })
+        guarded(Error::row, || self.signer.sign(row, cx))
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::mem::take;
 
-use tamis_core::{Error, Outcome, Rejects, Result, Row, Value};
+use tamis_core::{Error, Outcome, Rejects, Result, Row, Value, guarded};
 
 use crate::packet::Stream;
-use crate::step::{Log, guarded};
+use crate::step::Log;
 
 /// The rows that leave a packet or join it in a step. The others are not moved, and most steps have only those.
 #[derive(Default)]

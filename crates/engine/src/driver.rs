@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rayon::Scope;
-use tamis_core::{Error, Result, Split};
+use tamis_core::{Error, Result, Split, guarded};
 
 use crate::Watch;
 use crate::queues::{Key, Queues};
-use crate::step::guarded;
 use crate::task::{READING, Tasks, Work, within};
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);

@@ -5,13 +5,13 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tamis_core::{Error, Flow, Past, RejectSink, Result, Sink, Source, Split, Step};
+use tamis_core::{Error, Flow, Past, RejectSink, Result, Sink, Source, Split, Step, guarded};
 
 use crate::driver::Driver;
 use crate::journal::Keeper;
 use crate::machine::Machine;
 use crate::program::Program;
-use crate::step::{Running, Tally, guarded};
+use crate::step::{Running, Tally};
 use crate::task::{Outlet, Tasks};
 use crate::{Counts, Journal, Onlooker, Progress, StepSummary, Summary, Watch};
 

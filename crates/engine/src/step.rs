@@ -1,13 +1,12 @@
 //! Applies one step to a packet, and keeps its counts.
 
 use std::mem::take;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tamis_core::{
     Context, Error, ErrorKind, Operator, Ordered, Outcome, Reject, Rejects, Result, Row, RowId, Status, Traits, Turn,
-    Value, Wait,
+    Value, Wait, guarded,
 };
 
 use crate::changes::Changes;
@@ -29,19 +28,6 @@ pub enum Mode {
     Whole,
     /// The rows that it would drop are set aside.
     Test,
-}
-
-/// Turns a panic into an error of the given kind.
-#[inline]
-pub fn guarded<T>(as_error: fn(String) -> Error, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        // Code that has no way to return an error, such as a lazy value's, unwinds with it.
-        if let Some(error) = panic.downcast_ref::<Error>() {
-            return Err(error.clone());
-        }
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(as_error(format!("internal error: {}", text.unwrap_or("panic"))).hint("please report it with this input"))
-    })
 }
 
 /// One step's counts.
@@ -268,7 +254,11 @@ impl<'a> Running<'a> {
                     }
                 }
             }
-            ordered.prepare(rows, &mut log, &self.tally.cx)
+            let work = || ordered.prepare(rows, &mut log, &self.tally.cx);
+            match &flights[..] {
+                [flight] if self.traits.concurrency.is_none() => flight.timed(work),
+                _ => work(),
+            }
         })
     }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use tamis_cluster::{Cluster, Leg};
 use tamis_core::storage::Store;
 use tamis_core::{
-    Chunks, Context, Error, ErrorKind, FailedRows, Flow, Reject, RejectSink, Result, Sink, Source, Split, Status, Step,
+    Chunks, Context, Error, ErrorKind, Flow, Lineages, Reject, RejectSink, Result, Sink, Source, Split, Status, Step,
     Traits,
 };
 use tamis_engine::{Job, Progress, Safeguards, Summary};
@@ -91,7 +91,7 @@ struct Listing<'a> {
     store: &'a dyn Store,
     sources: Option<&'a Sources>,
     /// Only if a step will ask.
-    failed: Option<&'a mut FailedRows>,
+    failed: Option<&'a mut Lineages>,
 }
 
 impl RejectSink for Listing<'_> {
@@ -171,7 +171,7 @@ impl Plan {
         let measures = || steps.iter().map(|it| it.operator.traits()).any(|it| it.heavy || it.filter_rank.is_some());
         let lists_every_drop = if caller.is_pipeline { measures() } else { result_path.is_some() };
         let any = |has: fn(Traits) -> bool| steps.iter().any(|step| has(step.operator.traits()));
-        let (mut failed, confirms) = (FailedRows::default(), any(|it| it.confirms));
+        let (mut failed, confirms) = (Lineages::default(), any(|it| it.confirms));
         failed.is_vague = any(|it| it.regroups);
         let course =
             recording::Course { steps: &steps, flow: &flow, result_at, lists_every_drop, is_spread: legs.is_some() };

@@ -211,6 +211,7 @@ fn plan(root: &Json, host: &Host, mistakes: &mut Mistakes) -> Option<Plan> {
         check_columns(&recipe, &read, &mut build, mistakes);
     }
 
+    flows.extend(tamis_db::witness(&mut build));
     let exporter = assembler.exporter(&output, &mut build);
     if let Some(name) = table.clone() {
         mistakes.ok("export_path", recipe.table_steps(name, exporter, &read, &mut flows, &mut build));

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 use tamis_core::params::Params;
 use tamis_core::storage::Store;
-use tamis_core::{Build, Error, FailedRows, Operator, Result, Step};
+use tamis_core::{Build, Error, Lineages, Operator, Result, Step};
 use tamis_io::{PROVENANCE_SUFFIX, StagedFile, location};
 use tamis_models::Hub;
 use tamis_writers::Shards;
@@ -101,7 +101,7 @@ fn model(step: &str, note: &str) -> Json {
 }
 
 impl Operator for Provenance {
-    fn confirm(&mut self, _: &FailedRows) -> Result<()> {
+    fn confirm(&mut self, _: &Lineages) -> Result<()> {
         self.head["models"] = self.models.iter().map(|(step, note)| model(step, note)).collect();
         self.exports.iter().try_for_each(|export| {
             let path = export.with_added_extension(PROVENANCE_SUFFIX);

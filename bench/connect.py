@@ -76,7 +76,7 @@ def store(bench: Bench, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
         return
     databases = import_module("databases")
     with databases.KINDS[kind].running() as server:
-        for table in ["own", "peer"]:
+        for table in ["own", "peer", "warm"]:
             server.create(table, COLUMNS)
         writer = f"DatabaseWriter({server.client(table='own', auto_create=True)})"
         writer = f"Chain(CopyFields(id='_id'), {writer})" if kind == "Mongo" else writer
@@ -95,7 +95,11 @@ def writing(bench: Bench, kind: str) -> dict[str, Cell]:
     count = int(bench.arguments.records * STORES[kind])
     path = rows_file(bench, kind, count)
     with store(bench, kind) as (writer, options):
-        peer: Command = [sys.executable, HERE / "peers/write_rows.py", kind, path, "peer", json.dumps(options)]
+        plain: Command = [sys.executable, HERE / "peers/write_rows.py", kind, path]
+        if kind == "OpenSearch":
+            # Whoever went first would wait for the JVM to compile the server.
+            bench.best([([*plain, "warm", json.dumps(options)], 2)], bench.scratch / "out.jsonl")
+        peer: Command = [*plain, "peer", json.dumps(options)]
         return compared(bench, f"{kind}, {count:,} rows", flow(bench, f"JsonLine('{path}')", writer), peer)
 
 

@@ -75,7 +75,7 @@ def main() -> int:
     os.environ.update(
         DO_NOT_TRACK="1", HF_HUB_OFFLINE="1", RAY_USAGE_STATS_ENABLED="0", PIP_NO_INDEX="1", UV_OFFLINE="1"
     )
-    juicer = [Path(arguments.peers_python).with_name("dj-process"), "--config"]
+    juicer: Command = [Path(arguments.peers_python).with_name("dj-process"), "--config"]
     try:
         print(report([*arguments.tamis, "run"], juicer, arguments.corpus.absolute()).markdown())
     except BenchError as error:

@@ -1,23 +1,25 @@
 """Seeded texts that are awkward for text operators."""
 
+# ruff: noqa: RUF001
+
 import html.entities
 import json
 import random
 import unicodedata
 
 WORDS = "the The of and a cat dog, Dog. rain bad BAD word 42 3.14 (x) -- don't İstanbul ΟΔΟΣ Πολύ Где ØRE naïve".split()  # noqa: SIM905
-SIGNS = [*"，。、„”“«»１」「《》´∶：？！（）；–—．～’…━〈〉【】％►一上士ン😀©½²ⅷ́ाK", "👍🏽", "中文"]  # noqa: RUF001
+SIGNS = [*"，。、„”“«»１」「《》´∶：？！（）；–—．～’…━〈〉【】％►一上士ン😀©½²ⅷ́ाK", "👍🏽", "中文"]
 SPACES = [*" " * 30, *"\n\n\n\t\r\x0b\x0c\x1c\x1f\x84\x85\xa0\u2003\u200b\u2028\u2029\u2060\u3000\ufffc", "\r\n", ""]
 LINKS = (  # noqa: SIM905
     "http:// https: a-b: mailto:x www. WWW2. example.com/ .org/ -a.b.cn/ ( ) (a) (a(b)c) < > / ? . , : _ é 中 1 x/y @ "
-    "me@ a.org A.ORG +tag /* */ /*/ Copyright // # -- ſ İ"  # noqa: RUF001
+    "me@ a.org A.ORG +tag /* */ /*/ Copyright // # -- ſ İ"
 ).split()
 SENTENCES = [
-    "Voilà le travail, c’est déjà l’été à Noël… “très” bien — 5 € où ça",  # noqa: RUF001
+    "Voilà le travail, c’est déjà l’été à Noël… “très” bien — 5 € où ça",
     "Não há nada àquele preço, às vezes É ÓTIMO; ¿Qué pasó? ¡Sí! 25 °C ± ½",
-    "Größe für Übungen, Ångström, Šárka žije v Łodzi, İstanbul'da ığdır, Rīga ķēde",  # noqa: RUF001
+    "Größe für Übungen, Ångström, Šárka žije v Łodzi, İstanbul'da ığdır, Rīga ķēde",
     "Всё хорошо, Россия № 5 и Київ; Καλημέρα κόσμε, Άλφα Ώρα",
-    "你好，世界！这是（测试）。こんにちは ｶﾞｷ ＡＢＣ 한국어 مرحبا بالعالم हिन्दी",  # noqa: RUF001
+    "你好，世界！这是（测试）。こんにちは ｶﾞｷ ＡＢＣ 한국어 مرحبا بالعالم हिन्दी",
     "ﬁne ﬂow ĳs ŉ ǅ 😀 (ง'⌣')ง ├─┤ x² ≈ √2 ™ © 2020 • e\u0301 Å",
 ]
 MISREAD = "latin-1 cp1252 cp1252 cp1251 cp1250 cp1253 cp1254 cp1257 iso-8859-2 mac-roman cp437".split()  # noqa: SIM905

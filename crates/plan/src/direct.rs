@@ -175,9 +175,10 @@ impl Operator for Call {
         Ok(Outcome::Keep)
     }
 
-    /// A filter writes nothing, so closing it only has it object to its input as a whole.
+    /// A light filter writes nothing, so closing it only lets it object to its input as a whole.
     fn close(&mut self, cx: &Context) -> Result<()> {
-        if self.traits().filter_rank.is_some() { self.direct.operator.write().close(cx) } else { Ok(()) }
+        let Traits { filter_rank, heavy, .. } = self.traits();
+        if filter_rank.is_some() && !heavy { self.direct.operator.write().close(cx) } else { Ok(()) }
     }
 }
 

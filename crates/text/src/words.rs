@@ -64,7 +64,7 @@ pub struct ChineseWatch {
 
 impl ChineseWatch {
     /// From this many Chinese texts on, the step does not wait for the end of its input.
-    const ENOUGH: u64 = 200;
+    const ENOUGH: u64 = 20;
 
     /// Call it with each text.
     pub fn see(&self, text: &str) -> Result<()> {

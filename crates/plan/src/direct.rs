@@ -63,8 +63,9 @@ impl Direct {
             let mistakes: Vec<_> = mistakes.iter().map(|mistake| mistake.error.to_string()).collect();
             return Err(Error::usage(mistakes.join("\n")));
         };
-        if let Some(key) = parameters.get("video_key").and_then(Value::as_str) {
-            key.clone_into(&mut settings.video_key);
+        let Settings { video_key, image_key, audio_key, .. } = &mut settings;
+        for (name, key) in [("video_key", video_key), ("image_key", image_key), ("audio_key", audio_key)] {
+            parameters.get(name).and_then(Value::as_str).into_iter().for_each(|own| own.clone_into(key));
         }
         let stats = layout.lock().stats.iter().cloned().collect();
         Ok(Self { name: name.into(), operator: step.operator.into(), is_open: false.into(), settings, folder, stats })
@@ -107,10 +108,10 @@ impl Direct {
             videos = Some(values.filter(is_whole).ok_or_else(missing)?.len());
         }
         let Some(videos @ 1..) = videos else { return Ok(true) };
-        // A filter uses the statistics that it finds if there is one for each video.
-        let fields =
-            [(STATS, stats.clone().into()), (&*self.settings.video_key, Value::from(vec![Value::Null; videos]))];
-        let record = Value::from(fields.into_iter().collect::<Map>());
+        // A filter uses the statistics that it finds if there is one for each of its media files.
+        let Settings { video_key, image_key, audio_key, .. } = &self.settings;
+        let media = [video_key, image_key, audio_key].map(|key| (&**key, Value::from(vec![Value::Null; videos])));
+        let record = Value::from(media.into_iter().chain([(STATS, stats.clone().into())]).collect::<Map>());
         let mut row = Row::new(RowId::new(&Arc::new(split_of(&Value::Null)), 0), record);
         Ok(matches!(self.operator.read().process(&mut row, &Context::default())?, Outcome::Keep))
     }

@@ -160,13 +160,16 @@ def test_no_secret_reaches_the_work_folder_the_report_or_the_recipe(run, table, 
         "dataset_path": table({"text": "long enough", "api_key": "hush4", "link": "http://a:hush5@127.0.0.1/"}),
         "eoc_special_token": "<end>",
     }
-    ran = run(process=[LENGTH, "Map(lambda row: row if dict(password='hush6') else None)"], **keys)
+    ran = run(
+        process=[LENGTH, "Map(lambda row: row if dict(password='hush6') else None)", {"Distinct": {"key": "text"}}],
+        **keys,
+    )
     tamis("view", ran.export, "--html", "report.html")
     recipe = view(ran.export).ask("recipe", thresholds=[[3, 50]])
     files = [tmp_path / "report.html", *filter(Path.is_file, tmp_path.glob("out/*.run/**/*"))]
     assert not [path for path in files if b"hush" in path.read_bytes()] and "hush" not in recipe
     copy = yaml.safe_load(recipe)
-    assert copy["process"] == [{LENGTH: {"min_len": 3, "max_len": 50}}, "LEFT_OUT"]
+    assert copy["process"] == [{LENGTH: {"min_len": 3, "max_len": 50}}, "LEFT_OUT", {"Distinct": {"key": "text"}}]
     assert (copy["paimon_catalog"], copy["eoc_special_token"]) == ({"warehouse": "lake"}, "<end>")
     assert "may hold a secret: storage_options" in recipe
 

@@ -7,7 +7,7 @@ use tamis_view::secrets::{holds_secret, names_secret};
 use crate::names;
 use crate::recipe::keys::step_name;
 
-/// In the place of a step or an item, so that the copy does not run until it is put back.
+/// In the place of a step or a value, for which no default may stand in.
 const LEFT_OUT: &str = "LEFT_OUT";
 /// They say how one run goes, and not what the job is.
 const OF_ONE_RUN: [&str; 3] = ["keep_all", "restart", "retry_failed"];
@@ -27,32 +27,25 @@ fn may_hide_secret(step: &Json, servers: &Registry) -> bool {
     !has_names && is_foreign || entries.flat_map(|it| it.aliases.iter().chain([&it.name])).any(|it| is_called(it))
 }
 
-fn is_secret(value: &Json) -> bool {
-    value.as_str().is_some_and(holds_secret)
-}
-
 fn clean(value: &mut Json, path: &str, left_out: &mut Vec<String>) {
     match value {
         Json::Object(map) => map.retain(|key, value| {
             let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
-            let goes = !value.is_null() && !value.is_boolean() && names_secret(key) || is_secret(value);
+            // Without it, a client takes its secret from the environment.
+            let goes = !value.is_null() && !value.is_boolean() && names_secret(key);
             if goes {
-                left_out.push(path)
+                left_out.push(path);
             } else {
-                clean(value, &path, left_out)
+                clean(value, &path, left_out);
             }
             !goes
         }),
         Json::Array(items) => {
-            for (number, item) in (1..).zip(items) {
-                let path = format!("{path}[{number}]");
-                if is_secret(item) || item == LEFT_OUT {
-                    *item = LEFT_OUT.into();
-                    left_out.push(path);
-                } else {
-                    clean(item, &path, left_out);
-                }
-            }
+            (1..).zip(items).for_each(|(number, item)| clean(item, &format!("{path}[{number}]"), left_out));
+        }
+        Json::String(text) if text == LEFT_OUT || holds_secret(text) => {
+            *value = LEFT_OUT.into();
+            left_out.push(path.to_owned());
         }
         _ => {}
     }
@@ -66,8 +59,14 @@ pub fn without_secrets(mut recipe: Json) -> (Json, Vec<String>) {
     tamis_db::register(&mut servers);
     keys.retain(|key, _| !OF_ONE_RUN.contains(&key.as_str()));
     for step in keys.get_mut("process").and_then(Json::as_array_mut).into_iter().flatten() {
+        let name = step_name(step).to_owned();
+        let entry = names::entry(&name, Family::Operator);
+        // Elsewhere, `key` names a field.
+        let may_log_in = entry.is_none_or(|entry| servers.get(Family::Operator, entry.name).is_some());
         if may_hide_secret(step, &servers) {
             *step = LEFT_OUT.into();
+        } else if let Some(key) = step.get_mut(&name).and_then(|given| given.get_mut("key")).filter(|_| may_log_in) {
+            *key = LEFT_OUT.into();
         }
     }
     clean(&mut recipe, "", &mut left_out);

@@ -8,7 +8,7 @@ const NAMES: &str = "secret|passw|passphrase|credential|authorization|cookie|(ap
 
 pub fn names_secret(key: &str) -> bool {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let whole = "(^|[^a-z])(auth|pwd|ak|sk|headers)$|^key$|token$|^storage_options$";
+        let whole = "(^|[^a-z])(auth|pwd|ak|sk|headers)$|token$|^storage_options$";
         Regex::new(&format!("(?i){NAMES}|{whole}")).expect("valid")
     });
     let is_of_text = ["special_token", "eos_token", "bos_token", "pad_token"].iter().any(|it| key.ends_with(it));

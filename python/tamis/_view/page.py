@@ -8,7 +8,7 @@ from string import Template
 from typing import Any
 
 _HERE = Path(__file__).parent
-_STYLES = ("uplot/uPlot.min.css", "static/page.css", "static/funnel.css")
+_STYLES = ("uplot/uPlot.min.css", *(f"static/{name}.css" for name in ("page", "funnel", "rows", "thresholds")))
 _SCRIPTS = tuple(f"static/{name}.js" for name in ("common", "cards", "histogram", "thresholds", "gallery", "main"))
 
 

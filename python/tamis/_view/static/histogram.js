@@ -51,8 +51,8 @@ class Histogram {
 
   draw({ edges, counts }) {
     this.edges = edges;
-    const upTo = (layer) =>
-      counts.map((bin) => LAYERS.slice(layer).reduce((sum, fate) => sum + bin[FATES.indexOf(fate)], 0) || null);
+    const height = (bin, layer) => LAYERS.slice(layer).reduce((sum, fate) => sum + bin[FATES.indexOf(fate)], 0);
+    const upTo = (layer) => counts.map((bin) => (bin[FATES.indexOf(LAYERS[layer])] ? height(bin, layer) : null));
     this.plot.setData([counts.map((_, bin) => bin + 0.5), ...LAYERS.map((_, layer) => upTo(layer))]);
   }
 

@@ -3,12 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Build, Config, Context, Operator, Result, Row, Settings};
+use tamis_media::Source;
 
-use super::Still;
+use super::glance::glance;
+use super::still::{Still, each_file};
 use crate::files::SizeRange;
 use crate::filter::{KeepRule, Measure, Stat, filter};
 
-struct Facts(Settings, fn(&Still) -> Vec<f64>);
+/// Statistics from an image's width, height and bytes.
+struct Facts(Settings, fn([f64; 3]) -> Vec<f64>);
 
 impl Measure for Facts {
     const RANK: u8 = 10;
@@ -18,7 +21,12 @@ impl Measure for Facts {
     }
 
     fn measure(&self, row: &mut Row, _: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {
-        super::each(row, &self.0, cx, |still| Ok(self.1(&still)))
+        each_file(row, &self.0, cx, |source| {
+            let known = if let Source::File(path) = source { glance(path) } else { None };
+            let read = || Still::open(source).map(|still| (still.size, still.bytes.len() as u64));
+            let ((width, height), bytes) = known.map_or_else(read, Ok)?;
+            Ok(self.1([width.into(), height.into(), bytes as f64]))
+        })
     }
 }
 
@@ -50,7 +58,7 @@ impl Config for Shape {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         let width = Stat::whole("image_width", "width", self.min_width, self.max_width, build);
         let height = Stat::whole("image_height", "height", self.min_height, self.max_height, build);
-        let facts = Facts(build.settings.clone(), |still| vec![still.size.0.into(), still.size.1.into()]);
+        let facts = Facts(build.settings.clone(), |[width, height, _]| vec![width, height]);
         filter(facts, vec![width, height], self.rule, build)
     }
 }
@@ -78,7 +86,7 @@ impl Default for AspectRatio {
 impl Config for AspectRatio {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         let stat = Stat::new("aspect_ratios", "ratio", self.min_ratio, Some(self.max_ratio), build);
-        let facts = Facts(build.settings.clone(), |still| vec![f64::from(still.size.0) / f64::from(still.size.1)]);
+        let facts = Facts(build.settings.clone(), |[width, height, _]| vec![width / height]);
         filter(facts, vec![stat], self.rule, build)
     }
 }
@@ -97,7 +105,7 @@ pub struct Size {
 
 impl Config for Size {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
-        let facts = Facts(build.settings.clone(), |still| vec![still.bytes.len() as f64]);
+        let facts = Facts(build.settings.clone(), |[.., bytes]| vec![bytes]);
         filter(facts, vec![self.range.stat("image_sizes", build)], self.rule, build)
     }
 }

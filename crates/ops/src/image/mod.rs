@@ -1,6 +1,7 @@
 //! Operators on images.
 
 mod facts;
+mod glance;
 mod scores;
 mod similarity;
 mod still;

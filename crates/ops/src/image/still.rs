@@ -16,7 +16,7 @@ use crate::files;
 const CONTENTS: &str = "image_bytes";
 /// Where Pillow, too, stops reading.
 const MAX_PIXELS: u64 = 178_956_970;
-const MAX_FILE_BYTES: u64 = 1 << 30;
+pub(super) const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Four channels of 16 bits.
 const MAX_DECODED_BYTES: u64 = 8 * MAX_PIXELS;
 
@@ -46,6 +46,18 @@ fn decoder(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder> {
     reader.into_decoder().map_err(corrupt)
 }
 
+/// Fails for an image over the limit.
+pub(super) fn shown_size((width, height): (u32, u32), orientation: Orientation) -> Result<(u32, u32)> {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    match (u64::from(width) * u64::from(height), orientation) {
+        (0, _) => Err(Error::row("the image has no pixels")),
+        (1..=MAX_PIXELS, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH) => Ok((height, width)),
+        (1..=MAX_PIXELS, _) => Ok((width, height)),
+        _ => Err(Error::row(format!("an image of {width}x{height} is over the limit of {MAX_PIXELS} pixels"))
+            .hint("make it smaller")),
+    }
+}
+
 impl Still {
     /// The format is known from the contents alone. Pixels are decoded only if nothing else shows that all are there.
     pub fn open(source: &Source) -> Result<Self> {
@@ -62,18 +74,7 @@ impl Still {
             let mut decoder = decoder(&bytes, format)?;
             (decoder.dimensions(), decoder.orientation().unwrap_or(Orientation::NoTransforms))
         };
-        match u64::from(width) * u64::from(height) {
-            0 => return Err(Error::row("the image has no pixels")),
-            1..=MAX_PIXELS => {}
-            _ => {
-                let fault = format!("an image of {width}x{height} is over the limit of {MAX_PIXELS} pixels");
-                return Err(Error::row(fault).hint("make it smaller"));
-            }
-        }
-        use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-        let is_turned = matches!(orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH);
-        let still =
-            Self { bytes, size: if is_turned { (height, width) } else { (width, height) }, format, orientation };
+        let still = Self { bytes, size: shown_size((width, height), orientation)?, format, orientation };
         if is_checked { Ok(still) } else { still.stored().map(|_| still) }
     }
 
@@ -98,14 +99,24 @@ impl Still {
     }
 }
 
-/// `work` for each image in the row's image column, one after another. An error names the image.
-pub fn each<T>(row: &Row, settings: &Settings, cx: &Context, work: impl Fn(Still) -> Result<T>) -> Result<Vec<T>> {
+/// `work` for each file in the row's image column, one after another. An error names the image.
+pub(super) fn each_file<T>(
+    row: &Row,
+    settings: &Settings,
+    cx: &Context,
+    work: impl Fn(&Source) -> Result<T>,
+) -> Result<Vec<T>> {
     let count = |key: &str| row.get(key).map_or(0, |column| column.items().iter().filter(|it| it.is_truthy()).count());
     let has_contents = count(CONTENTS) > 0 && count(CONTENTS) == count(&settings.image_key);
     let key = if has_contents && settings.image_key == "images" { CONTENTS } else { &settings.image_key };
-    let done = files::each(row, key, settings, cx, |source| work(Still::open(source)?))?;
+    let done = files::each(row, key, settings, cx, work)?;
     cx.count("rows_without_image", usize::from(done.is_empty()));
     Ok(done)
+}
+
+/// The same for each image.
+pub fn each<T>(row: &Row, settings: &Settings, cx: &Context, work: impl Fn(Still) -> Result<T>) -> Result<Vec<T>> {
+    each_file(row, settings, cx, |source| work(Still::open(source)?))
 }
 
 /// The row's images, as shown. Where they need not be in memory together, use [`each`] and [`Still::decode`].

@@ -107,6 +107,7 @@ def test_each_chunk_of_text_is_compared_with_its_images(run, table, images, mode
 def test_the_same_scores_and_rows_as_data_juicer(run, table, images, models):
     if not JUICER or subprocess.run([JUICER, "-c", "import torch, aesthetics_predictor"], check=False).returncode:
         pytest.skip("TAMIS_JUICER_PYTHON names no Python that has py-data-juicer and PyTorch")
+    transformers.CLIPProcessor.from_pretrained(models[2]).save_pretrained(models[1])  # Data-Juicer wants a tokenizer.
     lists = [*([image] for image in images), images[:3], []]
     texts = [f"{IMAGE * len(it[:2])} picture {n}{END}{IMAGE * len(it[2:])} more" for n, it in enumerate(lists)]
     rows = [{"id": n, "text": text, "images": lists[n]} for n, text in enumerate(texts)]

@@ -160,3 +160,13 @@ def test_the_same_statistics_and_rows_as_data_juicer(run, folder, table):
         [("audio_size_filter", {"max_size": "100kb"})],
     ]
     assert_as_data_juicer(run, table, rows, cases)
+
+
+@pytest.mark.slow
+def test_the_same_durations_as_data_juicer(run, folder, table):
+    if not JUICER or subprocess.run([JUICER, "-c", "import librosa, torchcodec"], check=False).returncode:
+        pytest.skip("TAMIS_JUICER_PYTHON names no Python that has py-data-juicer, librosa and torchcodec")
+    kinds = ["flac", "m4a", "mp3", "ogg", "opus", "wav"]
+    sounds = [it for seconds in (0.7, 2) for it in make_sounds(seconds, *(folder / f"{seconds}.{it}" for it in kinds))]
+    rows = [{"id": n, "text": "", "audios": [str(it)]} for n, it in enumerate(sounds)]
+    assert_as_data_juicer(run, table, rows, [[(DURATION, {"min_duration": 1})]], tolerance=1e-4)

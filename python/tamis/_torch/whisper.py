@@ -36,5 +36,6 @@ class Whisper:
             sound = np.frombuffer(samples, np.float32)
             features = self._processor.feature_extractor(sound, sampling_rate=_RATE, return_tensors="pt").input_features
             features = features.to(self._device, self._model.dtype)
-            tokens = self._model.generate(features, temperature=0.0, **self._task, **_NO_SPEECH)
+            # Without timestamps it hears worse, and more often repeats a word without end.
+            tokens = self._model.generate(features, temperature=0.0, return_timestamps=True, **self._task, **_NO_SPEECH)
             return str(self._processor.batch_decode(tokens, skip_special_tokens=True)[0])

@@ -40,7 +40,7 @@ def make_clip(folder):
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    makers = {"nsfw": make_nsfw_model, "aesthetics-predictor": make_aesthetics_model, "clip": make_clip}
+    makers = {"nsfw": make_nsfw_model, "aesthetics-predictor-v2-linear": make_aesthetics_model, "clip": make_clip}
     return [
         make(tmp_path_factory.mktemp("m") / name if name != "clip" else tmp_path_factory.mktemp(name))
         for name, make in makers.items()

@@ -9,8 +9,8 @@ from . import devices
 from .captioner import exclusive_torch, load_model
 
 _RATE = 16_000
-# Whisper's own rule: there is no speech if it thinks so, and is also unsure of the words that it wrote.
-_NO_SPEECH = {"no_speech_threshold": 0.6, "logprob_threshold": -1.0}
+# There is no speech if it thinks so, and is also unsure of its words. The usual -1 lets words for noise through.
+_NO_SPEECH = {"no_speech_threshold": 0.6, "logprob_threshold": -0.5}
 
 
 class Whisper:

@@ -31,7 +31,7 @@ FEW_ROWS = 4
 
 def make_images(footage: Path, folder: Path) -> list[Path]:
     for number, (graph, suffix) in enumerate(KINDS):
-        frames = ["-vf", f"fps=4,{graph}", "-frames:v", 100, "-q:v", 3, folder / f"%03d-{number}.{suffix}"]
+        frames: Command = ["-vf", f"fps=4,{graph}", "-frames:v", 100, "-q:v", 3, folder / f"%03d-{number}.{suffix}"]
         measure(["ffmpeg", "-v", "error", "-i", footage, *frames])
     return sorted(folder.iterdir())
 

@@ -101,6 +101,7 @@ def test_a_pipeline_writes_shards(tmp_path):
     tamis.from_items([{"n": n, "raw": b"abc"} for n in range(3)]).write(tmp_path / "set.tar", export_shard_size=1)
     read = samples(*(tmp_path / f"set-{number:06}.tar" for number in range(3)))
     assert [(it["json"], it["bin"]) for it in read] == [({"n": n, "raw": "bin"}, b"abc") for n in range(3)]
+    assert (tmp_path / "set.tar.run/summary.json").is_file()
 
 
 def test_mistakes(run, folder):

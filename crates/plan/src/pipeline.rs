@@ -180,7 +180,8 @@ impl Pipeline {
         let target = path.filter(|_| table.is_none() && shards.is_none()).map(|path| target(path, &recipe));
         let target = target.transpose().map_err(|error| vec![error])?;
         let export = target.as_ref();
-        let beside = export.filter(|export| !storage::is_remote(&export.path)).map(|export| export.beside("run"));
+        let file = export.map(|export| export.path.clone()).or(shards.as_deref().map(storage::absolute));
+        let beside = file.filter(|file| !storage::is_remote(file)).map(|file| file.with_added_extension("run"));
         let options = recipe.run.check(beside.as_ref().unwrap_or(&self.scratch), &mut mistakes);
         let clips = path.map_or_else(|| options.lasting_work_dir().join("clips"), |path| clips_folder(path));
         options.lend_media_in(&clips, host);

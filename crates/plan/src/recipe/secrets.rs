@@ -18,7 +18,8 @@ fn pattern(text: &str) -> Regex {
 fn is_secret(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            "(?i)passw|secret|credential|cookie|headers|authorization|(api|access|private).?key|(^|_)(pwd|pass|auth|ak|sk|dsn|envs?)$|token$",
+            "(?i)passw|secret|credential|cookie|headers|authorization|(api|access|private).?key|\
+             (^|_)(pwd|pass|auth|ak|sk|dsn|envs?)$|token$",
         )
     });
     NAME.is_match(name) && !name.ends_with("special_token")

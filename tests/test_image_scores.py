@@ -40,7 +40,7 @@ def make_clip(folder):
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    makers = {"nsfw": make_nsfw_model, "aesthetics-predictor": make_aesthetics_model, "clip": make_clip}
+    makers = {"nsfw": make_nsfw_model, "aesthetics-predictor-v2-linear": make_aesthetics_model, "clip": make_clip}
     return [
         make(tmp_path_factory.mktemp("m") / name if name != "clip" else tmp_path_factory.mktemp(name))
         for name, make in makers.items()
@@ -107,6 +107,7 @@ def test_each_chunk_of_text_is_compared_with_its_images(run, table, images, mode
 def test_the_same_scores_and_rows_as_data_juicer(run, table, images, models):
     if not JUICER or subprocess.run([JUICER, "-c", "import torch, aesthetics_predictor"], check=False).returncode:
         pytest.skip("TAMIS_JUICER_PYTHON names no Python that has py-data-juicer and PyTorch")
+    transformers.CLIPProcessor.from_pretrained(models[2]).save_pretrained(models[1])  # Data-Juicer wants a tokenizer.
     lists = [*([image] for image in images), images[:3], []]
     texts = [f"{IMAGE * len(it[:2])} picture {n}{END}{IMAGE * len(it[2:])} more" for n, it in enumerate(lists)]
     rows = [{"id": n, "text": text, "images": lists[n]} for n, text in enumerate(texts)]

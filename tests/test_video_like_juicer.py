@@ -90,7 +90,7 @@ def test_model_scores(paths, tmp_path):
     ]
     cases = [(rows, [(name, params | change)]) for (name, params), change in changes]
     for (name, params), bound in ((similarity, "min_score"), (watermark, "prob_threshold")):
-        scores = [it for row in ours(rows, [(name, params)]) for it in [*row["__dj__stats__"].values()][0]]
+        scores = [it for row in ours(rows, [(name, params)]) for it in next(iter(row["__dj__stats__"].values()))]
         cases.append((rows, [(name, params | {bound: (min(scores) + max(scores)) / 2, "any_or_all": "all"})]))
     results = theirs(TORCH_PYTHON, cases)
     assert all(0 < len(kept) < len(rows) for kept in results[-2:])

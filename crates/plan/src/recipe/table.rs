@@ -43,7 +43,7 @@ fn known_columns(exporter: &ExportRows, read: &Read, layout: &Layout) -> Vec<(St
 impl Recipe {
     /// `None` if the input is not a table. It comes before the steps, as it may choose their video column.
     pub fn table_source(&self, inputs: &[PathBuf], build: &mut Build) -> Result<Option<TableSource>> {
-        build.settings.keep_all = self.export_mode == Some(Mode::Update);
+        build.settings.keep_all |= self.export_mode == Some(Mode::Update);
         match (inputs.iter().find_map(|input| Name::of(input)), inputs.len()) {
             (Some(name), 1) => TableSource::open(name?, &self.paimon_read.clone().unwrap_or_default(), build).map(Some),
             (Some(_), _) => {

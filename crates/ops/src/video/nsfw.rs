@@ -1,12 +1,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Config, Context, Error, Image, Operator, Result, key_of};
-use tamis_models::{Classifier, FastPath, Precision};
+use tamis_core::{Build, Config, Operator};
 
 use super::frame_source::FrameOptions;
-use super::scoring::{FrameScorer, Scoring, ScoringOptions};
+use super::scoring::{Scoring, ScoringOptions};
 use crate::filter::{KeepRule, Stat, filter};
-use crate::model::{Margin, Model};
+use crate::scorers::{NSFW_MODEL, NsfwScorer};
 
 /// Keeps clips that an image classifier finds safe.
 ///
@@ -31,7 +30,7 @@ pub struct Nsfw {
 impl Default for Nsfw {
     fn default() -> Self {
         Self {
-            hf_nsfw_model: "Falconsai/nsfw_image_detection".to_owned(),
+            hf_nsfw_model: NSFW_MODEL.to_owned(),
             min_score: 0.0,
             max_score: 0.5,
             frames: FrameOptions::default(),
@@ -44,42 +43,7 @@ impl Default for Nsfw {
 impl Config for Nsfw {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         let stat = Stat::new("video_nsfw_score", "score", self.min_score, Some(self.max_score), build);
-        let scorer = Scorer { model: Model::new("hf_nsfw_model", &self.hf_nsfw_model, build) };
+        let scorer = NsfwScorer::new(&self.hf_nsfw_model, build);
         filter(Scoring::new(scorer, self.frames.build(build), self.scoring), vec![stat], self.rule, build)
-    }
-}
-
-struct Scorer {
-    model: Model<Classifier>,
-}
-
-impl FrameScorer for Scorer {
-    const RANK: u8 = 30;
-    const MARGIN: Margin = Margin::Odds { bfloat16: 0.25, int16: 0.05 };
-
-    fn model_name(&self) -> &str {
-        &self.model.name
-    }
-
-    fn version(&self) -> Result<u128> {
-        Ok(key_of(&("nsfw", self.model.revision()?)))
-    }
-
-    fn load(&self) -> Result<()> {
-        self.model.load(Classifier::load)?;
-        if self.model.get().labels().len() < 2 {
-            return Err(Error::run(format!("`{}` has fewer than two classes", self.model.name)));
-        }
-        Ok(())
-    }
-
-    fn fast_path(&self) -> FastPath {
-        self.model.get().fast_path()
-    }
-
-    fn score(&self, image: &Image, precision: Precision, _: &Context) -> Result<f64> {
-        let logits = self.model.get().logits(image, precision)?;
-        let class = self.model.get().labels().iter().position(|label| label.eq_ignore_ascii_case("nsfw")).unwrap_or(1);
-        Ok(1.0 / logits.iter().map(|logit| f64::from(logit - logits[class]).exp()).sum::<f64>())
     }
 }

@@ -7,23 +7,30 @@ import sys
 from tamis import _native, _openvino, _supervisor
 
 _INTERRUPTED = 130
+# The module of each command that is written in Python.
+IN_PYTHON = {
+    "completion": "tamis._commands.completion",
+    "examples": "tamis._commands.examples",
+    "pack": "tamis._modelarts.pack",
+    "schema": "tamis._commands.schema",
+    "view": "tamis._view.command",
+}
 
 
 def main() -> None:
     # A scheduler's request to stop is honoured like Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if sys.argv[1:2] == ["pack"]:
-        from tamis._modelarts import pack
+    command = "".join(sys.argv[1:2])
+    if command in IN_PYTHON:
+        from importlib import import_module
 
-        sys.exit(pack.main(sys.argv[2:]))
-    if sys.argv[1:2] == ["view"]:
-        from tamis._view import command
-
-        ended = command.main(sys.argv[2:])
-        # A thread may still be cutting a clip.
-        sys.stdout.flush()
-        os._exit(ended)
-    supervised = _supervisor.supervise() if sys.argv[1:2] == ["run"] else None
+        ended = import_module(IN_PYTHON[command]).main(sys.argv[2:])
+        if command == "view":
+            # A thread may still be cutting a clip.
+            sys.stdout.flush()
+            os._exit(ended)
+        sys.exit(ended)
+    supervised = _supervisor.supervise() if command == "run" else None
     libs, modules = _openvino.libs(), set(sys.modules)
     status = _native.main(sys.argv[1:], libs, supervised)
     # After an interruption a thread may still be inside a model, where the interpreter's shutdown would crash it.

@@ -19,7 +19,7 @@ def connect(
     try:
         for package in {"daft" if is_daft else "ray", *["ray"] * bool(address)}:
             if find_spec(package) is None:
-                hint = f"install Tamis with its `{package}` extra: `pip install '.[{package}]'` in its folder"
+                hint = f"install Tamis with its `{package}` extra: `pip install 'tamis[{package}]'`"
                 raise Fault(f"the package `{package}` is not installed", hint)
         kit = Kit.of(text, pipeline and pipeline(), code)
         if is_daft:

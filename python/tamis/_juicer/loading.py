@@ -17,7 +17,7 @@ from tamis._bridge import describe
 from tamis._juicer import real, registered
 from tamis._worker.contract import Fault, Home, Planner
 
-_INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juicer"
+_INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juicer: `pip install 'tamis[datajuicer]'`"
 
 
 def home(planner: Planner, paths: Sequence[str]) -> Home:

@@ -52,5 +52,5 @@ def missing(module: str, name: str) -> Exception:
     """`from … import` would replace the message of an `AttributeError` with its own."""
     if not name.endswith(("Filter", "Mapper", "Deduplicator", "Selector", "Grouper", "Aggregator")):
         return AttributeError(f"module {module!r} has no attribute {name!r}")
-    hint = "import it from `data_juicer`, or name it in a recipe; either needs Tamis's `datajuicer` extra"
+    hint = "import it from `data_juicer`, or name it in a recipe; either needs `pip install 'tamis[datajuicer]'`"
     return ImportError(f"`{name}` is not a native operator; {hint}")

@@ -1,0 +1,1 @@
+"""The commands that help to set Tamis up: `examples`, `schema` and `completion`."""

@@ -48,7 +48,8 @@ pub fn init_filters() -> Result<()> {
 
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 fn unloadable(cause: libloading::Error) -> Error {
-    Error::run(format!("cannot load FFmpeg: {cause}")).hint("install the version that Tamis was built with")
+    Error::run(format!("cannot load FFmpeg: {cause}"))
+        .hint("install the version that Tamis was built with; on Debian or Ubuntu, `sudo apt-get install ffmpeg`")
 }
 
 /// Whether `input` logged an error since the last call. Some demuxers skip damage with no other sign.

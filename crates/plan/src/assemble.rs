@@ -233,7 +233,7 @@ impl<'a> Assembler<'a> {
     fn left_to_juicer(&self, name: &str, params: &Params, reason: &str, build: &mut Build) -> Result<Flow> {
         if self.names.installed().is_none() {
             return Err(Error::usage(format!("{reason}, so only Data-Juicer's own `{name}` gives this result"))
-                .hint("install Tamis with its `datajuicer` extra: `pip install '.[datajuicer]'`"));
+                .hint("install Tamis with its `datajuicer` extra: `pip install 'tamis[datajuicer]'`"));
         }
         self.has_media.set(true);
         let given = tamis_json::parse(serde_json::Value::from(params.clone()).to_string().as_bytes())?;

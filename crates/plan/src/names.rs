@@ -154,7 +154,7 @@ impl Names {
                 .filter(|hint| hint.ends_with('?') && hint.contains('_'))
                 .map(|hint| format!("{hint} "));
             let advice = "for Data-Juicer's other operators, install Tamis with its `datajuicer` extra, which brings \
-                py-data-juicer: `pip install '.[datajuicer]'`";
+                py-data-juicer: `pip install 'tamis[datajuicer]'`";
             return Error { hint: Some(first.chain([advice.to_owned()]).collect()), ..error };
         };
         if installed.is_empty() && self.registered.borrow().is_empty() {

@@ -85,6 +85,9 @@ fn command() -> Command {
                 .override_usage("tamis pack [OPTIONS] DIR")
                 .after_help("`tamis pack --help` lists the options."),
         )
+        .subcommand(Command::new("examples").about("Copy the example recipes and flows to a folder"))
+        .subcommand(Command::new("schema").about("Print the JSON Schema of recipes, for editors"))
+        .subcommand(Command::new("completion").about("Print the completion script for bash, zsh or fish"))
 }
 
 pub fn main(arguments: Vec<String>, host: Host, stop: &Stop, supervision: Option<Supervision>) -> u8 {

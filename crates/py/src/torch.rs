@@ -18,7 +18,7 @@ impl TorchRuntime for Torch {
             let is_missing = |name: &&str| finder.call_method1("find_spec", (name,)).is_ok_and(|spec| spec.is_none());
             PACKAGES.into_iter().find(is_missing).map_or(Ok(()), |name| {
                 Err(Error::run(format!("the package `{name}` is not installed"))
-                    .hint("install Tamis with its `torch` extra: `pip install '.[torch]'` in its folder"))
+                    .hint("install Tamis with its `torch` extra: `pip install 'tamis[torch]'`"))
             })
         })
     }

@@ -13,7 +13,7 @@ from tamis._api.options import require_options
 from tamis._api.registry import Operator, entries, spelt
 from tamis._api.running import Job, Running, Summary, outline
 from tamis._api.sources import Source
-from tamis._api.tables import frame_of, repeated_column, table_of
+from tamis._api.tables import frame_of, repeated_column, require, table_of
 from tamis._smartetl.deferred import Deferred, processor_name
 from tamis.errors import UsageError
 
@@ -194,6 +194,7 @@ class Pipeline:
 
     def to_pandas(self, **options: Unpack[_Options]) -> pandas.DataFrame:
         """All records as a data frame, made from the table of `to_arrow`."""
+        require("pandas", "pyarrow")
         return self._gather(options, frame_of)
 
     def __call__(self, data: T, /, **options: Unpack[_Options]) -> T:
@@ -237,6 +238,7 @@ class Pipeline:
         return Running.of(Job(self._source.kind, self._source.data, self.steps, {**self._options, **options}, **ending))
 
     def _gather(self, options: Mapping[str, object], convert: Callable[[pyarrow.Table], T]) -> T:
+        require("pyarrow")
         import pyarrow
 
         running = self._start(options, gives="table")
@@ -288,6 +290,7 @@ def from_arrow(data: object, /) -> Pipeline:
 
 def from_pandas(frame: pandas.DataFrame, /) -> Pipeline:
     """Starts a pipeline with the rows of a data frame. NaN is None, and an index that has a name is a column."""
+    require("pandas", "pyarrow")
     import pandas
     import pyarrow
 

@@ -1,7 +1,14 @@
 """Between Arrow's tables and pandas' frames."""
 
 from collections import Counter
+from importlib.util import find_spec
 from typing import Any
+
+
+def require(*packages: str) -> None:
+    """Tamis does not install them, since most runs need neither."""
+    if missing := [name for name in packages if find_spec(name) is None]:
+        raise ModuleNotFoundError(f"a package is missing; run `pip install {' '.join(missing)}`", name=missing[0])
 
 
 def is_table(value: object) -> bool:

@@ -1,6 +1,5 @@
 """The functions under `util.`."""
 
-
 import datetime
 import os
 import random

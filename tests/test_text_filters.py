@@ -10,7 +10,7 @@ import tamis
 import texts
 from tamis.datajuicer import CharacterRepetitionFilter, Fields, TextLengthFilter, WordsNumFilter
 
-CHINESE = "我们在上海的大学学习自然语言处理，共有 30 个 GPU。"  # noqa: RUF001
+CHINESE = "我们在上海的大学学习自然语言处理，共有 30 个 GPU。"
 ENGLISH = "The cat (and the dog), 42 of them."
 ANY_NUMBER = ("words_num_filter", {"min_num": 0})
 

@@ -1,7 +1,5 @@
 """Seeded texts that are awkward for text operators."""
 
-# ruff: noqa: RUF001
-
 import html.entities
 import json
 import random

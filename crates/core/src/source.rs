@@ -50,6 +50,8 @@ pub struct Batch {
 pub struct Bookmark {
     pub byte: u64,
     pub line: u64,
+    /// How many bytes from there were in hand, which decides where this chunk and the later ones end.
+    pub ahead: u32,
 }
 
 /// A piece of a split that was read but not yet parsed. Pieces are read one after another and parsed in parallel.

@@ -1,4 +1,4 @@
-//! Tells what may be a secret, to keep it out of the work folder.
+//! Tells what may be a secret, to keep it out of the work folder and of provenance files.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ const NAMES: &str = "secret|passw|passphrase|credential|authorization|cookie|(ap
 
 pub fn names_secret(key: &str) -> bool {
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let whole = "(^|[^a-z])(auth|pwd|ak|sk|headers)$|token$|^storage_options$";
+        let whole = "(^|[^a-z])(auth|pwd|pass|ak|sk|dsn|envs?)$|headers|token$|^storage_options$";
         Regex::new(&format!("(?i){NAMES}|{whole}")).expect("valid")
     });
     let is_of_text = ["special_token", "eos_token", "bos_token", "pad_token"].iter().any(|it| key.ends_with(it));

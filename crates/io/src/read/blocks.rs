@@ -51,23 +51,26 @@ pub struct Blocks {
     end: Option<Result<()>>,
     /// Whether the rest of an overlong line is being passed over.
     skipping: bool,
+    /// What the first reading must have, to cut as an earlier one did.
+    ahead: Option<usize>,
 }
 
 impl Blocks {
     pub fn new(input: Input) -> Self {
-        Self { progress: Box::new(input.progress()), input, pending: Vec::new(), line: 0, end: None, skipping: false }
+        let progress = Box::new(input.progress());
+        Self { progress, input, pending: Vec::new(), line: 0, end: None, skipping: false, ahead: None }
     }
 
     /// Goes on from where a block of an earlier reading started.
     pub fn starting_at(mut input: Input, start: Bookmark) -> Result<Self> {
         input.go_to(start.byte)?;
-        Ok(Self { line: start.line, ..Self::new(input) })
+        Ok(Self { line: start.line, ahead: Some(start.ahead as usize), ..Self::new(input) })
     }
 
     /// Reads at least a block, or a line from a pipe. The steps grow, so that a long record is searched few times.
     fn fill(&mut self) {
         let held = self.pending.len();
-        let wanted = BLOCK_BYTES.max(held / 4);
+        let wanted = self.ahead.take().unwrap_or(BLOCK_BYTES.max(held / 4));
         while self.end.is_none() {
             self.end = self.input.fill(&mut self.pending, wanted).map(|ended| ended.then_some(())).transpose();
             if held < BLOCK_BYTES || self.pending.len() >= held + wanted || self.pending.ends_with(b"\n") {
@@ -116,8 +119,8 @@ impl Blocks {
     }
 
     fn take(&mut self, bytes: usize, lines: u64) -> Block {
-        let start =
-            self.input.position().map(|end| Bookmark { byte: end - self.pending.len() as u64, line: self.line });
+        let (line, ahead) = (self.line, self.pending.len() as u32);
+        let start = self.input.position().map(|end| Bookmark { byte: end - u64::from(ahead), line, ahead });
         let tail = &self.pending[bytes..];
         let mut rest = Vec::with_capacity(tail.len() + if self.end.is_some() { 0 } else { BLOCK_BYTES });
         rest.extend_from_slice(tail);

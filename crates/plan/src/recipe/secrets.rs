@@ -6,6 +6,7 @@ use regex::{Captures, Regex};
 use serde_json::Value as Json;
 use tamis_core::Family;
 use tamis_core::params::Params;
+use tamis_view::secrets::names_secret;
 
 use crate::names;
 
@@ -15,19 +16,9 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-fn is_secret(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            "(?i)passw|secret|credential|cookie|headers|authorization|(api|access|private).?key|\
-             (^|_)(pwd|pass|auth|ak|sk|dsn|envs?)$|token$",
-        )
-    });
-    NAME.is_match(name) && !name.ends_with("special_token")
-}
-
 /// Whether any argument of what has this name may be a secret, as one that is given by position could.
 fn logs_in(name: &str) -> bool {
-    let tells = |name: &str| is_secret(name) || matches!(name, "api_base" | "url" | "host");
+    let tells = |name: &str| names_secret(name) || matches!(name, "api_base" | "url" | "host");
     names::entry(name, Family::Operator).is_some_and(|entry| (entry.schema)().parameters().any(|it| tells(it.name)))
 }
 
@@ -43,7 +34,7 @@ fn in_text(text: &str) -> String {
     static NAMED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([\w.-]+)['"]?\s*([=:(,])"#));
     static LITERAL: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?s)'''.*?'''|""".*?"""|'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|\b\d{4,}\b"#));
-    let tells = |named: Captures| is_secret(&named[1]) || &named[2] == "(" && logs_in(&named[1]);
+    let tells = |named: Captures| names_secret(&named[1]) || &named[2] == "(" && logs_in(&named[1]);
     let text = without_logins(text);
     match (NAMED.captures_iter(&text).any(tells), text.ends_with(')')) {
         (true, true) => LITERAL.replace_all(&text, "'***'").into_owned(),
@@ -56,7 +47,7 @@ fn in_text(text: &str) -> String {
 fn hide(name: &str, value: &Json, of_client: bool) -> Json {
     match value {
         Json::Null | Json::Bool(_) => value.clone(),
-        _ if is_secret(name) || of_client && name == "key" => STARS.into(),
+        _ if names_secret(name) || of_client && name == "key" => STARS.into(),
         // A flow's constants may have any names.
         Json::Object(map) if name == "consts" => map.keys().map(|key| (key.clone(), STARS)).collect(),
         Json::Object(map) => map.iter().map(|(key, it)| (key.clone(), hide(key, it, logs_in(name)))).collect(),

@@ -223,6 +223,14 @@ def test_redis_gets_no_key_of_a_row_that_was_dropped(servers, flow):
         assert flow(step, range(5), nodes={"out": "WriteJson('new.jsonl')"}).lines("new.jsonl") == new
 
 
+def test_redis_gets_only_the_keys_that_a_recipe_exports(servers, run, tmp_path):
+    server = servers("Redis")
+    (tmp_path / "in.jsonl").write_text('{"text": "a"}\n{"text": "long"}\n')
+    distinct = f"DistinctByDatabase({server.client(table='exported')}, key='text')"
+    run(dataset_path=tmp_path / "in.jsonl", process=[distinct, {"text_length_filter": {"min_len": 2}}])
+    assert server.own.smembers("exported") == {"long"}
+
+
 def test_a_table_records_keys_when_asked(servers, flow):
     server = servers("Sqlite")
     step = f"DistinctByDatabase({server.client(table=fresh(server))}, key='k', record=True)"

@@ -95,7 +95,9 @@ fn text_of(reply: &Value) -> Result<String, Fault> {
         (Some("abort" | "error"), _) => "the server broke off the reply".to_owned(),
         _ if !text.trim().is_empty() => return Ok(text.trim().to_owned()),
         (_, Some(refusal)) => format!("the model refused: {refusal}"),
-        (Some("length"), _) => "the reply reached its limit of tokens before any text was written".to_owned(),
+        (Some("length"), _) => {
+            "the reply reached `max_tokens` (for captions, `max_new_tokens`) before any text".to_owned()
+        }
         _ => "the reply is empty".to_owned(),
     };
     Err(Fault { cause: Cause::Input, detail })

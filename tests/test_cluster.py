@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -90,6 +91,24 @@ def test_a_flow_with_distinct_group_and_sort(tmp_path, executor):
     job = Job(tmp_path, {"consts": {"cut": 7}, "loader": "JsonLine('in.jsonl')", "processor": steps})
     _, counts = as_on_one_machine(job, executor, status=3)
     assert counts[0][:2] == [20_002, 301]
+
+
+@on("ray", slow=["daft"])
+def test_rows_from_workers_reach_a_database_once(tmp_path, executor):
+    write_lines(tmp_path / "in.jsonl", [{"n": at} for at in range(3000)])
+    (tmp_path / "mine.py").write_text("def twice(n):\n    return n * 2\n")
+    writer = "DatabaseWriter(database.sqlite.SQLite('a.db', table='t', setup='CREATE TABLE IF NOT EXISTS t (n INT)'))"
+    keys = {"loader": "JsonLine('in.jsonl')", "processor": f"Chain(Map('mine.twice', key='n'), {writer})"}
+    Job(tmp_path, keys | executor).run()
+    rows = sqlite3.connect(tmp_path / "a.db").execute("SELECT n FROM t ORDER BY n").fetchall()
+    assert rows == [(2 * at,) for at in range(3000)]
+
+
+@on("ray", slow=["daft"])
+def test_chinese_without_its_language_stops_the_run(tmp_path, executor):
+    write_lines(tmp_path / "in.jsonl", [{"text": "今天天气很好我们一起去公园散步"}] * 100)
+    keys = {"dataset_path": "in.jsonl", "export_path": "out/a.jsonl", "process": ["word_repetition_filter"]}
+    assert "mostly Chinese" in Job(tmp_path, keys | executor).run(status=1)
 
 
 def waiting_job(tmp_path, lake, executor, **keys):

@@ -4,7 +4,7 @@
 
 use std::time::Instant;
 
-use tamis_kernels::encoder::{Activation, Config, Encoder, Keep, LayerWeights, Linear, Norm};
+use tamis_kernels::encoder::{Activation, Config, Encoder, Integers, Keep, LayerWeights, Linear, Norm};
 
 /// Name, tokens, width, layers, activation, and the tokens that the model's head reads.
 const MODELS: [(&str, usize, usize, usize, Activation, Keep); 4] = [
@@ -19,12 +19,13 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut random = |len: usize, size: f32| (0..len).map(|_| (rng.f32() - 0.5) * size).collect::<Vec<_>>();
-    for (name, tokens, width, layers, activation, keep) in MODELS {
+    let cases = MODELS.into_iter().flat_map(|model| [(model, Integers::Int16), (model, Integers::Int8)]);
+    for ((name, tokens, width, layers, activation, keep), integers) in cases {
         if !wanted.is_empty() && !wanted.iter().any(|model| model == name) {
             continue;
         }
         let config = Config { width, heads: width / 64, mlp_width: 4 * width, activation, norm_eps: 1e-5 };
-        let mut encoder = Encoder::new(config).expect("this CPU has no AVX2 and FMA");
+        let Some(mut encoder) = Encoder::new(config, integers) else { continue };
         let (values, ones) = (random(12 * width * width, 0.1), vec![1.0; width]);
         let linear =
             |from: usize, to: usize| Linear { weight: &values[from * width * width..to * width * width], bias: &[] };
@@ -41,7 +42,7 @@ fn main() {
         let operations = 2 * layers * tokens * width * (12 * width + 2 * tokens);
         let rate = operations as f64 / median / 1e9;
         println!(
-            "{name:9} {median:.4} s per image (best {best:.4}), {rate:.0} nominal GOP/s, packed in {packing:.2} s"
+            "{name:9} {integers:?} {median:.4} s per image (best {best:.4}), {rate:.0} nominal GOP/s, packed in {packing:.2} s"
         );
     }
 }

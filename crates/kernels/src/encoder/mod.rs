@@ -1,15 +1,26 @@
-//! Pre-norm transformer encoder layers in 16-bit integers, for CPUs with AVX2.
+//! Pre-norm transformer encoder layers in integers, for x86 CPUs.
 //!
-//! Each row of activations and of weights is scaled so that integer dot products cannot overflow. The products are
-//! then exact, and the only loss is the rounding of the rows, which is finer than bfloat16's. Norms, softmax,
-//! activations and the residual stream stay in float32.
-//!
-//! A call runs on the calling thread. Any number of threads may share one [`Encoder`] or [`Dense`]; each thread
-//! keeps its own scratch memory between calls.
+//! Norms, softmax, activations and the residual stream stay in float32. A call runs on the calling thread. Any number
+//! of threads may share one [`Encoder`]; each thread keeps its own scratch memory between calls.
 
-#[cfg_attr(target_arch = "x86_64", path = "avx2/mod.rs")]
-#[cfg_attr(not(target_arch = "x86_64"), path = "unsupported.rs")]
-mod backend;
+#[cfg(not(target_arch = "x86_64"))]
+mod unsupported;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+#[cfg(not(target_arch = "x86_64"))]
+use unsupported::Stack;
+#[cfg(target_arch = "x86_64")]
+use x86::Stack;
+
+/// What weights and activations are rounded to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Integers {
+    /// Finer than bfloat16. Needs AVX2 and FMA.
+    Int16,
+    /// About twice as coarse as bfloat16, and twice as fast. Needs AVX-512 with VNNI and bfloat16.
+    Int8,
+}
 
 /// The shape shared by all layers of an [`Encoder`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,17 +86,17 @@ pub enum Keep {
 }
 
 /// A stack of layers with unmasked attention.
-pub struct Encoder(backend::Stack);
+pub struct Encoder(Stack);
 
 impl Encoder {
-    /// An encoder without layers. `None` if the CPU lacks AVX2 and FMA, a size is zero or the heads do not divide
+    /// An encoder without layers. `None` if the CPU lacks the instructions, a size is zero or the heads do not divide
     /// the width.
-    pub fn new(config: Config) -> Option<Self> {
+    pub fn new(config: Config, integers: Integers) -> Option<Self> {
         let valid = config.width > 0 && config.mlp_width > 0 && config.width.is_multiple_of(config.heads);
-        valid.then(|| backend::Stack::new(config)).flatten().map(Self)
+        valid.then(|| Stack::new(config, integers)).flatten().map(Self)
     }
 
-    /// Appends a layer, keeping its own copy of the weights at two bytes each.
+    /// Appends a layer, keeping its own rounded copy of the weights.
     ///
     /// # Panics
     /// If a tensor's length does not fit the [`Config`].
@@ -100,26 +111,5 @@ impl Encoder {
     /// If `tokens` is not a whole number of rows.
     pub fn forward(&self, tokens: &mut [f32], keep: Keep) {
         self.0.forward(tokens, keep);
-    }
-}
-
-/// A linear map on its own, such as a patch embedding or a projection.
-pub struct Dense(backend::Dense);
-
-impl Dense {
-    /// `None` if the CPU lacks AVX2 and FMA or a size is zero.
-    ///
-    /// # Panics
-    /// If the lengths in `linear` do not fit `inputs` and `outputs`.
-    pub fn new(linear: Linear, inputs: usize, outputs: usize) -> Option<Self> {
-        (inputs > 0 && outputs > 0).then(|| backend::Dense::new(linear, inputs, outputs)).flatten().map(Self)
-    }
-
-    /// Maps `[rows, inputs]` to `[rows, outputs]`. A row's result does not depend on the other rows.
-    ///
-    /// # Panics
-    /// If the two slices do not hold the same whole number of rows.
-    pub fn apply(&self, input: &[f32], output: &mut [f32]) {
-        self.0.apply(input, output);
     }
 }

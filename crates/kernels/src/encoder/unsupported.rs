@@ -1,11 +1,11 @@
-//! The backend of architectures without kernels: its types have no values.
+//! The backend of architectures without kernels: its type has no values.
 
-use super::{Config, Keep, LayerWeights, Linear};
+use super::{Config, Integers, Keep, LayerWeights};
 
 pub enum Stack {}
 
 impl Stack {
-    pub fn new(_: Config) -> Option<Self> {
+    pub fn new(_: Config, _: Integers) -> Option<Self> {
         None
     }
 
@@ -14,18 +14,6 @@ impl Stack {
     }
 
     pub fn forward(&self, _: &mut [f32], _: Keep) {
-        match *self {}
-    }
-}
-
-pub enum Dense {}
-
-impl Dense {
-    pub fn new(_: Linear, _: usize, _: usize) -> Option<Self> {
-        None
-    }
-
-    pub fn apply(&self, _: &[f32], _: &mut [f32]) {
         match *self {}
     }
 }

@@ -1,9 +1,9 @@
 //! The right-hand side of a product, quantised and laid out for [`super::tile`].
 
-use super::buffer::Buffer;
 use super::quantise::quantise;
-use super::simd::{load, store, transpose};
 use super::tile::{COLUMNS, GROUP};
+use crate::encoder::x86::buffer::Buffer;
+use crate::encoder::x86::simd::{load, store, transpose};
 
 /// Columns in panels of [`COLUMNS`], each panel contiguous and ordered by depth.
 #[derive(Default)]

@@ -4,8 +4,8 @@
 
 use std::arch::x86_64::*;
 
-use super::simd::{load, store};
 use super::tile::{COLUMNS, column_offsets, pack_row};
+use crate::encoder::x86::simd::{load, store};
 
 /// Blocks along each side of a matrix.
 pub const SIDE: usize = 4;

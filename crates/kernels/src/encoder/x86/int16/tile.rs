@@ -12,7 +12,7 @@
 use std::arch::asm;
 use std::arch::x86_64::*;
 
-use super::simd::{load, store, sum_lanes};
+use crate::encoder::x86::simd::{load, store, sum_lanes};
 
 /// Rows in a full tile.
 pub const ROWS: usize = 4;

@@ -1,4 +1,5 @@
-//! The float32 steps between the products. The plain loops here are vectorised by the compiler.
+//! The float32 steps between the products. The plain loops here are vectorised by the compiler, as widely as
+//! the function that they are inlined in allows.
 
 use super::simd::{sum, sum_of_squares};
 use crate::encoder::{Activation, Norm};
@@ -31,7 +32,7 @@ impl LayerNorm {
 }
 
 /// Every variant is `x / (1 + 2^(x · p(x²)))` for some polynomial `p`.
-#[target_feature(enable = "avx2,fma")]
+#[inline(always)]
 pub fn activate(activation: Activation, row: &[f32], out: &mut [f32]) {
     match activation {
         // A minimax fit, within 3.1e-6 of `x · Φ(x)`.
@@ -44,8 +45,7 @@ pub fn activate(activation: Activation, row: &[f32], out: &mut [f32]) {
     }
 }
 
-#[inline]
-#[target_feature(enable = "avx2,fma")]
+#[inline(always)]
 fn gate<const N: usize>(row: &[f32], out: &mut [f32], coefficients: [f32; N]) {
     for (out, &x) in out.iter_mut().zip(row) {
         *out = x / (1.0 + exp2(x * polynomial(x * x, coefficients)));

@@ -6,13 +6,12 @@
 use std::arch::x86_64::*;
 use std::ops::Range;
 
-use super::buffer::{Buffer, CACHE_LINE};
 use super::panels::Panels;
-use super::pointwise::{LayerNorm, activate};
 use super::quantise::quantise;
 use super::strassen::{PRODUCTS, SIDE, assemble, left_operand, right_operand};
 use super::tile::{COLUMNS, GROUP, Prefetch, ROWS, multiply};
-use crate::encoder::{Activation, Linear};
+use crate::encoder::x86::buffer::{Buffer, CACHE_LINE};
+use crate::encoder::x86::kernel::{Input, Output, Stacked};
 
 /// The kernel adds four activations to four weights in 16 bits. Activations have the larger outliers.
 const WEIGHT_LIMIT: i16 = 2047;
@@ -20,8 +19,6 @@ const ACTIVATION_LIMIT: i16 = i16::MAX / 4 - WEIGHT_LIMIT;
 
 /// Outputs computed together.
 const STRIP: usize = SIDE * COLUMNS;
-/// Inputs are taken in slabs of about this many, so that a panel stays in the L1 cache.
-const SLAB: usize = 1024;
 /// Most rows taken at once, which bounds the scratch memory.
 const MAX_ROWS: usize = 512;
 
@@ -34,32 +31,7 @@ pub struct Matrix {
 struct Slab {
     inputs: Range<usize>,
     panels: Panels,
-    /// Zeros in all slabs but the first.
     bias: Vec<f32>,
-}
-
-/// Rows to map: row `i` starts at `values[i * stride]`.
-#[derive(Clone, Copy)]
-pub struct Input<'a> {
-    pub values: &'a [f32],
-    pub stride: usize,
-    pub first: Step<'a>,
-}
-
-/// What is done to each row on its way in, while it is in the cache anyway.
-#[derive(Clone, Copy)]
-pub enum Step<'a> {
-    Nothing,
-    Norm(&'a LayerNorm),
-    Activate(Activation),
-}
-
-/// Where the results go: row `i` starts at `values[i * stride]`.
-pub struct Output<'a> {
-    pub values: &'a mut [f32],
-    pub stride: usize,
-    /// Whether results are added to what is there, or replace it.
-    pub add: bool,
 }
 
 #[derive(Default)]
@@ -77,34 +49,21 @@ pub struct Scratch {
 }
 
 impl Matrix {
-    /// Packs `parts`, each of `outputs` rows, as one matrix whose outputs are theirs in turn.
     #[target_feature(enable = "avx2,fma")]
-    pub fn new(parts: &[Linear], inputs: usize, outputs: usize) -> Self {
-        let mut bias = Vec::new();
-        for (index, part) in parts.iter().enumerate() {
-            assert_eq!(part.weight.len(), inputs * outputs, "the weights must be {outputs} rows of {inputs}");
-            assert!([0, outputs].contains(&part.bias.len()), "the bias must be empty or {outputs} values");
-            bias.extend(part.bias);
-            bias.resize((index + 1) * outputs, 0.0);
-        }
-        let outputs = bias.len();
+    pub fn new(weights: Stacked) -> Self {
+        let outputs = weights.bias.len();
         let padded = outputs.next_multiple_of(STRIP);
-        let size = inputs.div_ceil(((inputs + SLAB / 2) / SLAB).max(1)).next_multiple_of(SIDE * GROUP);
-        let slab = |start: usize| {
-            let range = start..inputs.min(start + size);
-            let rows = parts.iter().flat_map(|part| part.weight.chunks_exact(inputs)).map(|row| &row[range.clone()]);
-            let depth = range.len().next_multiple_of(SIDE * GROUP);
+        let slab = |inputs: Range<usize>| {
+            let depth = inputs.len().next_multiple_of(SIDE * GROUP);
             let mut panels = Panels::with_capacity(padded * depth);
-            panels.pack(rows, padded, depth, WEIGHT_LIMIT);
-            let mut bias = std::mem::take(&mut bias);
-            bias.resize(padded, 0.0);
-            Slab { inputs: range, panels, bias }
+            panels.pack(weights.rows(inputs.clone()), padded, depth, WEIGHT_LIMIT);
+            Slab { bias: weights.bias(inputs.start, padded), inputs, panels }
         };
-        Self { slabs: (0..inputs).step_by(size).map(slab).collect(), outputs }
+        Self { slabs: weights.slabs(SIDE * GROUP).map(slab).collect(), outputs }
     }
 
     #[target_feature(enable = "avx2,fma")]
-    pub fn apply(&self, input: Input, output: Output, scratch: &mut Scratch) {
+    pub fn map(&self, input: Input, output: Output, scratch: &mut Scratch) {
         let rows = input.values.len() / input.stride;
         let batch = rows.div_ceil(rows.div_ceil(MAX_ROWS).max(1)).max(1).next_multiple_of(SIDE * ROWS);
         for (values, results) in
@@ -137,17 +96,8 @@ impl Scratch {
         for (row, four) in values.chunks(SIDE * stride).enumerate() {
             let mut outs = rounded.chunks_exact_mut(slab.panels.depth);
             for (values, out) in four.chunks_exact(stride).zip(&mut outs) {
-                let values = match first {
-                    Step::Nothing => &values[slab.inputs.clone()],
-                    Step::Norm(norm) => {
-                        norm.apply(values, staged);
-                        &staged[slab.inputs.clone()]
-                    }
-                    Step::Activate(activation) => {
-                        activate(activation, &values[slab.inputs.clone()], staged);
-                        &staged[..slab.inputs.len()]
-                    }
-                };
+                // SAFETY: this function needs what the kernel needs.
+                let values = unsafe { first.apply(values, slab.inputs.clone(), staged) };
                 self.steps.push(quantise(values, ACTIVATION_LIMIT, out));
             }
             outs.for_each(|out| out.fill(0));

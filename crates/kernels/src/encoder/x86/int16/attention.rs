@@ -2,13 +2,13 @@
 
 use std::arch::x86_64::*;
 
-use super::buffer::Buffer;
 use super::panels::Panels;
-use super::pointwise::exp2;
 use super::quantise::quantise;
-use super::simd::{fold, load, store, sum, transpose};
 use super::tile::{COLUMNS, GROUP, Prefetch, column_offsets, multiply, pack_row};
 use crate::encoder::Config;
+use crate::encoder::x86::buffer::Buffer;
+use crate::encoder::x86::pointwise::exp2;
+use crate::encoder::x86::simd::{fold, load, store, sum, transpose};
 
 /// A row's limit and a column's add up to the largest 16-bit number. Attention weights are often one peak over many
 /// small values, so they get the larger share.
@@ -26,8 +26,6 @@ pub struct Scratch {
     weights: Buffer<f32>,
 }
 
-/// Attends from the first tokens of `qkv`, as many as `output` has rows, to all of them. A token's row holds its
-/// query, key and value in turn; rows are `stride` apart and end with at least 8 spare values.
 #[target_feature(enable = "avx2,fma")]
 pub fn attend(config: &Config, qkv: &[f32], stride: usize, output: &mut [f32], scratch: &mut Scratch) {
     let (width, size, tokens) = (config.width, config.width / config.heads, qkv.len() / stride);

@@ -26,7 +26,7 @@ pub struct Aesthetics {
 
 impl Aesthetics {
     pub fn load(runtime: &Runtime, name: &str) -> Result<Self> {
-        ModelFiles::read(runtime, name, |files| {
+        ModelFiles::read(&runtime.for_linear_scores(), name, |files| {
             let weights = Weights::new(files.checkpoint()?);
             let is_present = |head: &&Head| head.modules.iter().all(|module| weights.has(&format!("{module}.weight")));
             let head = HEADS.iter().find(is_present).ok_or_else(|| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tamis_core::Result;
+use tamis_kernels::cpu::{has_amx, has_avx512};
 
 use crate::{Devices, Hub};
 
@@ -29,14 +30,16 @@ pub enum FastPath {
     Float16,
     /// Float32, so there is nothing to gain from scoring again.
     None,
+    /// Tamis's own 8-bit integer kernel, for the models that bear it.
+    Int8,
 }
 
 impl FastPath {
     fn of_this_cpu() -> Self {
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx512bf16") {
+        if has_avx512() && is_x86_feature_detected!("avx512bf16") {
             return Self::Bfloat16;
-        } else if is_x86_feature_detected!("avx2") && !is_x86_feature_detected!("avx512f") {
+        } else if !has_avx512() && is_x86_feature_detected!("avx2") {
             return Self::Int16;
         }
         Self::None
@@ -73,6 +76,13 @@ impl Runtime {
 
     pub(crate) fn fast_path(&self) -> Result<FastPath> {
         Ok(if self.devices()?.is_empty() { self.fast_path } else { FastPath::Float16 })
+    }
+
+    /// Takes 8 bits where they are quicker. A score that is linear in the embedding bears them, and a probability
+    /// does not. OpenVINO's bfloat16 on AMX has several times their peak rate.
+    pub(crate) fn for_linear_scores(&self) -> Self {
+        let gains = self.fast_path == FastPath::Bfloat16 && !has_amx();
+        self.clone().with_fast_path(if gains { FastPath::Int8 } else { self.fast_path })
     }
 
     /// Replaces the hub that the environment describes.

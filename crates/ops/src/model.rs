@@ -136,6 +136,7 @@ impl Margin {
         };
         match fast_path {
             FastPath::Bfloat16 | FastPath::Float16 => distance.abs() < bfloat16,
+            FastPath::Int8 => distance.abs() < 2.0 * bfloat16,
             FastPath::Int16 => distance.abs() < int16,
             FastPath::None => false,
         }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use tamis_core::Result;
 use tamis_core::torch::{LayerForm, Layers};
-use tamis_kernels::encoder::{self as kernel, Activation, Keep, LayerWeights, Linear, Norm};
+use tamis_kernels::encoder::{self as kernel, Activation, Integers, Keep, LayerWeights, Linear, Norm};
 
 use super::family::Encoder;
 use super::layer::{Parts, layer};
@@ -18,7 +18,7 @@ const MOST_IN_A_BATCH: usize = 64;
 enum Engine {
     /// One OpenVINO graph that holds its own copy of all weights.
     Resident(Program),
-    Int16(Box<kernel::Encoder>),
+    Integers(Box<kernel::Encoder>),
     Devices(Batcher<Vec<f32>, Vec<f32>>),
     /// Float32, one layer at a time with its weights as inputs, straight from the mapped file. It holds no weights,
     /// so it can stand beside a fast engine.
@@ -53,8 +53,11 @@ impl Stack {
         first_only: bool,
     ) -> Result<Self> {
         let shape = Shape::read(config, &family.defaults)?;
-        let fast_path = runtime.fast_path()?;
-        let no_kernel = fast_path == FastPath::Int16 && empty_kernel(&shape, family).is_none();
+        let fast_path = match runtime.fast_path()? {
+            FastPath::Int16 if empty_kernel(&shape, family, Integers::Int16).is_none() => FastPath::None,
+            FastPath::Int8 if empty_kernel(&shape, family, Integers::Int8).is_none() => FastPath::Bfloat16,
+            other => other,
+        };
         let stack = Self {
             shape,
             runtime: runtime.clone(),
@@ -63,7 +66,7 @@ impl Stack {
             qkv_bias: config.get_or("qkv_bias", true)?,
             tokens,
             first_only,
-            fast_path: if no_kernel { FastPath::None } else { fast_path },
+            fast_path,
             fast: OnceLock::new(),
             float32: OnceLock::new(),
         };
@@ -91,11 +94,11 @@ impl Stack {
                 let has_overflowed = precision == Precision::Fast && !output.iter().all(|value| value.is_finite());
                 return if has_overflowed { self.forward(x, Precision::Float32) } else { Ok(output) };
             }
-            Engine::Int16(kernel) if self.first_only => {
+            Engine::Integers(kernel) if self.first_only => {
                 kernel.forward(&mut x, Keep::FirstToken);
                 x.truncate(width);
             }
-            Engine::Int16(kernel) => kernel.forward(&mut x, Keep::All),
+            Engine::Integers(kernel) => kernel.forward(&mut x, Keep::All),
             Engine::Streamed { layer, first_token_layer } => {
                 for index in 0..self.shape.layers {
                     let program = first_token_layer.as_ref().filter(|_| self.is_last(index)).unwrap_or(layer);
@@ -119,7 +122,8 @@ impl Stack {
             (Precision::Fast, FastPath::Float16) => self.fast.get_or_init(|| self.on_devices(true)),
             (Precision::Float32, FastPath::Float16) => self.float32.get_or_init(|| self.on_devices(false)),
             (Precision::Fast, FastPath::Bfloat16) => self.fast.get_or_init(|| self.resident(Arithmetic::Bfloat16)),
-            (Precision::Fast, FastPath::Int16) => self.fast.get_or_init(|| self.int16()),
+            (Precision::Fast, FastPath::Int16) => self.fast.get_or_init(|| self.in_integers(Integers::Int16)),
+            (Precision::Fast, FastPath::Int8) => self.fast.get_or_init(|| self.in_integers(Integers::Int8)),
             (Precision::Float32, _) => self.float32.get_or_init(|| self.streamed()),
         };
         engine.as_ref().map_err(Clone::clone)
@@ -197,25 +201,26 @@ impl Stack {
         Batcher::new(copies?.into_iter().map(model), MOST_IN_A_BATCH).map(Engine::Devices)
     }
 
-    fn int16(&self) -> Result<Engine> {
+    fn in_integers(&self, integers: Integers) -> Result<Engine> {
         fn linear([weight, bias]: &[Floats; 2]) -> Linear<'_> {
             Linear { weight: weight.values(), bias: bias.values() }
         }
         fn norm([weight, bias]: &[Floats; 2]) -> Norm<'_> {
             Norm { weight: weight.values(), bias: bias.values() }
         }
-        let mut kernel = empty_kernel(&self.shape, self.family).expect("`new` found the kernel to fit");
+        let mut kernel = empty_kernel(&self.shape, self.family, integers).expect("`new` found the kernel to fit");
         for index in 0..self.shape.layers {
             let [norm1, query, key, value, out, norm2, fc1, fc2] = &self.parts(index, Tensor::into_floats)?;
             let [query, key, value, out, fc1, fc2] = [query, key, value, out, fc1, fc2].map(linear);
             let [norm1, norm2] = [norm1, norm2].map(norm);
             kernel.push_layer(&LayerWeights { norm1, query, key, value, out, norm2, fc1, fc2 });
         }
-        Ok(Engine::Int16(Box::new(kernel)))
+        Ok(Engine::Integers(Box::new(kernel)))
     }
 }
 
-fn empty_kernel(shape: &Shape, family: &Encoder) -> Option<kernel::Encoder> {
+fn empty_kernel(shape: &Shape, family: &Encoder, integers: Integers) -> Option<kernel::Encoder> {
     let &Shape { width, heads, mlp_width, activation, norm_eps, .. } = shape;
-    kernel::Encoder::new(kernel::Config { width, heads, mlp_width, activation, norm_eps }).filter(|_| !family.causal)
+    kernel::Encoder::new(kernel::Config { width, heads, mlp_width, activation, norm_eps }, integers)
+        .filter(|_| !family.causal)
 }

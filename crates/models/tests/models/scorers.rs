@@ -34,7 +34,7 @@ fn tolerances(fast_path: FastPath) -> [(Precision, f32); 2] {
     let fast = match fast_path {
         FastPath::None => 1e-3,
         FastPath::Int16 => 2e-2,
-        FastPath::Bfloat16 | FastPath::Float16 => 0.3,
+        FastPath::Bfloat16 | FastPath::Float16 | FastPath::Int8 => 0.3,
     };
     [(Precision::Float32, 1e-3), (Precision::Fast, fast)]
 }
@@ -99,6 +99,20 @@ fn clip_matches_transformers() {
 #[test]
 fn the_published_siglip_matches_transformers() {
     assert!(expected::<Matching>("/siglip").check(&runtime()).is_sigmoid());
+}
+
+/// Trained weights have the outlier channels that seeded ones lack.
+#[test]
+fn eight_bits_keep_the_published_siglips_similarities() {
+    let case = expected::<Matching>("/siglip");
+    let encoder = DualEncoder::load(&runtime().with_fast_path(FastPath::Int8), &model(&case.name)).unwrap();
+    let similarities = |image: &[f32]| -> Vec<f32> {
+        case.text_embeddings.iter().map(|text| text.iter().zip(image).map(|(a, b)| a * b).sum()).collect()
+    };
+    for (picture, wanted) in case.pictures.iter().zip(&case.image_embeddings) {
+        let image = encoder.embed_image(&picture.image(), Precision::Fast).unwrap();
+        assert_close(&similarities(&image), &similarities(wanted), 0.005, "similarities");
+    }
 }
 
 #[test]

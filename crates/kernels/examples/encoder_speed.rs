@@ -19,7 +19,9 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut random = |len: usize, size: f32| (0..len).map(|_| (rng.f32() - 0.5) * size).collect::<Vec<_>>();
-    let cases = MODELS.into_iter().flat_map(|model| [(model, Integers::Int16), (model, Integers::Int8)]);
+    let cases = MODELS
+        .into_iter()
+        .flat_map(|model| [Integers::Int16, Integers::WideInt16, Integers::Int8].map(|integers| (model, integers)));
     for ((name, tokens, width, layers, activation, keep), integers) in cases {
         if !wanted.is_empty() && !wanted.iter().any(|model| model == name) {
             continue;

@@ -14,7 +14,12 @@ fn config(width: usize, heads: usize, mlp_width: usize, activation: Activation) 
 /// The kinds that this CPU runs.
 fn kinds() -> impl Iterator<Item = Integers> {
     let runs = |&integers: &Integers| Encoder::new(config(8, 1, 8, Activation::Gelu), integers).is_some();
-    [Integers::Int16, Integers::Int8].into_iter().filter(runs)
+    [Integers::Int16, Integers::WideInt16, Integers::Int8].into_iter().filter(runs)
+}
+
+/// One of the errors allowed to each kind, in their order.
+fn bound(integers: Integers, errors: [f64; 3]) -> f64 {
+    errors[integers as usize]
 }
 
 /// A small model and 21 tokens for it.
@@ -40,7 +45,7 @@ fn layers_match_float64_in_usual_and_odd_shapes() {
             for tokens in lengths {
                 let error = model.error(&normal(&mut rng, tokens * config.width, 1.0));
                 assert!(
-                    error < if integers == Integers::Int8 { 3e-2 } else { 2e-3 },
+                    error < bound(integers, [2e-3, 5e-3, 3e-2]),
                     "{integers:?}, {config:?}, {tokens} tokens: {error}"
                 );
             }
@@ -79,7 +84,7 @@ fn massive_channels_sharp_attention_and_zero_tokens_stay_accurate() {
         model.layers[0].maps[4].bias[11] = 200.0;
         model.layers[1].maps[0].weight.iter_mut().for_each(|weight| *weight *= 20.0);
         let error = model.error(&input);
-        assert!(error < if integers == Integers::Int8 { 8e-2 } else { 4e-3 }, "{integers:?}: {error}");
+        assert!(error < bound(integers, [4e-3, 3e-2, 8e-2]), "{integers:?}: {error}");
     }
 }
 

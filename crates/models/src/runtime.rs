@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tamis_core::Result;
 use tamis_kernels::cpu::{has_amx, has_avx512};
+use tamis_kernels::encoder::Integers;
 
 use crate::{Devices, Hub};
 
@@ -32,13 +33,26 @@ pub enum FastPath {
     None,
     /// Tamis's own 8-bit integer kernel, for the models that bear it.
     Int8,
+    /// Tamis's own 16-bit integer kernel for AVX-512, with attention in bfloat16.
+    WideInt16,
 }
 
 impl FastPath {
+    /// The kernel that it stands for, if it is one of Tamis's own.
+    pub(crate) fn integers(self) -> Option<Integers> {
+        match self {
+            Self::Int16 => Some(Integers::Int16),
+            Self::WideInt16 => Some(Integers::WideInt16),
+            Self::Int8 => Some(Integers::Int8),
+            Self::Bfloat16 | Self::Float16 | Self::None => None,
+        }
+    }
+
     fn of_this_cpu() -> Self {
         #[cfg(target_arch = "x86_64")]
         if has_avx512() && is_x86_feature_detected!("avx512bf16") {
-            return Self::Bfloat16;
+            // OpenVINO on AMX has several times the peak rate of VNNI.
+            return if has_amx() { Self::Bfloat16 } else { Self::WideInt16 };
         } else if !has_avx512() && is_x86_feature_detected!("avx2") {
             return Self::Int16;
         }
@@ -79,9 +93,9 @@ impl Runtime {
     }
 
     /// Takes 8 bits where they are quicker. A score that is linear in the embedding bears them, and a probability
-    /// does not. OpenVINO's bfloat16 on AMX has several times their peak rate.
+    /// does not.
     pub(crate) fn for_linear_scores(&self) -> Self {
-        let gains = self.fast_path == FastPath::Bfloat16 && !has_amx();
+        let gains = self.fast_path == FastPath::WideInt16;
         self.clone().with_fast_path(if gains { FastPath::Int8 } else { self.fast_path })
     }
 

@@ -18,7 +18,9 @@ use x86::Stack;
 pub enum Integers {
     /// Finer than bfloat16. Needs AVX2 and FMA.
     Int16,
-    /// About twice as coarse as bfloat16, and twice as fast. Needs AVX-512 with VNNI and bfloat16.
+    /// The same with attention in bfloat16. Needs AVX-512 with VNNI and bfloat16.
+    WideInt16,
+    /// About three times as coarse as bfloat16. Needs the same.
     Int8,
 }
 

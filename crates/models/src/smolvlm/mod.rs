@@ -52,7 +52,7 @@ impl SmolVlm {
             let chat = Chat::new(Tokenizer::load(files)?)?;
             let weights = Weights::new(files.checkpoint()?);
             let arithmetic = match (precision, runtime.fast_path) {
-                (Precision::Fast, FastPath::Bfloat16) => Arithmetic::Bfloat16,
+                (Precision::Fast, FastPath::Bfloat16 | FastPath::WideInt16) => Arithmetic::Bfloat16,
                 _ => Arithmetic::Float32,
             };
             let text_config = files.config.section("text_config").unwrap_or_default();

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use tamis_core::Result;
 use tamis_core::torch::{LayerForm, Layers};
-use tamis_kernels::encoder::{self as kernel, Activation, Integers, Keep, LayerWeights, Linear, Norm};
+use tamis_kernels::encoder::{self as kernel, Activation, Keep, LayerWeights, Linear, Norm};
 
 use super::family::Encoder;
 use super::layer::{Parts, layer};
@@ -53,11 +53,8 @@ impl Stack {
         first_only: bool,
     ) -> Result<Self> {
         let shape = Shape::read(config, &family.defaults)?;
-        let fast_path = match runtime.fast_path()? {
-            FastPath::Int16 if empty_kernel(&shape, family, Integers::Int16).is_none() => FastPath::None,
-            FastPath::Int8 if empty_kernel(&shape, family, Integers::Int8).is_none() => FastPath::Bfloat16,
-            other => other,
-        };
+        let fast_path = runtime.fast_path()?;
+        let no_kernel = fast_path.integers().is_some() && empty_kernel(&shape, family, fast_path).is_none();
         let stack = Self {
             shape,
             runtime: runtime.clone(),
@@ -66,7 +63,7 @@ impl Stack {
             qkv_bias: config.get_or("qkv_bias", true)?,
             tokens,
             first_only,
-            fast_path,
+            fast_path: if no_kernel { FastPath::None } else { fast_path },
             fast: OnceLock::new(),
             float32: OnceLock::new(),
         };
@@ -122,8 +119,7 @@ impl Stack {
             (Precision::Fast, FastPath::Float16) => self.fast.get_or_init(|| self.on_devices(true)),
             (Precision::Float32, FastPath::Float16) => self.float32.get_or_init(|| self.on_devices(false)),
             (Precision::Fast, FastPath::Bfloat16) => self.fast.get_or_init(|| self.resident(Arithmetic::Bfloat16)),
-            (Precision::Fast, FastPath::Int16) => self.fast.get_or_init(|| self.in_integers(Integers::Int16)),
-            (Precision::Fast, FastPath::Int8) => self.fast.get_or_init(|| self.in_integers(Integers::Int8)),
+            (Precision::Fast, _) => self.fast.get_or_init(|| self.in_integers()),
             (Precision::Float32, _) => self.float32.get_or_init(|| self.streamed()),
         };
         engine.as_ref().map_err(Clone::clone)
@@ -201,14 +197,14 @@ impl Stack {
         Batcher::new(copies?.into_iter().map(model), MOST_IN_A_BATCH).map(Engine::Devices)
     }
 
-    fn in_integers(&self, integers: Integers) -> Result<Engine> {
+    fn in_integers(&self) -> Result<Engine> {
         fn linear([weight, bias]: &[Floats; 2]) -> Linear<'_> {
             Linear { weight: weight.values(), bias: bias.values() }
         }
         fn norm([weight, bias]: &[Floats; 2]) -> Norm<'_> {
             Norm { weight: weight.values(), bias: bias.values() }
         }
-        let mut kernel = empty_kernel(&self.shape, self.family, integers).expect("`new` found the kernel to fit");
+        let mut kernel = empty_kernel(&self.shape, self.family, self.fast_path).expect("`new` found the kernel to fit");
         for index in 0..self.shape.layers {
             let [norm1, query, key, value, out, norm2, fc1, fc2] = &self.parts(index, Tensor::into_floats)?;
             let [query, key, value, out, fc1, fc2] = [query, key, value, out, fc1, fc2].map(linear);
@@ -219,8 +215,8 @@ impl Stack {
     }
 }
 
-fn empty_kernel(shape: &Shape, family: &Encoder, integers: Integers) -> Option<kernel::Encoder> {
+fn empty_kernel(shape: &Shape, family: &Encoder, fast_path: FastPath) -> Option<kernel::Encoder> {
     let &Shape { width, heads, mlp_width, activation, norm_eps, .. } = shape;
-    kernel::Encoder::new(kernel::Config { width, heads, mlp_width, activation, norm_eps }, integers)
+    kernel::Encoder::new(kernel::Config { width, heads, mlp_width, activation, norm_eps }, fast_path.integers()?)
         .filter(|_| !family.causal)
 }

@@ -25,8 +25,9 @@ pub fn pictures() -> Vec<Image> {
 }
 
 /// On a CPU without bfloat16, that path still builds its graphs and runs them in float32.
-fn every_fast_path() -> [Runtime; 3] {
-    [FastPath::None, FastPath::Int16, FastPath::Bfloat16].map(|path| runtime().with_fast_path(path))
+fn every_fast_path() -> [Runtime; 4] {
+    [FastPath::None, FastPath::Int16, FastPath::WideInt16, FastPath::Bfloat16]
+        .map(|path| runtime().with_fast_path(path))
 }
 
 /// Both precisions, with the error that each may have on a logit.
@@ -34,6 +35,7 @@ fn tolerances(fast_path: FastPath) -> [(Precision, f32); 2] {
     let fast = match fast_path {
         FastPath::None => 1e-3,
         FastPath::Int16 => 2e-2,
+        FastPath::WideInt16 => 0.1,
         FastPath::Bfloat16 | FastPath::Float16 | FastPath::Int8 => 0.3,
     };
     [(Precision::Float32, 1e-3), (Precision::Fast, fast)]

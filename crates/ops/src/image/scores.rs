@@ -15,7 +15,7 @@ use crate::video::scoring::{FrameScorer, ScoringOptions};
 #[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 struct Options {
-    /// `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its bound.
+    /// `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near its bound.
     precision: PrecisionChoice,
     trust_remote_code: NoEffect,
     #[serde(flatten)]

@@ -23,7 +23,7 @@ enum Reduce {
 pub struct ScoringOptions {
     /// How the frames' scores make the clip's.
     reduce_mode: Reduce,
-    /// `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its bound.
+    /// `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near its bound.
     precision: PrecisionChoice,
     /// Let PyTorch run code that comes with a model that is not built natively.
     trust_remote_code: bool,

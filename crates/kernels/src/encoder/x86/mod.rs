@@ -1,11 +1,12 @@
 //! The x86 backend. A stack exists only on a CPU that has its kernel's instructions; everything below relies on that.
 
+mod avx2;
+mod avx512;
 mod buffer;
-mod int16;
-mod int8;
 mod kernel;
 mod layer;
 mod pointwise;
+mod quantise;
 mod simd;
 
 use super::{Config, Integers, Keep, LayerWeights};
@@ -13,14 +14,16 @@ use kernel::Kernel;
 use layer::Layer;
 
 pub enum Stack {
-    Int16(Layers<int16::Matrix>),
-    Int8(Layers<int8::Matrix>),
+    Int16(Layers<avx2::Matrix>),
+    WideInt16(Layers<avx512::Matrix<avx512::Shorts, 3>>),
+    Int8(Layers<avx512::Matrix<avx512::Bytes, 4>>),
 }
 
 impl Stack {
     pub fn new(config: Config, integers: Integers) -> Option<Self> {
         match integers {
             Integers::Int16 => Layers::new(config).map(Self::Int16),
+            Integers::WideInt16 => Layers::new(config).map(Self::WideInt16),
             Integers::Int8 => Layers::new(config).map(Self::Int8),
         }
     }
@@ -28,6 +31,7 @@ impl Stack {
     pub fn push_layer(&mut self, weights: &LayerWeights) {
         match self {
             Self::Int16(layers) => layers.push(weights),
+            Self::WideInt16(layers) => layers.push(weights),
             Self::Int8(layers) => layers.push(weights),
         }
     }
@@ -35,6 +39,7 @@ impl Stack {
     pub fn forward(&self, tokens: &mut [f32], keep: Keep) {
         match self {
             Self::Int16(layers) => layers.forward(tokens, keep),
+            Self::WideInt16(layers) => layers.forward(tokens, keep),
             Self::Int8(layers) => layers.forward(tokens, keep),
         }
     }

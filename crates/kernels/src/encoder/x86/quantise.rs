@@ -5,7 +5,7 @@
 
 use std::arch::x86_64::*;
 
-use crate::encoder::x86::simd::{fold, for_each_group, store, sum_of_squares};
+use super::simd::{fold, for_each_group, store, sum_of_squares};
 
 /// Just under √(2³¹), with room for the error of a float32 sum of squares.
 const MAX_NORM: f32 = 46_300.0;

@@ -7,11 +7,11 @@ use std::arch::x86_64::*;
 use std::ops::Range;
 
 use super::panels::Panels;
-use super::quantise::quantise;
 use super::strassen::{PRODUCTS, SIDE, assemble, left_operand, right_operand};
 use super::tile::{COLUMNS, GROUP, Prefetch, ROWS, multiply};
 use crate::encoder::x86::buffer::{Buffer, CACHE_LINE};
 use crate::encoder::x86::kernel::{Input, Output, Stacked};
+use crate::encoder::x86::quantise::quantise;
 
 /// The kernel adds four activations to four weights in 16 bits. Activations have the larger outliers.
 const WEIGHT_LIMIT: i16 = 2047;

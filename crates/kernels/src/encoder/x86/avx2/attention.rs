@@ -3,11 +3,11 @@
 use std::arch::x86_64::*;
 
 use super::panels::Panels;
-use super::quantise::quantise;
 use super::tile::{COLUMNS, GROUP, Prefetch, column_offsets, multiply, pack_row};
 use crate::encoder::Config;
 use crate::encoder::x86::buffer::Buffer;
 use crate::encoder::x86::pointwise::exp2;
+use crate::encoder::x86::quantise::quantise;
 use crate::encoder::x86::simd::{fold, load, store, sum, transpose};
 
 /// A row's limit and a column's add up to the largest 16-bit number. Attention weights are often one peak over many

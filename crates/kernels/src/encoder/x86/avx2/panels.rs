@@ -1,8 +1,8 @@
 //! The right-hand side of a product, quantised and laid out for [`super::tile`].
 
-use super::quantise::quantise;
 use super::tile::{COLUMNS, GROUP};
 use crate::encoder::x86::buffer::Buffer;
+use crate::encoder::x86::quantise::quantise;
 use crate::encoder::x86::simd::{load, store, transpose};
 
 /// Columns in panels of [`COLUMNS`], each panel contiguous and ordered by depth.

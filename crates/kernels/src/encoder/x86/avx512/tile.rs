@@ -1,4 +1,4 @@
-//! The inner loop of all products. Operands are 32-bit words, each of four bytes or two bfloat16 numbers.
+//! The inner loop of all products. Operands are 32-bit words, each of four bytes or two 16-bit numbers.
 
 use std::arch::x86_64::*;
 use std::array::from_fn;
@@ -60,11 +60,17 @@ pub fn multiply<const N: usize>(
     sums
 }
 
-/// Makes `words` column number `column` of `panels`.
+/// Makes `words` column number `column` of `panels`, each of which is `width` columns wide.
 #[inline(always)]
-pub fn set_column(panels: &mut [i32], column: usize, words: &[i32]) {
-    let panel = &mut panels[column / COLUMNS * COLUMNS * words.len()..];
-    for (step, &word) in panel.as_chunks_mut::<COLUMNS>().0.iter_mut().zip(words) {
-        step[column % COLUMNS] = word;
+pub fn set_column(panels: &mut [i32], width: usize, column: usize, words: &[i32]) {
+    let panel = &mut panels[column / width * width * words.len()..];
+    for (step, &word) in panel.chunks_exact_mut(width).zip(words) {
+        step[column % width] = word;
     }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f,avx512bw,avx512vnni,avx512bf16")]
+pub fn bits(vector: __m512) -> __m512i {
+    _mm512_castps_si512(vector)
 }

@@ -6,7 +6,6 @@
 mod attention;
 mod matrix;
 mod panels;
-mod quantise;
 mod strassen;
 mod tile;
 

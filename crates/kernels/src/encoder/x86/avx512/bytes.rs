@@ -1,4 +1,4 @@
-//! Rounds rows to 8 bits, after a rotation.
+//! Products in 8 bits, after a rotation.
 //!
 //! A few channels of a trained transformer are hundreds of times larger than the rest, and would leave those no bits.
 //! So each block of a row is multiplied by a Hadamard matrix with random signs, which spreads every channel over the
@@ -8,11 +8,14 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
-use super::tile::{LANES, load, store};
+use super::matrix::{Form, Rounded};
+use super::tile::{LANES, ROWS, VECTORS, bits, load, multiply, store};
 
 /// Values that are mixed with one another.
-pub const BLOCK: usize = LANES * LANES;
+const BLOCK: usize = LANES * LANES;
 const LIMIT: f32 = 127.0;
+/// The instruction takes activations as unsigned bytes, so each is raised by 128.
+const RAISE: i32 = i32::from_ne_bytes([128; 4]);
 
 /// Without signs, a row's mean would gather in one value. The size makes the rotation keep lengths.
 const SIGNS: [f32; BLOCK] = {
@@ -25,10 +28,39 @@ const SIGNS: [f32; BLOCK] = {
     signs
 };
 
+pub struct Bytes;
+
+impl Form<VECTORS> for Bytes {
+    const GROUP: usize = BLOCK;
+    const PER_WORD: usize = 4;
+
+    #[target_feature(enable = "avx512f,avx512bw,avx512vnni,avx512bf16")]
+    unsafe fn round_row(values: &[f32], room: &mut [f32], words: &mut [i32]) -> Rounded {
+        let step = quantise(values, room, words);
+        words.iter_mut().for_each(|word| *word ^= RAISE);
+        Rounded { step, offset: 0 }
+    }
+
+    #[target_feature(enable = "avx512f,avx512bw,avx512vnni,avx512bf16")]
+    unsafe fn round_column(values: &[f32], room: &mut [f32], words: &mut [i32]) -> Rounded {
+        let step = quantise(values, room, words);
+        let add = |sum, at| _mm512_dpbusd_epi32(sum, _mm512_set1_epi32(RAISE), bits(load(words, at)));
+        let sums = (0..words.len()).step_by(LANES).fold(_mm512_setzero_si512(), |sum, at| add(sum, at));
+        Rounded { step, offset: -_mm512_reduce_add_epi32(sums) }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bw,avx512vnni,avx512bf16")]
+    unsafe fn multiply(rows: (&[i32], usize), panel: &[i32], start: [__m512; VECTORS]) -> [[__m512; VECTORS]; ROWS] {
+        let dot = |sum, row, columns| _mm512_castsi512_ps(_mm512_dpbusd_epi32(bits(sum), bits(row), bits(columns)));
+        multiply(rows, panel, start, dot)
+    }
+}
+
 /// Fills `words` with the rotated `row`, four signed bytes to a word, and returns what one unit is worth: NaN if the
 /// row has a NaN or an infinity. `room` holds the row in whole blocks, and `words` a quarter as many values.
 #[target_feature(enable = "avx512f,avx512bw,avx512vnni,avx512bf16")]
-pub fn quantise(row: &[f32], room: &mut [f32], words: &mut [i32]) -> f32 {
+fn quantise(row: &[f32], room: &mut [f32], words: &mut [i32]) -> f32 {
     // As integers, magnitudes keep their order and NaNs come last.
     let mut peak = _mm512_setzero_si512();
     for (values, turned) in row.chunks(BLOCK).zip(room.as_chunks_mut::<BLOCK>().0) {

@@ -1,21 +1,25 @@
-//! Products with weights in 8-bit integers, and attention in bfloat16, with AVX-512.
+//! Products with weights in 8-bit or 16-bit integers, and attention in bfloat16, with AVX-512.
 
 mod attention;
+mod bytes;
 mod matrix;
-mod quantise;
+mod shorts;
 mod tile;
 
 use std::cell::RefCell;
 
 use super::kernel::{Input, Kernel, Output, Stacked};
 use crate::encoder::Config;
+pub use bytes::Bytes;
+use matrix::Form;
 pub use matrix::Matrix;
+pub use shorts::Shorts;
 
 thread_local! {
     static SCRATCH: RefCell<(matrix::Scratch, attention::Scratch)> = RefCell::default();
 }
 
-impl Kernel for Matrix {
+impl<F: Form<N>, const N: usize> Kernel for Matrix<F, N> {
     fn is_supported() -> bool {
         is_x86_feature_detected!("avx512vnni") && is_x86_feature_detected!("avx512bf16")
     }

@@ -37,7 +37,7 @@ pub fn attend(config: &Config, qkv: &[f32], stride: usize, output: &mut [f32], s
                 _mm_prefetch::<_MM_HINT_T1>(part(token, 0).as_ptr().wrapping_add(size + at).cast());
             }
             narrow(part(token, 1), &mut queries[..channels]);
-            set_column(keys, token, &queries[..channels]);
+            set_column(keys, COLUMNS, token, &queries[..channels]);
         }
         for (first, panel) in (0..size).step_by(COLUMNS).zip(values.chunks_exact_mut(COLUMNS * pairs)) {
             for (token, step) in (0..).step_by(2).zip(panel.as_chunks_mut::<COLUMNS>().0) {

@@ -163,3 +163,7 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left_but_no_escape_codes_from_
 def test_ffmpeg_is_not_loaded_at_the_start():
     maps = subprocess.check_output([sys.executable, "-c", "import tamis; print(open('/proc/self/maps').read())"])
     assert b"_native" in maps and b"libavutil" not in maps
+
+
+def test_a_summary_does_not_end_inside_code(tamis):
+    assert [line for line in tamis("ops").stdout.splitlines() if line.count("`") % 2] == []

@@ -171,6 +171,18 @@ def test_a_pipeline_is_known_by_its_code(lake, table):
         write(lake, [{"id": 2}], "db.items")
 
 
+def test_what_sets_a_functions_pace_does_not_change_the_pipeline_but_its_data_does(lake, table):
+    rows = api.read(table({"id": 1}), paimon_catalog=lake.catalog)
+
+    def adding(timeout, **how):
+        return rows.map(lambda row: {"id": row["id"] + timeout}, in_process=True, **how)
+
+    adding(1).write("paimon://db.t")
+    adding(1, num_cpus=2).write("paimon://db.t")
+    with pytest.raises(api.UsageError, match="did not write"):
+        adding(2).write("paimon://db.t")
+
+
 def test_values_take_the_tables_types_or_fail(lake, into, table):
     lake.create("db.out", TYPED.schema)
     good = {"id": "7", "small": 2.0, "text": {"a": 1}, "day": "2024-02-29", "price": 1.25, "scores": 3, "flag": ""}

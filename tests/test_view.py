@@ -153,27 +153,6 @@ def test_images_are_shown_and_no_other_file_is(run, folder, table, view):
         assert viewer.get("/api/run", Host=host)[0] == status
 
 
-def test_no_secret_reaches_the_work_folder_the_report_or_the_recipe(run, table, tamis, view, tmp_path):
-    keys = {
-        "storage_options": {"s3.access-key": "hush1", "s3.secret-key": "hush2", "s3.endpoint": "http://127.0.0.1:9"},
-        "paimon_catalog": {"warehouse": "lake", "token": "hush3"},
-        "dataset_path": table({"text": "long enough", "api_key": "hush4", "link": "http://a:hush5@127.0.0.1/"}),
-        "eoc_special_token": "<end>",
-    }
-    ran = run(
-        process=[LENGTH, "Map(lambda row: row if dict(password='hush6') else None)", {"Distinct": {"key": "text"}}],
-        **keys,
-    )
-    tamis("view", ran.export, "--html", "report.html")
-    recipe = view(ran.export).ask("recipe", thresholds=[[3, 50]])
-    files = [tmp_path / "report.html", *filter(Path.is_file, tmp_path.glob("out/*.run/**/*"))]
-    assert not [path for path in files if b"hush" in path.read_bytes()] and "hush" not in recipe
-    copy = yaml.safe_load(recipe)
-    assert copy["process"] == [{LENGTH: {"min_len": 3, "max_len": 50}}, "LEFT_OUT", {"Distinct": {"key": "text"}}]
-    assert (copy["paimon_catalog"], copy["eoc_special_token"]) == ({"warehouse": "lake"}, "<end>")
-    assert "may hold a secret: storage_options" in recipe
-
-
 def test_values_come_through_the_exported_yaml():
     chance = random.Random(3)
     pieces = [*"a1.-:#,[]{}'\"\\ \n\t\x00\x7f\x85\u2028é😀~*&", "no", "Null", "1e3", "0x1", "True", ".inf"]

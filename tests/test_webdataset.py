@@ -126,25 +126,6 @@ def test_shards_in_a_bucket(run, folder, oss):
     assert members() == [9, 0, 0]
 
 
-def test_the_recipe_is_kept_without_its_secrets(run, table, tmp_path):
-    server = {"api_base": "http://me:hush@127.0.0.1:9/v1?key=hush", "api_key": "hush", "hf_model": "big"}
-    steps = [("video_captioning_from_vlm_mapper", server), ("video_duration_filter", {"min_duration": 2})]
-    expression = "Map(lambda it, **_: it, api_token='hush')"
-    keys = {"storage_options": {"fs.s3.accessKeyId": "a", "fs.s3.accessKeySecret": "hush"}, "np": 1}
-    process = [*({name: given} for name, given in steps), expression]
-    run(
-        dataset_path=table({"text": "a"}),
-        process=process,
-        arguments=["--video_duration_filter.min_duration", 3],
-        **keys,
-    )
-    text = (tmp_path / "out/rows.jsonl.provenance.json").read_text()
-    recipe = json.loads(text)["recipe"]
-    assert "hush" not in text and "np" not in recipe
-    assert recipe["process"][0]["video_captioning_from_vlm_mapper"]["hf_model"] == "big"
-    assert float(recipe["process"][1]["video_duration_filter"]["min_duration"]) == 3
-
-
 @pytest.mark.slow
 @on("ray", "daft")
 def test_the_same_shards_on_a_cluster(tmp_path, folder, videos, executor):

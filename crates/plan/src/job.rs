@@ -29,6 +29,11 @@ const OF_ONE_RUN: [&str; 14] = [
     "paimon_catalog",
 ];
 
+/// The keys that say what the job is.
+pub fn lasting_keys(keys: &Params) -> serde_json::Value {
+    keys.clone().into_iter().filter(|(key, _)| !OF_ONE_RUN.contains(&key.as_str())).collect()
+}
+
 pub struct Job {
     pub identity: u128,
     /// The file's, with what the command line has changed.
@@ -120,12 +125,9 @@ impl Assembler<'_> {
                 }
             }
         }
-        let mut lasting = keys.clone();
-        lasting.retain(|key, _| !OF_ONE_RUN.contains(&key.as_str()));
         let files: Vec<_> = operators.iter().map(|path| identity::of_operator(path)).collect();
         let folder = std::env::current_dir().ok().filter(|_| !self.options.is_homeless()).unwrap_or_default();
-        let (text, place) =
-            (serde_json::Value::from(lasting).to_string(), (folder.as_os_str(), self.options.is_on_cluster()));
+        let (text, place) = (lasting_keys(keys).to_string(), (folder.as_os_str(), self.options.is_on_cluster()));
         let identity = key_of(&(text, files, more, place, evaluated.hash.get(), evaluated.hash(&code)));
         Ok(Some(Job { identity, keys: keys.clone(), hides_state, takes_notes, notes, host: build.host.clone() }))
     }

@@ -19,11 +19,11 @@ mod outputs;
 pub mod pipeline;
 mod plan;
 mod recipe;
-mod recipe_copy;
-mod recording;
+pub mod recording;
 mod resume;
 mod run;
 mod sample;
+pub mod secrets;
 
 use std::io::Read;
 use std::path::Path;

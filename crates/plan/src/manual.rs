@@ -49,7 +49,9 @@ impl Page {
 
     /// The description's first sentence.
     pub fn summary(&self) -> &str {
-        self.description.split_inclusive(". ").next().and_then(|it| it.lines().next()).unwrap_or_default().trim_end()
+        let text = self.description.lines().next().unwrap_or_default();
+        let is_outside_code = |end: &usize| text[..*end].matches('`').count().is_multiple_of(2);
+        text.match_indices(". ").map(|(at, _)| at + 1).find(is_outside_code).map_or(text, |end| &text[..end])
     }
 
     fn of(entry: &Entry) -> Self {
@@ -101,6 +103,7 @@ pub fn catalog() -> Json {
             "aliases": entry.aliases,
             "family": format!("{family:?}").to_lowercase(),
             "by_name": page.takes_common,
+            "summary": page.summary(),
             "description": page.description,
             "parameters": own.parameters().chain(others).map(parameter).collect::<Json>(),
         })

@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tamis_core::{Build, Demand, Flow, Form, Result, storage};
+use tamis_core::{Build, Demand, Flow, Form, Result, Source, storage};
+use tamis_io::{Export, FlowOutputs, WorkDir};
 use tamis_lake::{Catalog, Identity, Name, Sources, Usage};
 use tamis_ops::{ExportRows, Layout};
 use tamis_writers::Shards;
 
 use crate::assemble::Assembler;
 use crate::foreign;
+use crate::node::Place;
+use crate::options::Checked;
 use crate::plan::EXPORT_STEP;
 
 /// Where the clips of `output` go. Those of a table, unless it holds them, go in the current folder.
@@ -42,6 +45,25 @@ impl Assembler<'_> {
         match bucket.zip(Name::of(output).and_then(Result::ok)) {
             Some((bucket, table)) => bucket.join(format!("{table}.clips")),
             None => clips_folder(output),
+        }
+    }
+
+    /// Tells the loaders of folders what the plan writes, and has `source`, which stands at `place`, look at its input.
+    pub fn list_outputs(
+        &self,
+        export: Option<&Export>,
+        source: Option<&dyn Source>,
+        place: &Place,
+        options: &Checked,
+        build: &mut Build,
+    ) {
+        let outputs = build.shared.get_or(FlowOutputs::default);
+        let written = build.steps.iter().filter_map(|step| step.operator.traits().output);
+        outputs.paths.get_or_init(|| written.chain(export.into_iter().flat_map(Export::files)).collect());
+        outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
+        // Before any run, which would leave a record of these outputs as the plan's own.
+        if let Some(source) = source.filter(|_| build.host.worker.is_none()) {
+            self.attempt(place, || source.describe());
         }
     }
 

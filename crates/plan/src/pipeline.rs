@@ -11,7 +11,7 @@ use tamis_core::params::{self, Params};
 use tamis_core::{
     Arguments, Build, Error, Flow, Form, Host, NodeRef, Object, Result, Shared, Source, Str, Value, storage,
 };
-use tamis_io::{Compression, Expected, Export, FlowOutputs, Format, InputColumns, JsonlStep, Table, WorkDir};
+use tamis_io::{Compression, Expected, Export, Format, InputColumns, JsonlStep, Table};
 use tamis_lake::{Identity, Name};
 use tamis_ops::{ExportRows, Layout};
 
@@ -211,14 +211,7 @@ impl Pipeline {
         if assembler.mistakes.borrow().is_empty() {
             recipe.unknown_export_columns(&read, &mut build).into_iter().for_each(|it| assembler.refuse(&here, it));
         }
-        let outputs = build.shared.get_or(FlowOutputs::default);
-        let written = build.steps.iter().filter_map(|step| step.operator.traits().output);
-        outputs.paths.get_or_init(|| written.chain(export.into_iter().flat_map(Export::files)).collect());
-        outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
-        read.source
-            .iter()
-            .filter(|_| host.worker.is_none())
-            .for_each(|it| _ = assembler.attempt(&here, || it.describe()));
+        assembler.list_outputs(export, read.source.as_deref(), &here, &options, &mut build);
 
         let exporter = ExportRows { folder: clips.clone(), ..assembler.exporter(&clips, &mut build) };
         let output = std::mem::replace(&mut self.output, Output::None);

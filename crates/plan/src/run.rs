@@ -15,10 +15,10 @@ use tamis_core::{
 use tamis_engine::{Job, Progress, Safeguards, Summary};
 use tamis_io::{Format, JsonlStep, WorkDir, location};
 use tamis_lake::Sources;
-use tamis_view::Recorder;
 
 use crate::allowance::{Allowance, are_too_many_to_replace};
 use crate::mirror::Mirror;
+use crate::recording::Recorder;
 use crate::resume::Keeping;
 use crate::{Plan, Sampled, Supervision, recording};
 

@@ -79,6 +79,12 @@ fn _end_with_parent() {
     unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) };
 }
 
+/// Whether a parameter of this name may hold a secret.
+#[pyfunction]
+fn names_secret(name: &str) -> bool {
+    tamis_plan::secrets::names_secret(name)
+}
+
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -87,6 +93,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     direct::register(module)?;
     view::register(module)?;
     worker::register(module)?;
+    module.add_function(wrap_pyfunction!(names_secret, module)?)?;
     module.add_function(wrap_pyfunction!(_end_with_parent, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

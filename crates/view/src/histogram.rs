@@ -1,9 +1,9 @@
 //! How a statistic's values are spread, by what becomes of their rows.
 
 use serde::Serialize;
+use tamis_plan::recording::card::Fate;
 
 use crate::Index;
-use crate::card::Fate;
 
 const MOST_BINS: usize = 48;
 const FEWEST_BINS: usize = 16;

@@ -11,11 +11,12 @@ use regex::RegexBuilder;
 use serde::Deserialize;
 use tamis_core::{Error, Result};
 use tamis_engine::GUILTY;
+use tamis_plan::recording::FOLDER;
+use tamis_plan::recording::card::{Entry, Fate, Medium, Words};
+use tamis_plan::recording::card_files::{self, FACES, Position};
+use tamis_plan::recording::layout::{self, Layout};
 
-use crate::card::{Entry, Fate, Medium, Words};
-use crate::card_files::{self, FACES, Position};
 use crate::judge::Judgement;
-use crate::{FOLDER, Layout, layout};
 
 /// Faces are searched so many at a time.
 const BLOCK_ROWS: usize = 4096;

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use tamis_core::Bounds;
+use tamis_plan::recording::card::Fate;
+use tamis_plan::recording::layout::Stage;
 
 use crate::Index;
-use crate::card::Fate;
 
 /// The lower and the upper threshold of each statistic.
 pub type Thresholds = Vec<[Option<f64>; 2]>;
@@ -75,7 +76,7 @@ impl Index {
             }
             outer[0] <= inner[0] && outer[1].unwrap_or(f64::INFINITY) >= inner[1].unwrap_or(f64::INFINITY)
         };
-        let trial = |(number, stage): (usize, &crate::Stage)| {
+        let trial = |(number, stage): (usize, &Stage)| {
             let statistics = self.statistics_of(number);
             let is_changed = (0..statistics.start).any(|it| keeps_all || own[it] != thresholds[it]);
             Trial {

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tamis_core::{Error, Result};
+use tamis_plan::recording::card::{Fate, Medium};
 
 use crate::Index;
-use crate::card::{Fate, Medium};
 use crate::judge::Thresholds;
 
 const MOST_ROWS: usize = 200;

@@ -8,9 +8,12 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
+from tamis._api.functions import Function
+from tamis._worker.contract import RESOURCES
+
 _MAX_DEPTH = 8
 # How a step is run, and not what it does.
-_PACE = {"workers", "timeout", "in_process"}
+_PACE = {"workers", "timeout", "in_process", *RESOURCES}
 
 
 def _names(code: types.CodeType) -> list[str]:
@@ -43,7 +46,9 @@ def of(value: Any, depth: int = 0) -> object:
     if isinstance(value, set | frozenset):
         return sorted(repr(of(item, depth)) for item in value)
     if isinstance(value, Mapping):
-        return sorted([repr(of(key, depth)), repr(of(item, depth))] for key, item in value.items() if key not in _PACE)
+        return sorted([repr(of(key, depth)), repr(of(item, depth))] for key, item in value.items())
+    if isinstance(value, Function):
+        return of({name: item for name, item in vars(value).items() if name not in _PACE}, depth - 1)
     if isinstance(value, types.CodeType):
         return [value.co_code.hex(), list(value.co_names), of(value.co_consts, depth - 1)]
     if isinstance(value, types.FunctionType):

@@ -31,7 +31,6 @@ _TYPES = {
 }
 # The schema has these as text, by their names.
 _TEXTS = {"^hf_|_(dir|paths|root)$": _PATH, "^(allow_failed|memory_limit)$": "str | int"}
-_SECRETS = ("api_key", "password", "secret_key", "headers")
 _NONE_IS_A_CHOICE = ("sep", "compression", "mode")
 
 
@@ -42,7 +41,7 @@ def shown(value: object) -> str:
 
 def spelt(name: str, args: Iterable[object], kwargs: Mapping[str, object]) -> str:
     """A call as it would be written. Secrets are left out."""
-    named = (f"{key}={'…' if key in _SECRETS else shown(value)}" for key, value in kwargs.items())
+    named = (f"{key}={'…' if _native.names_secret(key) else shown(value)}" for key, value in kwargs.items())
     return f"{name}({', '.join([*map(shown, args), *named])})"
 
 
@@ -99,6 +98,7 @@ class Entry:
     family: Literal["operator", "loader", "function"]
     # It is in Data-Juicer's form, whose parameters are plain data given by name.
     by_name: bool
+    summary: str
     description: str
     parameters: list[Option]
 

@@ -3,7 +3,6 @@
 It replaces the table in PAGE, or else prints it. The package must be installed.
 """
 
-import re
 import sys
 import textwrap
 from pathlib import Path
@@ -15,8 +14,8 @@ _START, _END = "<!-- Made by `python -m tamis._juicer.table docs/datajuicer.md` 
 
 
 def _rows(named: dict[str, Entry]) -> str:
-    summaries = {name: re.split(r"(?<=\.)\s", entry.description)[0] for name, entry in sorted(named.items())}
-    return "\n".join(["| Operator | What it does |", "|---|---|", *(f"| `{n}` | {s} |" for n, s in summaries.items())])
+    rows = (f"| `{name}` | {entry.summary} |" for name, entry in sorted(named.items()))
+    return "\n".join(["| Operator | What it does |", "|---|---|", *rows])
 
 
 def table() -> str:

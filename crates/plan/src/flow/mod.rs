@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::params::{self, OneOrMany, Params, Schema};
 use tamis_core::{Arguments, Build, Error, Family, Host, Maker, Map, NodeRef, Result, Shared, Source, Value};
-use tamis_io::{FlowOutputs, WorkDir, yaml};
+use tamis_io::yaml;
 use window::Window;
 
 use crate::assemble::{Assembler, plain};
@@ -150,14 +150,7 @@ pub fn compile_with(
         let identity = || Ok(identity::of_flow(&plain(&file.keys), &arguments, given, &assembler.overrides));
         assembler.settle_tables(&mut flow, false, identity, &mut build).map(|sources| (flow, sources))
     });
-    let outputs = build.shared.get_or(FlowOutputs::default);
-    outputs.paths.get_or_init(|| build.steps.iter().filter_map(|step| step.operator.traits().output).collect());
-    outputs.earlier.get_or_init(|| WorkDir::last_outputs(&options.work_dir));
-    // Before any run, which would leave a record of these outputs as the flow's own.
-    source
-        .iter()
-        .filter(|_| host.worker.is_none())
-        .for_each(|source| _ = assembler.attempt(&file.place(&["loader"]), || source.describe()));
+    assembler.list_outputs(None, source.as_deref(), &file.place(&["loader"]), &options, &mut build);
     let serial = assembler.shares_state.get();
     let changes: Vec<_> =
         assembler.overrides.iter().map(|it| (&it.node, &it.parameter, it.value.to_string())).collect();

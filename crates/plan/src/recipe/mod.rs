@@ -5,7 +5,6 @@ pub(crate) mod ends;
 pub(crate) mod keys;
 mod overrides;
 pub(crate) mod provenance;
-mod secrets;
 mod shards;
 mod table;
 

@@ -15,25 +15,9 @@ use tamis_models::Hub;
 use tamis_writers::Shards;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::secrets;
+use crate::job::lasting_keys;
+use crate::secrets;
 
-/// Keys that say how and where one run went, or that hold credentials.
-const LEFT_OUT: [&str; 14] = [
-    "allow_failed",
-    "cache_dir",
-    "executor_type",
-    "media_timeout",
-    "memory_limit",
-    "np",
-    "paimon_catalog",
-    "python_timeout",
-    "ray_address",
-    "restart",
-    "retry_failed",
-    "storage_options",
-    "work_dir",
-    "write_num_proc",
-];
 /// A model's file is known by this many stretches, of this many bytes.
 const SAMPLES: (u64, u64) = (64, 64 << 10);
 
@@ -55,9 +39,7 @@ pub fn record(export: Option<&Path>, kind: &str, keys: &Params, build: &mut Buil
     if exports.is_empty() || build.host.worker.is_some() || build.host.sandbox.is_some() {
         return;
     }
-    let mut keys = keys.clone();
-    keys.retain(|key, _| !LEFT_OUT.contains(&key.as_str()));
-    let head = json!({"tamis": env!("CARGO_PKG_VERSION"), kind: secrets::hidden(&keys)});
+    let head = json!({"tamis": env!("CARGO_PKG_VERSION"), kind: secrets::starred(&lasting_keys(keys))});
     let with_model = build.steps.iter().filter(|step| step.demand.has_model);
     let models = with_model.filter_map(|step| Some((step.name.clone(), step.operator.traits().note?))).collect();
     let store = build.settings.store.clone();
@@ -97,7 +79,7 @@ fn model(step: &str, note: &str) -> Json {
     };
     let ends = note.match_indices([' ', ',']).map(|(end, _)| end).chain([note.len()]);
     let known = ends.rev().find_map(|end| found(&note[..end]));
-    known.unwrap_or_else(|| json!({"step": step, "model": secrets::without_logins(note)}))
+    known.unwrap_or_else(|| json!({"step": step, "model": secrets::without_values(note)}))
 }
 
 impl Operator for Provenance {

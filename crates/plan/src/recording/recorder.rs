@@ -12,10 +12,11 @@ use serde_json::{Value as Json, json};
 use tamis_core::{Reject, Row, RowId, Settings, Status, Value, key_of};
 use tamis_engine::{CARD, Card, Counts, Onlooker, StepSummary};
 
-use crate::card::{Entry, Fate, card, measured, statistics};
-use crate::card_files::{self, CardFiles, Position};
-use crate::examples::Examples;
-use crate::{FOLDER, Layout, layout};
+use super::FOLDER;
+use super::card::{Entry, Fate, card, measured, statistics};
+use super::card_files::{self, CardFiles, Position};
+use super::examples::Examples;
+use super::layout::{self, Layout};
 
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use crate::card::{Entry, halves};
+use super::card::{Entry, halves};
 
 pub const ENTRIES: &str = "entries";
 pub const FACES: &str = "faces";

@@ -1,4 +1,4 @@
-//! Tells the viewer's recorder what a plan's steps are.
+//! Tells the recorder what a plan's steps are.
 
 use std::collections::HashSet;
 
@@ -6,16 +6,19 @@ use serde_json::{Value as Json, json};
 use tamis_cluster::Leg;
 use tamis_core::params::Params;
 use tamis_core::{Bounds, Effects, Family, Flow, Operator, Step};
-use tamis_view::{Layout, Recorder, Stage, Statistic};
 
+use super::Recorder;
+use super::layout::{Layout, Stage, Statistic};
 use crate::options::Checked;
 use crate::plan::EXPORT_STEP;
 use crate::recipe::keys::step_name;
-use crate::{Sampled, names, recipe_copy};
+use crate::{Sampled, names, secrets};
 
 /// How many rows get a card where there are thresholds to choose or a row takes long anyway, and otherwise.
 const MANY_CARDS: u64 = 5_000_000;
 const FEW_CARDS: u64 = 2_000;
+/// A recipe that the viewer gives back must not repeat them.
+const SWITCHES: [&str; 3] = ["keep_all", "restart", "retry_failed"];
 
 /// The step at which a row is as good as kept. That is the export, unless a cluster's workers run it.
 pub fn result_step(steps: &mut Vec<Step>, flow: &mut Flow, legs: Option<&mut [Leg]>) -> Option<usize> {
@@ -97,9 +100,10 @@ impl Course<'_> {
     }
 
     pub fn recorder(&self, recipe: Option<Params>, options: &Checked, sampled: Option<Sampled>) -> Recorder {
-        let recipe = recipe.map_or(Json::Null, Json::from);
+        let mut recipe = recipe.map_or(Json::Null, Json::from);
+        recipe.as_object_mut().into_iter().for_each(|keys| keys.retain(|key, _| !SWITCHES.contains(&key.as_str())));
         let layout = Layout { keeps_all: options.settings.keep_all, ..self.layout(&recipe) };
-        let (recipe, left_out) = recipe_copy::without_secrets(recipe);
+        let left_out = secrets::leave_out(&mut recipe);
         let folder = std::env::current_dir().unwrap_or_default();
         let about = json!({
             "recipe": recipe,

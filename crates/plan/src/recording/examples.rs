@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tamis_core::{Row, Type, Value};
 
-use crate::card::excerpt;
+use super::card::excerpt;
 use crate::secrets::{holds_secret, names_secret};
 
 const RECORDS: usize = 3;

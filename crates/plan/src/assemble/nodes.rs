@@ -1,57 +1,20 @@
 //! Builds nodes into steps, sources and functions.
 
-use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use tamis_core::arguments::Param;
-use tamis_core::params::{self, Mistake, Params};
 use tamis_core::{
-    Arguments, Build, Callable, Effects, Entry, Error, ErrorKind, Family, Flow, Function, Host, Maker, Map, NodeRef,
-    Nodes, Result, Settings, Shared, Source, Step, Value,
+    Arguments, Build, Callable, Effects, Entry, Error, Family, Flow, Function, Maker, Map, NodeRef, Nodes, Result,
+    Source, Step, Value,
 };
-use tamis_lake::{Catalog, Usage};
-use tamis_ops::Layout;
 
+use super::{Assembler, plain};
 use crate::job::is_container;
-use crate::names::Names;
-use crate::node::{self, Broken, Kind, Named, Node, Place};
-use crate::options::{Checked, RunOptions};
-use crate::recipe::ends::are_columns_known;
+use crate::node::{self, Broken, Kind, Named, Node};
 use crate::{REGISTRY, foreign};
 
 /// A flow may stand for this many steps, and nest this deep.
 const MAX_STEPS: usize = 10_000;
 const MAX_DEPTH: usize = 100;
-
-/// `--NODE.PARAMETER VALUE`, where `NODE` is a node's name or an operator's.
-pub struct Override {
-    pub node: String,
-    pub parameter: String,
-    pub value: Value,
-    pub is_used: Cell<bool>,
-}
-
-pub struct Assembler<'a> {
-    pub names: Names,
-    pub options: &'a RunOptions,
-    pub catalog: Option<Catalog>,
-    pub overrides: Vec<Override>,
-    /// `custom_operator_paths`.
-    pub operator_paths: RefCell<Vec<String>>,
-    /// By the node's address, which keeping the node keeps its own.
-    built: RefCell<HashMap<*const Node, (Value, Flow)>>,
-    /// The addresses of all nodes that were used in any way.
-    used: RefCell<HashSet<*const Node>>,
-    depth: Cell<usize>,
-    pub has_media: Cell<bool>,
-    /// The columns that video steps read.
-    pub video_columns: RefCell<Vec<String>>,
-    /// Whether a filter with state serves as a function, and is used elsewhere too.
-    pub shares_state: Cell<bool>,
-    stateful_functions: RefCell<HashSet<*const Node>>,
-    pub mistakes: RefCell<Vec<(Place, Error)>>,
-}
 
 fn size(flow: &Flow) -> usize {
     1 + match flow {
@@ -70,90 +33,12 @@ fn by_name(arguments: Arguments) -> Result<Map> {
     Ok(arguments.keywords.into_iter().chain(arguments.overrides).collect())
 }
 
-pub fn plain(given: &Map) -> Params {
-    given.iter().map(|(name, value)| (name.to_string(), params::plain(value))).collect()
-}
-
 fn entry(kind: &Kind, family: Family) -> Result<&'static Entry> {
     let wanted = if family == Family::Loader { "a loader" } else { "an operator" };
     REGISTRY.get(family, kind.name()).ok_or_else(|| Error::usage(format!("`{}` is not {wanted}", kind.name())))
 }
 
-impl<'a> Assembler<'a> {
-    pub fn new(options: &'a RunOptions, checked: &Checked, host: &Host) -> Self {
-        Self {
-            names: Names::new(&checked.settings, host.python.clone()),
-            options,
-            catalog: checked.catalog.clone(),
-            overrides: Vec::new(),
-            operator_paths: RefCell::default(),
-            built: RefCell::default(),
-            used: RefCell::default(),
-            depth: Cell::new(0),
-            has_media: Cell::new(false),
-            video_columns: RefCell::default(),
-            shares_state: Cell::new(false),
-            stateful_functions: RefCell::default(),
-            mistakes: RefCell::default(),
-        }
-    }
-
-    pub fn build<'b>(&'b self, settings: &Settings, host: &'b Host, shared: &'b mut Shared) -> Build<'b> {
-        shared.get_or(|| self.options.workers());
-        shared.get_or(|| self.catalog.clone());
-        let (settings, name) = (settings.clone(), String::new());
-        Build { settings, host, nodes: self, shared, mistakes: Vec::new(), steps: Vec::new(), name }
-    }
-
-    /// Makes the operators that the files at `paths` register known by their names.
-    pub fn load_operators(&self, paths: &[String], build: &mut Build) -> Result<()> {
-        if !paths.is_empty() {
-            let paths: Vec<_> = paths.iter().map(|it| build.host.code(it.as_ref()).display().to_string()).collect();
-            let names = tamis_workers::ask("tamis._juicer.names", &[paths.iter().collect()], &[], build)?;
-            self.names.registered.replace(Vec::read(names).unwrap_or_default());
-            self.operator_paths.replace(paths);
-        }
-        Ok(())
-    }
-
-    /// A build like `build`, whose steps have nothing to do with that one's.
-    pub fn apart<'b>(&'b self, build: &Build<'b>, shared: &'b mut Shared) -> Build<'b> {
-        self.built.borrow_mut().clear();
-        self.build(&build.settings, build.host, shared)
-    }
-
-    /// Does `work` for what stands at `place`, and records its mistake unless that follows from an earlier one.
-    pub fn attempt<T>(&self, place: &Place, work: impl FnOnce() -> Result<T>) -> Option<T> {
-        let (outer, met_broken) = (self.names.place(), self.names.met_broken.replace(false));
-        self.names.move_to(place);
-        let result = work();
-        self.names.move_to(&outer);
-        let follows = self.names.met_broken.replace(met_broken);
-        result
-            .map_err(|error| {
-                if !follows {
-                    self.refuse(place, error)
-                }
-            })
-            .ok()
-    }
-
-    pub fn refuse(&self, place: &Place, error: Error) {
-        let kind = if error.kind == ErrorKind::Interrupted { error.kind } else { ErrorKind::Usage };
-        let mut mistakes = self.mistakes.borrow_mut();
-        if !mistakes.iter().any(|(at, known)| at == place && known.message == error.message) {
-            mistakes.push((place.clone(), Error { kind, ..error }));
-        }
-    }
-
-    pub fn has_stateful_function(&self) -> bool {
-        self.shares_state.get() || !self.stateful_functions.borrow().is_empty()
-    }
-
-    pub fn is_used(&self, node: &Node) -> bool {
-        self.used.borrow().contains(&(node as *const Node))
-    }
-
+impl Assembler<'_> {
     /// `value` as a node: a bare `Print` is `Print()`, and text is an expression.
     fn node(&self, value: &Value, family: Family) -> Result<Value> {
         let value = value.as_str().map_or_else(|| Ok(value.clone()), |text| self.names.evaluate(text, family))?;
@@ -201,44 +86,6 @@ impl<'a> Assembler<'a> {
         let made = make(&kind, arguments).map_err(|error| error.at(format!("`{}`", kind.name())));
         self.depth.set(self.depth.get() - 1);
         made
-    }
-
-    /// Builds an operator in Data-Juicer's form. Its mistakes are added to those of `build`.
-    pub fn configure(&self, entry: &Entry, params: &Params, build: &mut Build) -> Option<Flow> {
-        if let Some(reason) = (entry.needs_juicer)(params) {
-            let flow = self.left_to_juicer(entry.name, params, &reason, build);
-            return flow.map_err(|error| build.mistakes.push(Mistake { key: None, error })).ok();
-        }
-        let is_of = |medium: &str| entry.name.trim_start_matches("ray_").starts_with(medium);
-        self.has_media.update(|it| it || ["video_", "image_", "audio_"].into_iter().any(is_of));
-        if !is_of("video_") {
-            return entry.configure(params, build);
-        }
-        // Once each row is a clip, steps are about that clip, whichever column it was put in.
-        let video_key = Layout::of(build.shared).lock().clip_column.clone();
-        let outer = video_key.map(|key| std::mem::replace(&mut build.settings.video_key, key));
-        let own = params.get("video_key").and_then(|key| key.as_str());
-        let column = own.unwrap_or(&build.settings.video_key).to_owned();
-        let is_made = Layout::of(build.shared).lock().columns.contains(&column);
-        if !is_made && !params.contains_key("frame_field") && are_columns_known(build) {
-            let checked = Usage::of(build).check_video_column(&column);
-            build.mistakes.extend(checked.err().map(|error| Mistake { key: None, error }));
-        }
-        self.video_columns.borrow_mut().push(column);
-        let flow = entry.configure(params, build);
-        build.settings.video_key = outer.unwrap_or_else(|| build.settings.video_key.clone());
-        flow
-    }
-
-    fn left_to_juicer(&self, name: &str, params: &Params, reason: &str, build: &mut Build) -> Result<Flow> {
-        if self.names.installed().is_none() {
-            return Err(Error::usage(format!("{reason}, so only Data-Juicer's own `{name}` gives this result"))
-                .hint("install Tamis with its `datajuicer` extra: `pip install 'tamis[datajuicer]'`"));
-        }
-        self.has_media.set(true);
-        let given = tamis_json::parse(serde_json::Value::from(params.clone()).to_string().as_bytes())?;
-        let paths = self.operator_paths.borrow().iter().collect();
-        foreign::juicer(name, given.resolved().as_map().cloned().unwrap_or_default(), paths, build)
     }
 
     fn operator(&self, node: &Node, build: &mut Build) -> Result<Flow> {

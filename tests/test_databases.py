@@ -239,6 +239,14 @@ def test_a_table_records_keys_when_asked(servers, flow):
     assert flow(exists, [{"k": 1}]).records == [{"k": 1, "is": False}]
 
 
+def test_recording_a_key_leaves_the_row_that_a_writer_stored(servers, flow):
+    server = servers("Sqlite")
+    name, rows = fresh(server), [{"id": "a", "t": "kept", "n": 1}]
+    db = server.client(table=name)
+    flow(f"Chain(DistinctByDatabase({db}, key='id', record=True), DatabaseWriter({db}))", rows)
+    assert flow(loader=db).records == rows
+
+
 @contextmanager
 def cutting(port, cuts, then_refuses):
     """A relay that hangs up in place of some replies, by their numbers."""

@@ -171,18 +171,22 @@ impl Operator for Unknown {
             |(hash, key): &(u64, Value)| !failing.contains_key(key) && (failed.is_vague || self.written.has(*hash));
         let mut courier = Courier { session: Session::new(target.clone(), Arc::default()), is_replaying: true };
         let encoder = courier.session.patiently(|link, _| link.encoder()).map_err(|fault| target.error(fault))?;
-        let mut keys = self.noted(&mut file)?.filter(|it| it.as_ref().map_or(true, is_safe));
-        let field = stores::key_field(target);
+        let mut safe = self.noted(&mut file)?.filter(|it| it.as_ref().map_or(true, is_safe));
+        let (field, unrecorded) = (stores::key_field(target), |error| Error::run(error).at("cannot record a key"));
         loop {
-            let encode = |noted: Result<(u64, Value)>| encoder(&Map::from([(field, noted?.1)]), &|_| 0);
-            let items = keys.by_ref().take(1000).filter_map(|it| encode(it).transpose()).collect::<Result<Vec<_>>>()?;
-            if items.is_empty() {
+            let keys = safe.by_ref().take(KEYS_AT_ONCE).map(|it| Ok(it?.1)).collect::<Result<Vec<_>>>()?;
+            if keys.is_empty() {
                 return Ok(());
             }
+            let mut items = Vec::new();
+            for (key, is_known) in keys.iter().zip(self.lookup.ask(&mut courier.session, &keys)?) {
+                // A writer may have stored its record since, which the bare key would replace.
+                if !is_known.map_err(unrecorded)?.is_truthy() {
+                    items.extend(encoder(&Map::from([(field, key.clone())]), &|_| 0)?);
+                }
+            }
             let verdicts = courier.send_all(&items.iter().collect::<Vec<_>>(), items.len())?;
-            verdicts
-                .into_iter()
-                .try_for_each(|it| it.map(drop).map_err(|it| Error::run(it).at("cannot record a key")))?;
+            verdicts.into_iter().try_for_each(|it| it.map(drop).map_err(unrecorded))?;
         }
     }
 }

@@ -120,6 +120,12 @@ impl Target {
         format!("{} at {server}, `{}`", self.kind.name, self.name())
     }
 
+    /// For a store whose driver takes no further authority.
+    pub fn refuse_ca_file(&self) -> Reply<()> {
+        let text = "name the authority in the variable SSL_CERT_FILE, not in `ca_file`";
+        self.ca_file.as_ref().map_or(Ok(()), |_| Err(Fault::Setup(text.to_owned(), CERTIFICATE)))
+    }
+
     /// The only way by which a server's words reach a message.
     pub fn error(&self, fault: Fault) -> Error {
         let secrets: Vec<_> = [&self.password, &self.api_key].into_iter().filter_map(word).map(str::to_owned).collect();

@@ -15,7 +15,7 @@ use tamis_json::Style;
 use tamis_store::{Keys, Stores};
 
 use crate::http::Http;
-use crate::link::{CERTIFICATE, Emit, Encoder, Fault, Item, Kind, Link, Refusals, Reply, Target};
+use crate::link::{Emit, Encoder, Fault, Item, Kind, Link, Refusals, Reply, Target};
 use crate::options::word;
 
 const MINIO: Kind = Kind {
@@ -45,12 +45,7 @@ struct Minio {
 }
 
 fn connect(target: &Arc<Target>) -> Reply<Box<dyn Link>> {
-    if target.ca_file.is_some() {
-        return Err(Fault::Setup(
-            "name the authority in the variable SSL_CERT_FILE, not in `ca_file`".to_owned(),
-            CERTIFICATE,
-        ));
-    }
+    target.refuse_ca_file()?;
     let (mut http, mut keys) = (Http::new(target, target.port())?, Keys::default());
     http.headers.clear();
     let [user, secret] = [&target.username, &target.password].map(|it| word(it).unwrap_or_default());

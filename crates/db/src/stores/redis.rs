@@ -6,9 +6,7 @@ use redis::{Client, Connection, ConnectionAddr, ErrorKind, IntoConnectionInfo, R
 use tamis_core::{Error, Map, Value};
 
 use crate::http::lost;
-use crate::link::{
-    CERTIFICATE, CONNECT_TIME, CREDENTIALS, Emit, Encoder, Fault, Item, Kind, Link, Refusals, Reply, Target,
-};
+use crate::link::{CONNECT_TIME, CREDENTIALS, Emit, Encoder, Fault, Item, Kind, Link, Refusals, Reply, Target};
 use crate::options::word;
 
 pub static KIND: Kind = Kind { defaults: &[("table", "tamis:seen")], ..Kind::new("Redis", 6379, connect) };
@@ -30,12 +28,7 @@ impl From<RedisError> for Fault {
 }
 
 fn connect(target: &Arc<Target>) -> Reply<Box<dyn Link>> {
-    if target.ca_file.is_some() {
-        return Err(Fault::Setup(
-            "name the authority in the variable SSL_CERT_FILE, not in `ca_file`".to_owned(),
-            CERTIFICATE,
-        ));
-    }
+    target.refuse_ca_file()?;
     let (host, port) = (target.host.clone(), target.port());
     let address = match target.is_secure() {
         true => ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None },

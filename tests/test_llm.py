@@ -146,6 +146,12 @@ def test_embeddings_go_in_batches(flow):
         assert (own.records, requests[-1]["path"]) == ([{"text": "abc", "_embed": [3]}, {"text": ""}], "/v1/own")
 
 
+def test_replies_are_remembered_apart_for_each_query_of_an_address(flow):
+    with server(lambda body: (200, {}, [len(requests)])) as (base, requests):
+        steps = [f"model.embed.Local('{base}?model={model}', 'text')" for model in "aba"]
+        assert [flow(step, [{"text": "t"}]).records[0]["_embed"] for step in steps] == [[1], [2], [1]]
+
+
 @pytest.mark.parametrize("first", [False, True])
 def test_local_embeddings_are_those_of_transformers(flow, tmp_path, first):
     import torch

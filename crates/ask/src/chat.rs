@@ -103,7 +103,7 @@ fn compile(schema: &Json) -> Result<(Schemas, SchemaIndex)> {
 }
 
 fn one_line(text: String) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(400).collect()
+    tamis_net::quote(&text, [])
 }
 
 impl Chat {

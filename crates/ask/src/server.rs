@@ -89,7 +89,7 @@ impl Server {
 
     /// Under which the reply to `asked` is remembered.
     pub fn key(&self, asked: &str, repeat: u32) -> Option<u128> {
-        self.remembers.then(|| key_of(&("reply", self.client.address(), &self.endpoint.model, asked, repeat)))
+        self.remembers.then(|| key_of(&("reply", self.client.identity(), &self.endpoint.model, asked, repeat)))
     }
 
     /// Counts the request and its tokens.

@@ -57,6 +57,11 @@ impl Client {
         &self.address.shown
     }
 
+    /// The address with its query, which may choose the model. It is for hashing, and never for showing.
+    pub fn identity(&self) -> String {
+        format!("{}{}", self.address.shown, self.address.query)
+    }
+
     /// Posts `body` to `route` until the answer is not an outage or the retries are spent.
     /// The outer error is this process's own; the inner one is the server's last word.
     pub(crate) fn post(&self, route: &str, body: &Value) -> Result<Result<Value, Fault>> {

@@ -45,7 +45,7 @@ pub(crate) struct Address {
     prefix: String,
     /// What followed `prefix` in the address as it was given.
     route: String,
-    query: String,
+    pub query: String,
 }
 
 impl Address {

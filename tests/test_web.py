@@ -1,7 +1,9 @@
 """Downloads and GDELT, from a server on loopback."""
 
+import csv
 import io
 import json
+import random
 import threading
 import zipfile
 
@@ -132,6 +134,39 @@ def test_gdelt_in_each_version(flow, tmp_path):
     assert (second["Day"], second["EventCode"], first["Actor1Geo_Lat"], first["SOURCEURL"]) == (None, "", 3.5, "v")
     assert (mention["MentionSourceName"], mention["MentionDocTone"]) == ("site", -1.25)
     assert "line 3: it has 5 columns; line 4: GlobalEventID is 'x'" in ran.failed[0]["reason"] and len(ran.failed) == 2
+
+
+def test_gdelt_as_a_spreadsheet_saves_it(flow, tmp_path):
+    cells = EVENT.rstrip("\n").split("\t")
+    cells[36] = "Paris, France"
+
+    def saved(*above, row=cells, **dialect):
+        csv.writer(out := io.StringIO(), **dialect).writerows([*above, row, [""] * 61, row])
+        return out.getvalue()
+
+    raw = "\t".join(cells)
+    forms = [f"{raw}\n{raw}", f"{raw}\t\n{raw}\t\t\r\n", saved(), saved(delimiter="\t"), saved(row=[*cells, ""])]
+    forms += [
+        saved(["2024 events", *[""] * 60], []),
+        saved(["Events"], ["GLOBALEVENTID", "Day"], quoting=csv.QUOTE_ALL),
+    ]
+    forms += [saved(row=[cell.replace(".", ",") for cell in cells], delimiter=";")]
+    # A damaged first record is no title, nor is a file without records.
+    damaged = [f"x{raw}\n{raw}", f"7\t8\n{raw}", "<html>Not found</html>"]
+    names = [f"{number}.export.csv" for number in range(len(forms + damaged))]
+    for name, text in zip(names, forms + damaged, strict=True):
+        (tmp_path / name).write_text(text)
+    ran = flow("web.gdelt.Export", names, status=3)
+    assert ran.records == ran.records[:1] * (2 * len(forms) + 2) and ran.records[0]["Actor1Geo_Fullname"] == cells[36]
+    assert ["1 line left out (line 1" in it["reason"] for it in ran.failed] == [True] * 3
+
+
+def test_no_damage_to_gdelt_loses_the_other_lines(flow, tmp_path):
+    chance, pieces = random.Random(1), ['"', '""', ",", ";", "\t", "7", "é", "\r", " "]
+    damaged = ("".join(chance.choice([it] * 20 + pieces) for it in EVENT[:-1]) for _ in range(300))
+    (tmp_path / "export.csv").write_text("".join(f"{line(61, c0='1', c60='whole')}{it}\n" for it in damaged))
+    ran = flow("web.gdelt.Export", ["export.csv"], status=3)
+    assert [it.get("SOURCEURL") for it in ran.records].count("whole") == 300 and len(ran.failed) == 1
 
 
 def test_gdelt_from_the_web(flow, site, tmp_path):

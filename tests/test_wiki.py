@@ -82,6 +82,14 @@ def test_the_example(tamis, tmp_path):
     assert (entity["name"], list(relation.values())) == ("台北", ["a", "Q8", "台北", "P31", "Q515"])
 
 
+def test_a_dump_that_was_written_again(flow, tmp_path):
+    entities = [ENTITY, {"id": "Q9"}]
+    (tmp_path / "line.json.bz2").write_bytes(bz2.compress(json.dumps(entities).encode()))
+    (tmp_path / "indented.json").write_text("\ufeff" + json.dumps(entities, indent=2))
+    both = "MultiLoader(WikidataJsonDump('line.json.bz2'), WikidataJsonDump('indented.json'))"
+    assert flow(loader=both).records == entities * 2
+
+
 @pytest.mark.parametrize("streams", [1, 5])
 def test_a_dump_is_unpacked_on_all_cores(flow, tmp_path, streams):
     seeded = random.Random(streams)

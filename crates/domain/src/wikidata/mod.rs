@@ -1,18 +1,17 @@
 //! Wikidata's dump, and the operators on its entities.
 
 mod claims;
+mod dump;
 mod enrich;
 mod matcher;
 mod names;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use tamis_core::{Build, Loader, Registry, Result, Source, Value, parameters};
-use tamis_io::{Dataset, Format, ReadOptions};
+use tamis_core::{Registry, Value};
 
 pub fn register(registry: &mut Registry) {
-    registry.loader::<Dump>("WikidataJsonDump").also(&["wikidata.WikidataJsonDump"]);
+    registry.loader::<dump::Dump>("WikidataJsonDump").also(&["wikidata.WikidataJsonDump"]);
     registry.processor::<names::IdNameMap>("wikidata.IDNameMap");
     registry.processor::<names::Simplify>("wikidata.Simplify");
     registry.processor::<names::Entity>("wikidata.Entity");
@@ -29,21 +28,6 @@ pub fn register(registry: &mut Registry) {
         .also(&["WikidataMatch", "matcher.wikidata.WikidataMatch"]);
     let simplified = registry.processor::<matcher::Simplified>("matcher.WikidataMatchNew");
     simplified.also(&["WikidataMatchNew", "matcher.wikidata.WikidataMatchNew"]);
-}
-
-parameters! {
-    /// Gives each entity of a Wikidata JSON dump, or of any part of its lines.
-    struct Dump {
-        /// The file. One that ends in `.gz`, `.bz2`, `.xz` or `.zst` is decompressed.
-        input_file: PathBuf,
-    }
-}
-
-impl Loader for Dump {
-    fn build(self, build: &mut Build) -> Result<Arc<dyn Source>> {
-        let options = ReadOptions { lines_are_array: true, ..ReadOptions::default().in_plan(build) };
-        Ok(Arc::new(Dataset::of_file(self.input_file, Format::Jsonl, options)?))
-    }
 }
 
 /// Each property of an entity's claims or of a claim's qualifiers, with its list. Old dumps have `[]` for none.

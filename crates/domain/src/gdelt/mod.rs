@@ -1,14 +1,16 @@
-//! GDELT's files of events, in versions 1 and 2, and of mentions.
+//! Fetches and unpacks GDELT's files.
+
+mod lines;
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read, Seek};
+use std::io::{BufReader, Cursor, Read, Seek};
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use tamis_core::{
-    Applied, Build, Context, Error, Flow, Map, Object, Pairs, Processor, Registry, Result, Served, Service, Settings,
-    Str, Type, Value, Values, counted, parameters,
+    Applied, Build, Context, Error, Flow, Object, Pairs, Processor, Registry, Result, Served, Service, Settings, Str,
+    Value, Values, parameters,
 };
 
 use crate::step::need;
@@ -17,16 +19,6 @@ use crate::web::client::{Client, IN_MEMORY};
 
 /// Many times the largest file that GDELT has.
 const MOST_BYTES: u64 = 2 << 30;
-const MOST_LINE_BYTES: u64 = 1 << 20;
-const FAULTS_NAMED: usize = 10;
-const ACTOR: &str =
-    "Code Name CountryCode KnownGroupCode EthnicCode Religion1Code Religion2Code Type1Code Type2Code Type3Code";
-const ACTION: &str = "IsRootEvent:i EventCode EventBaseCode EventRootCode QuadClass:i GoldsteinScale:f NumMentions:i \
-    NumSources:i NumArticles:i AvgTone:f";
-const PLACE: &str = "Type:i Fullname CountryCode ADM1Code ADM2Code Lat:f Long:f FeatureID";
-const MENTION: &str = "GlobalEventID:i EventTimeDate:i MentionTimeDate:i MentionType:i MentionSourceName MentionIdentifier \
-    SentenceID:i Actor1CharOffset:i Actor2CharOffset:i ActionCharOffset:i InRawText:i Confidence:i MentionDocLen:i \
-    MentionDocTone:f";
 
 pub fn register(registry: &mut Registry) {
     registry.processor::<Export>("web.gdelt.Export");
@@ -55,84 +47,6 @@ parameters! {
         /// The options of downloads in docs/web.md.
         kwargs: Pairs,
     }
-}
-
-type Columns = Vec<(Value, Type)>;
-
-fn columns(groups: &[(&str, &str)]) -> Columns {
-    let column = |prefix: &str, word: &str| match word.split_once(':') {
-        Some((name, kind)) => (format!("{prefix}{name}").into(), if kind == "i" { Type::Int } else { Type::Float }),
-        None => (format!("{prefix}{word}").into(), Type::Str),
-    };
-    groups.iter().flat_map(|(prefix, words)| words.split(' ').map(|word| column(prefix, word))).collect()
-}
-
-/// Those of mentions, of GDELT 2's events, and of GDELT 1's.
-static LAYOUTS: LazyLock<[Columns; 3]> = LazyLock::new(|| {
-    let second = columns(&[
-        ("", "GlobalEventID:i Day:i MonthYear:i Year:i FractionDate:f"),
-        ("Actor1", ACTOR),
-        ("Actor2", ACTOR),
-        ("", ACTION),
-        ("Actor1Geo_", PLACE),
-        ("Actor2Geo_", PLACE),
-        ("ActionGeo_", PLACE),
-        ("", "DATEADDED:i SOURCEURL"),
-    ]);
-    let first = second.iter().filter(|(name, _)| !name.text_form().ends_with("ADM2Code")).cloned().collect();
-    [columns(&[("", MENTION)]), second, first]
-});
-
-fn record(line: &[u8], is_mention: bool) -> Result<Value, String> {
-    let cells: Vec<_> = str::from_utf8(line).map_err(|_| "it is not UTF-8")?.split('\t').collect();
-    let columns = match (is_mention, cells.len()) {
-        // The last two are for translated articles and for later use.
-        (true, 14..=16) => &LAYOUTS[0],
-        (false, 61) => &LAYOUTS[1],
-        // Before April 2013 there is no SOURCEURL.
-        (false, 57 | 58) => &LAYOUTS[2],
-        (_, count) => return Err(format!("it has {}", counted(count, "column"))),
-    };
-    let field = |((name, kind), cell): (&(Value, Type), &str)| {
-        let value = match kind {
-            Type::Str => Some(cell.into()),
-            _ if cell.is_empty() => Some(Value::Null),
-            Type::Int => cell.parse().ok().map(Value::Int),
-            _ => cell.parse().ok().map(Value::Float),
-        };
-        Ok((name.clone(), value.ok_or_else(|| format!("{name} is {}", Value::from(cell).brief()))?))
-    };
-    Ok(Map::from_distinct(columns.iter().zip(cells).map(field).collect::<Result<_, String>>()?).into())
-}
-
-/// The records of the good lines, and then one error for all others.
-fn records(mut text: impl BufRead + Send + 'static, name: String) -> Values {
-    let (is_mention, mut number, mut faults, mut count) = (name.to_lowercase().contains("mentions"), 0, Vec::new(), 0);
-    let (mut line, mut has_ended) = (Vec::new(), false);
-    Box::new(std::iter::from_fn(move || {
-        while !has_ended {
-            line.clear();
-            number += 1;
-            let read = text.by_ref().take(MOST_LINE_BYTES).read_until(b'\n', &mut line);
-            has_ended = !matches!(read, Ok(1..)) || line.len() as u64 == MOST_LINE_BYTES;
-            let cells = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&line);
-            let cells = cells.strip_suffix(b"\n").map_or(cells, |it| it.strip_suffix(b"\r").unwrap_or(it));
-            let fault = match read {
-                Err(cause) => format!("the rest cannot be read: {cause}"),
-                Ok(1..) if has_ended => "it is over 1 MiB long, and the rest was not read".to_owned(),
-                Ok(_) if cells.trim_ascii().is_empty() => continue,
-                Ok(_) if number == 1 && cells.to_ascii_lowercase().starts_with(b"globaleventid") => continue,
-                Ok(_) => match record(cells, is_mention) {
-                    Ok(record) => return Some(Ok(record)),
-                    Err(fault) => fault,
-                },
-            };
-            count += 1;
-            faults.extend((count <= FAULTS_NAMED || has_ended).then(|| format!("line {number}: {fault}")));
-        }
-        let error = format!("{name}: {} left out ({})", counted(count, "line"), faults.join("; "));
-        (std::mem::take(&mut count) > 0).then(|| Err(Error::row(error)))
-    }))
 }
 
 /// The file itself, or the first member of the zip that it is.
@@ -178,7 +92,7 @@ fn read(location: &Value, folder: Option<&Folder>, web: &Client, cx: &Context) -
         (true, None) => web.bytes(location, cx)?.map(|(_, bytes)| unpacked(Cursor::new(bytes), cx)),
     };
     let bytes = bytes.transpose().map_err(in_file)?.unwrap_or_else(|| Box::new(std::io::empty()));
-    Ok(records(BufReader::new(bytes), name))
+    Ok(lines::records(BufReader::new(bytes), name))
 }
 
 struct Generator(parking_lot::Mutex<Option<Values>>);

@@ -304,3 +304,17 @@ def test_mistakes_in_a_file(run, table, tmp_path, source, message):
     if source:
         (tmp_path / "mine.py").write_text(source)
     assert message in run("suffix_mapper", custom_operator_paths=["mine.py"], status=2).stderr
+
+
+def test_an_operator_is_told_the_recipes_special_tokens(run, table, tmp_path):
+    (tmp_path / "mine.py").write_text(f"""{HEAD}
+from data_juicer.utils.mm_utils import SpecialTokens
+
+@OPERATORS.register_module("tokens_mapper")
+class Tokens(Mapper):
+    def process_single(self, sample):
+        return {{"text": SpecialTokens.image + SpecialTokens.video + SpecialTokens.eoc}}
+""")
+    table({"text": ""})
+    tokens = {f"{kind}_special_token": f"<{kind}>" for kind in ("image", "video", "eoc")}
+    assert run("tokens_mapper", custom_operator_paths="mine.py", **tokens).rows[0]["text"] == "<image><video><eoc>"

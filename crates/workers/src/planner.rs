@@ -120,6 +120,7 @@ fn plan(
         ("image_key", (&options.image_key).into()),
         ("audio_key", (&options.audio_key).into()),
         ("video_token", (&build.settings.video_token).into()),
+        ("image_token", (&build.settings.image_token).into()),
         ("chunk_end_token", (&build.settings.chunk_end_token).into()),
         ("media_folder", homes.scratch.path().join(TEMPORARY).as_path().into()),
         ("earlier", Value::tuple(build.steps.iter().map(|step| (&step.name).into()).collect())),

@@ -22,18 +22,16 @@ _INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juic
 
 def home(planner: Planner, paths: Sequence[str]) -> Home:
     paths = [os.path.abspath(os.path.expanduser(path)) for path in paths]
-    settings = {
-        "DJ_PRODUCED_DATA_DIR": os.environ.get("DJ_PRODUCED_DATA_DIR") or planner.media_folder,
-        "_DJ_SPECIAL_TOKEN_VIDEO": planner.video_token,
-        "_DJ_SPECIAL_TOKEN_EOC": planner.chunk_end_token,
-    }
-    return Home(" ".join(["Data-Juicer", *paths]), partial(_prepare, paths, settings))
+    folder = os.environ.get("DJ_PRODUCED_DATA_DIR") or planner.media_folder
+    tokens = {"video": planner.video_token, "image": planner.image_token, "eoc": planner.chunk_end_token}
+    return Home(" ".join(["Data-Juicer", *paths]), partial(_prepare, paths, folder, tokens))
 
 
-def _prepare(paths: Sequence[str], settings: dict[str, str]) -> None:
-    os.environ.update(settings)
-    datajuicer.SpecialTokens.video = settings["_DJ_SPECIAL_TOKEN_VIDEO"]
-    datajuicer.SpecialTokens.eoc = settings["_DJ_SPECIAL_TOKEN_EOC"]
+def _prepare(paths: Sequence[str], folder: str, tokens: dict[str, str]) -> None:
+    os.environ["DJ_PRODUCED_DATA_DIR"] = folder
+    for name, token in tokens.items():
+        os.environ[f"_DJ_SPECIAL_TOKEN_{name.upper()}"] = token
+        setattr(datajuicer.SpecialTokens, name, token)
     if importlib.util.find_spec("data_juicer"):
         real.restrain()
     else:

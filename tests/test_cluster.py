@@ -15,6 +15,7 @@ import pytest
 from clusters import on
 from jobs import Job
 from modelarts_operators import cache, operator, stage  # noqa: F401
+from tamis._cluster.kit import Kit
 from test_isolation import faulty, job_with  # noqa: F401
 from tiny_models import make_aesthetics_model, make_nsfw_model, make_video_blip
 from videos import H264, make_video, numbered_frames, write_video
@@ -282,3 +283,9 @@ def test_the_examples_in_data_juicers_form(tmp_path, folder, lake, into, executo
     assert done.returncode == 0, done.stderr
     [row] = lake.read("video.clips")
     assert row["video_duration"] == 3 and row["text"] and row["video_nsfw_score"] < 0.5 and row["clips"][4:8] == b"ftyp"
+
+
+def test_a_worker_with_a_key_of_its_own_gets_no_part_of_the_drivers():
+    drivers = {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b", "AWS_SESSION_TOKEN": "c", "AWS_REGION": "d"}
+    kit, own = Kit(None, "", [], {}, {}, None, {}, drivers), {"AWS_ACCESS_KEY_ID": "e", "AWS_SECRET_ACCESS_KEY": "f"}
+    assert (kit.environment({}), kit.environment(own)) == (drivers, own | {"AWS_REGION": "d"})

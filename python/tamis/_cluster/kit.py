@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import tarfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from tamis._worker.contract import Fault
 _MOST_BYTES = 1 << 28
 # Credentials and settings that a worker gets unless it has its own.
 _DEFAULTS = ("AWS_", "OSS_", "ALIBABA_", "OPENAI_", "HF_TOKEN", "HF_ENDPOINT")
+_OF_A_KEY = re.compile("SECRET|TOKEN")
 
 
 def _stamp(file: str) -> tuple[int, int] | None:
@@ -68,6 +70,14 @@ class Kit:
             {name: os.environ[name] for name in named if name in os.environ},
             {name: value for name, value in os.environ.items() if name.startswith(_DEFAULTS)},
         )
+
+    def environment(self, own: Mapping[str, str]) -> dict[str, str]:
+        """That of a worker which has `own`. Its key is never mixed with the driver's secret or token."""
+        has_key = tuple(name.removesuffix("ACCESS_KEY_ID") for name in own if name.endswith("_ACCESS_KEY_ID"))
+        lent = {
+            name: it for name, it in self.defaults.items() if not (name.startswith(has_key) and _OF_A_KEY.search(name))
+        }
+        return {**lent, **own, **self.variables}
 
     def unpack(self, scratch: str) -> dict[str, str]:
         """Makes this process like the driver's. Gives where the plan's code is."""

@@ -37,7 +37,7 @@ class Worker:
 
     def _start(self, crash: str | None) -> None:
         self._link, theirs = Pipe()
-        variables = {**self._kit.defaults, **os.environ, **self._kit.variables, "TMPDIR": self._scratch}
+        variables = self._kit.environment(os.environ) | {"TMPDIR": self._scratch}
         if not self._stage["gpus"]:
             variables |= {"CUDA_VISIBLE_DEVICES": "", "ASCEND_RT_VISIBLE_DEVICES": ""}
         with theirs:

@@ -66,11 +66,7 @@ impl ChineseWatch {
     /// From this many Chinese texts on, the step does not wait for the end of its input.
     const ENOUGH: u64 = 20;
 
-    /// Call it with each text.
-    pub fn see(&self, text: &str) -> Result<()> {
-        self.count(is_mostly_chinese(text))
-    }
-
+    /// Call it for each text.
     pub fn count(&self, is_chinese: bool) -> Result<()> {
         self.texts.fetch_add(1, Relaxed);
         if is_chinese && self.chinese.fetch_add(1, Relaxed) + 1 >= Self::ENOUGH { self.close() } else { Ok(()) }

@@ -7,7 +7,7 @@ mod similarity;
 mod still;
 mod whole;
 
-pub use still::{Still, each, load};
+pub use still::{Still, each};
 use tamis_core::Registry;
 
 pub fn register(registry: &mut Registry) {

@@ -118,8 +118,3 @@ pub(super) fn each_file<T>(
 pub fn each<T>(row: &Row, settings: &Settings, cx: &Context, work: impl Fn(Still) -> Result<T>) -> Result<Vec<T>> {
     each_file(row, settings, cx, |source| work(Still::open(source)?))
 }
-
-/// The row's images, as shown. Where they need not be in memory together, use [`each`] and [`Still::decode`].
-pub fn load(row: &Row, settings: &Settings, cx: &Context) -> Result<Vec<Image>> {
-    each(row, settings, cx, |still| still.decode())
-}

@@ -3,8 +3,12 @@
 import json
 from dataclasses import dataclass
 
+import pytest
 import tamis
-from tamis._worker.contract import Step
+from tamis._worker.contract import Home, Step
+
+LOCAL = Home("local", in_process=True)
+either_home = pytest.mark.parametrize("home", [Home(), LOCAL], ids=["worker", "in_process"])
 
 
 @dataclass

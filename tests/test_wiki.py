@@ -154,6 +154,13 @@ def test_dumps_of_abstracts_and_of_changes(flow, tmp_path):
     assert flow("Map('gestata.wikipedia.get_abstract')", ["a\n\nb", "c"]).records == ["a", "c"]
 
 
+def test_markup_that_hides_its_depth_ends_no_run(flow):
+    texts = [
+        f"{start}a|<!--{end}-->" * 100_000 + end * 100_000 + "b" for start, end in [("{{", "}}"), ("[[File:", "]]")]
+    ]
+    assert flow("Map('gestata.wikipedia.to_html')", texts).records == ["<p>b</p>\n"] * 2
+
+
 def test_any_markup_gives_harmless_and_balanced_html(flow):
     class Checker(HTMLParser):
         def handle_starttag(self, tag, attributes):

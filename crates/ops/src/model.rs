@@ -135,7 +135,8 @@ impl Margin {
             Margin::Plain { bfloat16, int16 } => ((score - bound) / score.abs().max(1.0), bfloat16, int16),
         };
         match fast_path {
-            FastPath::Bfloat16 | FastPath::Float16 | FastPath::WideInt16 => distance.abs() < bfloat16,
+            FastPath::Bfloat16 | FastPath::Float16 => distance.abs() < bfloat16,
+            FastPath::WideInt16 => distance.abs() < bfloat16 / 2.0,
             FastPath::Int8 => distance.abs() < 2.0 * bfloat16,
             FastPath::Int16 => distance.abs() < int16,
             FastPath::None => false,

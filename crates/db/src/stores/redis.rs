@@ -1,9 +1,14 @@
 //! Redis: one set, of the text of each record's key.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use redis::{Client, Connection, ConnectionAddr, ErrorKind, IntoConnectionInfo, RedisConnectionInfo, RedisError, cmd};
+use redis::{
+    Client, Connection, ConnectionAddr, ErrorKind, IntoConnectionInfo, RedisConnectionInfo, RedisError, RedisResult,
+    cmd,
+};
 use tamis_core::{Error, Map, Value};
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::http::lost;
 use crate::link::{CONNECT_TIME, CREDENTIALS, Emit, Encoder, Fault, Item, Kind, Link, Refusals, Reply, Target};
@@ -67,7 +72,10 @@ impl Link for Redis {
     fn scan(&mut self, emit: Emit) -> Reply<()> {
         let mut scan = cmd("SSCAN");
         scan.arg(self.target.name()).cursor_arg(0).arg("COUNT").arg(self.target.batch_size);
-        for key in scan.iter::<String>(&mut self.connection)?.skip(self.target.skip) {
+        // A set that is resized meanwhile may give a key twice.
+        let mut seen = HashSet::new();
+        let is_new = |key: &RedisResult<String>| key.as_ref().map_or(true, |key| seen.insert(xxh3_128(key.as_bytes())));
+        for key in scan.iter::<String>(&mut self.connection)?.filter(is_new).skip(self.target.skip) {
             if !emit(Map::from([(self.target.key_column(), key?.into())]).into()) {
                 break;
             }

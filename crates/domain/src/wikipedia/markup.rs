@@ -12,8 +12,10 @@ use tamis_core::{Error, Result};
 const MOST_BYTES: usize = 10 << 20;
 /// The parser goes back for each mark that is never closed, which can take any time.
 const MOST_TIME: Duration = Duration::from_secs(10);
-/// Of brackets, braces or a list's marks. Trees are dropped by recursion.
+/// Of brackets, braces or a list's marks.
 const MOST_DEPTH: usize = 200;
+/// What walking or dropping a tree may need of the stack for each level.
+const LEVEL_BYTES: usize = 1024;
 /// The HTML tags that are passed on, without attributes.
 const TAGS: [&str; 14] =
     ["b", "i", "u", "s", "em", "strong", "sub", "sup", "small", "big", "code", "blockquote", "del", "ins"];
@@ -56,6 +58,20 @@ pub fn render(markup: &str, is_html: bool) -> Result<String> {
     if markup.len() > MOST_BYTES || depth(markup) > MOST_DEPTH {
         return Err(Error::row(format!("the markup is over the limit of 10 MiB, or nested over {MOST_DEPTH} deep")));
     }
+    // Closing marks that the parser takes for text make a tree deeper than `depth` says, but not than this.
+    let levels = markup.bytes().filter(|byte| b"{[<".contains(byte)).count();
+    if levels <= 2 * MOST_DEPTH {
+        return parse_and_render(markup, is_html);
+    }
+    std::thread::scope(|threads| {
+        let thread = std::thread::Builder::new().stack_size((1 << 20) + levels * LEVEL_BYTES);
+        let thread = thread.spawn_scoped(threads, || parse_and_render(markup, is_html));
+        let thread = thread.map_err(|cause| Error::row(format!("the markup has too many brackets: {cause}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn parse_and_render(markup: &str, is_html: bool) -> Result<String> {
     let parsed = std::panic::catch_unwind(|| WIKIPEDIA.parse_with_timeout(markup, MOST_TIME).ok()).ok().flatten();
     let parsed = parsed.ok_or_else(|| Error::row("the markup is too tangled to be parsed"))?;
     let mut page = Page { out: String::new(), is_html, open: Vec::new(), floor: 0 };

@@ -45,7 +45,7 @@ impl Form<VECTORS> for Bytes {
     unsafe fn round_column(values: &[f32], room: &mut [f32], words: &mut [i32]) -> Rounded {
         let step = quantise(values, room, words);
         let add = |sum, at| _mm512_dpbusd_epi32(sum, _mm512_set1_epi32(RAISE), bits(load(words, at)));
-        let sums = (0..words.len()).step_by(LANES).fold(_mm512_setzero_si512(), |sum, at| add(sum, at));
+        let sums = (0..words.len()).step_by(LANES).fold(_mm512_setzero_si512(), add);
         Rounded { step, offset: -_mm512_reduce_add_epi32(sums) }
     }
 

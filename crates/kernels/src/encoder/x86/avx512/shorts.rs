@@ -69,7 +69,7 @@ fn round(values: &[f32], limit: i16, words: &mut [i32]) -> Rounded {
     // SAFETY: any bits are a value of both types, and words are aligned for their halves.
     let step = quantise(values, limit, unsafe { words.align_to_mut().1 });
     let add = |sum, group| add_products(sum, bits(load(group, 0)), bits(load(group, LANES)));
-    let sums = words.chunks_exact(GROUP_WORDS).fold(_mm512_setzero_si512(), |sum, group| add(sum, group));
+    let sums = words.chunks_exact(GROUP_WORDS).fold(_mm512_setzero_si512(), add);
     Rounded { step, offset: _mm512_reduce_add_epi32(sums).wrapping_neg() }
 }
 

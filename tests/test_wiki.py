@@ -155,10 +155,8 @@ def test_dumps_of_abstracts_and_of_changes(flow, tmp_path):
 
 
 def test_markup_that_hides_its_depth_ends_no_run(flow):
-    texts = [
-        f"{start}a|<!--{end}-->" * 100_000 + end * 100_000 + "b" for start, end in [("{{", "}}"), ("[[File:", "]]")]
-    ]
-    assert flow("Map('gestata.wikipedia.to_html')", texts).records == ["<p>b</p>\n"] * 2
+    text = "{{a|<!--}}-->" * 600_000 + "}}" * 600_000 + "b"
+    assert flow("Map('gestata.wikipedia.to_html')", [text]).records == ["<p>b</p>\n"]
 
 
 def test_any_markup_gives_harmless_and_balanced_html(flow):

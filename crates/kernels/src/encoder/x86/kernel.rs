@@ -1,7 +1,9 @@
 //! What a layer asks of a kind of arithmetic.
 
+use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
 use std::ops::Range;
 
+use super::buffer::CACHE_LINE;
 use super::pointwise::{LayerNorm, activate};
 use crate::encoder::{Activation, Config, Linear};
 
@@ -50,7 +52,15 @@ impl<'a> Stacked<'a> {
 
     /// Each output's weights for these inputs.
     pub fn rows(&self, inputs: Range<usize>) -> impl Iterator<Item = &'a [f32]> {
-        self.parts.iter().flat_map(|part| part.weight.chunks_exact(self.inputs)).map(move |row| &row[inputs.clone()])
+        self.parts.iter().flat_map(|part| part.weight.chunks_exact(self.inputs)).map(move |row| {
+            let row = &row[inputs.clone()];
+            // Weights come from a mapped file, whose small pages stop the hardware's prefetching.
+            for line in row.chunks(CACHE_LINE / size_of::<f32>()) {
+                // SAFETY: every x86-64 CPU has SSE, and a prefetch cannot fault.
+                unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().wrapping_add(2 * self.inputs).cast()) };
+            }
+            row
+        })
     }
 
     /// The bias for the slab that starts at `input`, padded to `len`: zeros in all slabs but the first.

@@ -1,13 +1,12 @@
 //! Sound: how long a file's is, and the samples of a file or a clip.
 
 mod ends;
-mod mono;
+mod resample;
 
 use std::ops::Range;
 
 use ffmpeg_next::{self as av, format::context::Input, media::Type};
-use mono::Mono;
-pub use mono::RATE;
+pub(crate) use resample::Resampler;
 use tamis_core::{Context, Error, Result};
 
 use crate::demux::{self, Demuxer};
@@ -15,6 +14,8 @@ use crate::ffmpeg;
 use crate::source::unreadable;
 use crate::{Source, Video};
 
+/// Samples a second, as speech models take them.
+pub const RATE: usize = 16_000;
 /// Until a sound's length is known, its time limit takes this many bytes for a second.
 const BYTES_A_SECOND: f64 = 1e5;
 /// An MP3 file's header also counts the samples that its encoder put before and after the sound.
@@ -128,7 +129,7 @@ pub fn duration(source: &Source, cx: &Context) -> Result<f64> {
 
 /// Gives `take` a file's sound piece by piece, in one channel at [`RATE`].
 pub fn of_file(source: &Source, cx: &Context, mut take: impl FnMut(&[f32]) -> Result<()>) -> Result<()> {
-    let mut mono = Mono::new()?;
+    let mut mono = Resampler::new(RATE as u32, 1)?;
     decode(source, cx, |frame| take(mono.convert(frame)?)).map(drop)
 }
 
@@ -140,18 +141,10 @@ pub fn of_clip(
     mut take: impl FnMut(&[f32]) -> Result<()>,
 ) -> Result<()> {
     let Some(stream) = video.sound_stream else { return Ok(()) };
-    let (timeline, index) = (video.timeline(), &video.index);
+    let timeline = video.timeline();
     let span = timeline.seconds(frames.start)..timeline.seconds(frames.end);
-    let early = index.sound_marks.iter().take_while(|(_, time)| *time <= span.start - LEAD_SECONDS).last();
-    let (mut demuxer, mut reached) = (Demuxer::open(video, vec![video.stream, stream])?, 0.0);
-    if let Some(&(stored_after, time)) = early {
-        // Some containers are entered by a place in the file, and others by a time.
-        let by_place = index.seek_points.iter().map(|point| point.packet).take_while(|it| *it < stored_after).last();
-        let by_time = index.seek_point(timeline.first_at(&(0..timeline.frames()), time).saturating_sub(1)).packet;
-        demuxer.approach(video, by_place.unwrap_or(0).min(by_time))?;
-        reached = time;
-    }
-    let (mut decoder, mut mono) = (Decoder::open(&demuxer.stream(stream))?, Mono::new()?);
+    let (mut demuxer, mut reached) = Demuxer::before_sound(video, stream, span.start - LEAD_SECONDS)?;
+    let (mut decoder, mut mono) = (Decoder::open(&demuxer.stream(stream))?, Resampler::new(RATE as u32, 1)?);
     let tick = f64::from(demuxer.stream(stream).time_base());
     while let Some(packet) = demuxer.read()?.filter(|_| reached < span.end) {
         cx.check_stop()?;

@@ -194,6 +194,9 @@ impl Position {
 pub struct Frames<'a> {
     video: &'a Video,
     wanted: &'a [usize],
+    /// Those of them that the video does not hold, and how many of these have been decoded.
+    missing: Vec<usize>,
+    decoded: usize,
     reader: Option<Reader>,
     cx: &'a Context,
 }
@@ -201,7 +204,27 @@ pub struct Frames<'a> {
 impl Video {
     /// Decodes `wanted`, which must rise.
     pub fn decode<'a>(&'a self, wanted: &'a [usize], cx: &'a Context) -> Frames<'a> {
-        Frames { video: self, wanted, reader: None, cx }
+        let held = self.held.lock();
+        let missing = wanted.iter().copied().filter(|frame| !held.contains_key(frame)).collect();
+        Frames { video: self, wanted, missing, decoded: 0, reader: None, cx }
+    }
+}
+
+impl Frames<'_> {
+    fn read(&mut self, frame: usize) -> Result<Decoded> {
+        let missing = &self.missing[self.decoded..];
+        if missing.first() != Some(&frame) {
+            return Ok(Decoded::Picture(Picture::of(self.video.held.lock()[&frame].0.frame().clone(), self.video)));
+        }
+        let mut reader = self.reader.take().map_or_else(|| self.video.take_reader(Some(frame)), Ok)?;
+        let decoded = reader.read(self.video, missing, self.cx)?;
+        self.decoded += 1;
+        // Only a reader that has finished is kept: until then it may have skipped frames ahead of it.
+        match missing {
+            [_] => self.video.return_reader(reader),
+            _ => self.reader = Some(reader),
+        }
+        Ok(decoded)
     }
 }
 
@@ -210,16 +233,8 @@ impl Iterator for Frames<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let frame = *self.wanted.first()?;
-        let reader = self.reader.take().map_or_else(|| self.video.take_reader(Some(frame)), Ok);
-        let decoded = reader.and_then(|mut reader| Ok((reader.read(self.video, self.wanted, self.cx)?, reader)));
+        let decoded = self.read(frame);
         self.wanted = if decoded.is_ok() { &self.wanted[1..] } else { &[] };
-        Some(decoded.map(|(decoded, reader)| {
-            // Only a reader that has finished is kept: until then it may have skipped frames ahead of it.
-            match self.wanted {
-                [] => self.video.return_reader(reader),
-                _ => self.reader = Some(reader),
-            }
-            (frame, decoded)
-        }))
+        Some(decoded.map(|decoded| (frame, decoded)))
     }
 }

@@ -70,6 +70,19 @@ impl Demuxer {
         Ok(Self::new(input, streams, 0))
     }
 
+    /// One that also reads `sound`, from before `seconds` on the timeline, and about the time that it has reached.
+    pub fn before_sound(video: &Video, sound: usize, seconds: f64) -> Result<(Self, f64)> {
+        let (index, timeline) = (&video.index, video.timeline());
+        let early = index.sound_marks.iter().take_while(|(_, time)| *time <= seconds).last();
+        let (stored_after, reached) = early.or(index.sound_marks.first()).copied().unwrap_or_default();
+        // Some containers are entered by a place in the file, and others by a time. Both must lie before the sound.
+        let by_place = index.seek_points.iter().map(|point| point.packet).take_while(|it| *it < stored_after).last();
+        let by_time = timeline.first_at(&(0..timeline.frames()), reached.min(seconds) - 1.0).saturating_sub(1);
+        let mut demuxer = Self::open(video, vec![video.stream, sound])?;
+        demuxer.approach(video, by_place.unwrap_or(0).min(index.seek_point(by_time).packet))?;
+        Ok((demuxer, reached))
+    }
+
     pub fn stream(&self, index: usize) -> av::Stream<'_> {
         self.input.stream(index).expect("checked when the file was opened")
     }
@@ -106,7 +119,7 @@ impl Demuxer {
     }
 
     /// Moves to video packet `target`, or to somewhere before it.
-    pub fn approach(&mut self, video: &Video, target: usize) -> Result<()> {
+    fn approach(&mut self, video: &Video, target: usize) -> Result<()> {
         if (self.next..self.next + NEAR).contains(&target) {
             return Ok(());
         }

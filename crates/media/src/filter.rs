@@ -28,6 +28,19 @@ impl Filter {
         Self::new("scale", &[("w", &width), ("h", &height)])
     }
 
+    /// How many frames too early it stamps its pictures: these give the middle of a window the time of its start.
+    pub(crate) fn frames_early(&self) -> usize {
+        let option = |name: &str| self.options.iter().find(|(key, _)| key == name).map(|(_, value)| value);
+        let radius = |default| option("radius").map_or(default, |radius| radius.parse::<f64>().unwrap_or(0.0) as usize);
+        match &*self.name {
+            // While it is not enabled, it passes on the window's start.
+            _ if option("enable").is_some() => 0,
+            "tmedian" => radius(1),
+            "amplify" => radius(2),
+            _ => 0,
+        }
+    }
+
     /// Whether FFmpeg has it and takes its options.
     pub fn check(&self) -> Result<()> {
         self.add_to(&mut graph()?).map(drop)

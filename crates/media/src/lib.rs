@@ -11,6 +11,7 @@ mod demux;
 mod edited;
 mod ffmpeg;
 mod filter;
+mod held;
 mod index;
 #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
 #[allow(non_snake_case)]
@@ -26,7 +27,8 @@ pub use cut::{Cut, CutOptions, Quality};
 pub use decode::Decoded;
 pub use edited::{Edit, Fit};
 pub use filter::Filter;
-pub use pairs::Paired;
+pub use held::Held;
+pub use pairs::{InPassing, Paired};
 pub use picture::{Edits, Picture};
 pub use source::Source;
 pub use timeline::Timeline;

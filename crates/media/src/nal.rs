@@ -1,5 +1,7 @@
 //! Just enough of H.264 and HEVC to tell where a stream can be entered and joined.
 
+use std::ops::Range;
+
 use ffmpeg_next::codec::Id;
 use memchr::memmem;
 
@@ -103,6 +105,67 @@ pub fn h264_set_id(set: &[u8]) -> Option<u64> {
     golomb(set.get(if set.first()? & 31 == SPS { 4 } else { 1 }..)?).next()
 }
 
+/// The numbers whose code is one byte longer than that of 0, so that what follows it keeps its place in a byte.
+pub const H264_NEW_IDS: Range<u64> = 15..31;
+
+/// An H.264 unit that has or names parameter sets numbered 0, with one of [`H264_NEW_IDS`] in place of that.
+pub fn h264_renumbered(unit: &[u8], id: u64) -> Vec<u8> {
+    let mut bytes = unescaped(unit);
+    // Where each number starts, in bits. In a slice, two others come first.
+    let places = match unit[0] & 31 {
+        SPS => vec![32],
+        PPS => vec![9, 8],
+        1 | 5 => vec![8 + golomb(&bytes[1..]).take(2).map(|it| 2 * (it + 1).ilog2() as usize + 1).sum::<usize>()],
+        _ => return unit.to_vec(),
+    };
+    for (at, before) in places.into_iter().map(|place| (place / 8, place % 8)) {
+        let Some(&byte) = bytes.get(at) else { break };
+        let (byte, after) = (u16::from(byte), 7 - before);
+        let widened = (byte >> after >> 1).unbounded_shl(9 + after as u32) | (id as u16 + 1) << after;
+        bytes.splice(at..=at, (widened | byte & ((1 << after) - 1)).to_be_bytes());
+    }
+    escaped(&bytes)
+}
+
+/// An H.264 parameter set that ends by saying that no frame waits to be shown and one is kept, saying two of each.
+pub fn h264_with_reordering(set: &[u8]) -> Vec<u8> {
+    let mut bytes = unescaped(set);
+    let Some(&last) = bytes.last_chunk::<2>().filter(|_| set[0] & 31 == SPS) else { return set.to_vec() };
+    // The codes of 0 and 1, the stop bit and padding become those of 2 and 2, the stop bit and padding.
+    let (end, padding) = (u32::from(u16::from_be_bytes(last)), last[1].trailing_zeros());
+    if end >> padding & 0b11111 != 0b10101 {
+        return set.to_vec();
+    }
+    let changed = (end >> padding >> 5 << 7 | 0b011_0111) << (padding + 6);
+    bytes.truncate(bytes.len() - 2);
+    bytes.extend(&changed.to_be_bytes()[1..]);
+    bytes.pop_if(|byte| *byte == 0);
+    escaped(&bytes)
+}
+
+/// Without the bytes that keep a unit's contents from looking like a start code.
+fn unescaped(unit: &[u8]) -> Vec<u8> {
+    let (mut bytes, mut from) = (Vec::with_capacity(unit.len() + 2), 0);
+    for at in memmem::find_iter(unit, &[0, 0, 3]) {
+        bytes.extend(&unit[from..at + 2]);
+        from = at + 3;
+    }
+    bytes.extend(&unit[from..]);
+    bytes
+}
+
+fn escaped(bytes: &[u8]) -> Vec<u8> {
+    let mut unit = Vec::with_capacity(bytes.len() + 8);
+    for &byte in bytes {
+        if byte <= 3 && unit.ends_with(&[0, 0]) {
+            unit.push(3);
+        }
+        unit.push(byte);
+    }
+    unit.extend(unit.ends_with(&[0]).then_some(3));
+    unit
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -122,12 +185,38 @@ mod tests {
     }
 
     #[test]
+    fn renumbering_changes_one_number_of_a_slice() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..20_000 {
+            let code = |number: u64| format!("{:0width$b}", number + 1, width = 2 * (number + 1).ilog2() as usize + 1);
+            let (start, id) = (code(random.u64(..40_000)) + &code(random.u64(..10)), random.u64(H264_NEW_IDS));
+            let rest: String = (0..random.usize(..90)).map(|_| if random.u8(..12) == 0 { '1' } else { '0' }).collect();
+            let slice = |id| {
+                let bits = format!("01100101{start}{}{rest}1", code(id));
+                let byte = |bits: &[u8]| (0..8).fold(0, |byte, at| byte << 1 | u8::from(bits.get(at) == Some(&b'1')));
+                bits.as_bytes().chunks(8).map(byte).collect::<Vec<_>>()
+            };
+            let renumbered = h264_renumbered(&escaped(&slice(0)), id);
+            assert_eq!(unescaped(&renumbered), slice(id));
+            assert!(renumbered.windows(3).all(|three| three > &[0, 0, 2][..]));
+        }
+    }
+
+    #[test]
+    fn reordering_is_declared_at_any_alignment() {
+        assert_eq!(h264_with_reordering(&[0x67, 0xff, 0b1111_0101]), [0x67, 0xff, 0b1110_1101, 0b1100_0000]);
+        assert_eq!(h264_with_reordering(&[0x67, 0b1111_1010, 0b1000_0000]), [0x67, 0b1111_0110, 0b1110_0000]);
+        assert_eq!(h264_with_reordering(&[0x68, 0xff, 0b1111_0101]), [0x68, 0xff, 0b1111_0101]);
+    }
+
+    #[test]
     fn random_bytes_give_units_inside_the_packet() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..100_000 {
             let bytes: Vec<_> = (0..random.usize(..40)).map(|_| [0, 0, 1, random.u8(..)][random.usize(..4)]).collect();
             let framing = Framing::of(random.choice([Id::H264, Id::HEVC]).unwrap(), &bytes).unwrap();
             assert!(framing.units(&bytes).map(<[u8]>::len).sum::<usize>() <= bytes.len());
+            assert!(framing.units(&bytes).all(|unit| !h264_renumbered(&h264_with_reordering(unit), 15).is_empty()));
             let contents = framing.contents(&bytes);
             assert!(contents.intra || !contents.closed);
             assert!(h264_parameter_sets(&bytes).into_iter().flatten().all(|set| h264_set_id(set) != Some(u64::MAX)));

@@ -1,5 +1,6 @@
 //! Compares each frame of a list with the one before it, sharing a long list among the threads.
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Context, Result};
 
@@ -22,14 +23,8 @@ impl<T> Paired<T> {
     }
 }
 
-/// More frames to decode on the way, and the function that is shown them.
-pub type InPassing<'a> = (&'a [usize], &'a (dyn Fn(usize, &Decoded) + Sync));
-
-struct Stretch<T> {
-    results: Vec<Paired<T>>,
-    /// Its first and last pictures, where it meets its neighbours.
-    edges: [Option<Picture>; 2],
-}
+/// More frames to decode on the way, and a function that is shown every frame, with its value if it has one.
+pub type InPassing<'a, T> = (&'a [usize], &'a (dyn Fn(usize, &Decoded, Option<&T>) + Sync));
 
 impl Video {
     /// Divides `frames` at seek points, into at most a few stretches for each thread.
@@ -54,14 +49,15 @@ impl Video {
     pub fn map_pairs<A, T: Send>(
         &self,
         frames: &[usize],
-        in_passing: Option<InPassing>,
+        (extras, visit): InPassing<T>,
         cx: &Context,
         prepare: impl Fn(&Picture) -> Result<A> + Sync,
         compare: impl Fn(Option<&A>, &A) -> T + Sync,
     ) -> Result<Vec<Paired<T>>> {
-        let (extras, visit) = in_passing.unwrap_or((&[], &|_, _| ()));
         let lists = self.stretches(frames, cx.threads());
         let places: Vec<_> = (0..lists.len()).collect();
+        // Where two stretches meet, whichever comes there first leaves its picture.
+        let joints: Vec<_> = places.iter().map(|_| Mutex::new([None::<Picture>, None])).collect();
         let mut stretches = cx.map(&places, |&place| {
             let list = lists[place];
             let start = |place: usize| lists.get(place).map_or(usize::MAX, |list| list[0]);
@@ -70,47 +66,48 @@ impl Video {
             wanted.sort_unstable();
             wanted.dedup();
 
-            let mut stretch = Stretch { results: Vec::with_capacity(list.len()), edges: [None, None] };
-            let mut before = None;
+            let mut results = Vec::with_capacity(list.len());
+            let left = joints[place].lock()[0].take();
+            let mut before = left.as_ref().map(&prepare).transpose()?;
             for decoded in self.decode(&wanted, cx) {
                 let (frame, decoded) = decoded?;
-                if extras.binary_search(&frame).is_ok() {
-                    visit(frame, &decoded);
-                }
-                if list.get(stretch.results.len()) != Some(&frame) {
+                if list.get(results.len()) != Some(&frame) {
+                    visit(frame, &decoded, None);
                     continue;
                 }
-                let Decoded::Picture(picture) = decoded else {
-                    stretch.results.push(if matches!(decoded, Decoded::Absent) {
-                        Paired::Absent
-                    } else {
-                        Paired::Damaged
-                    });
-                    before = None;
-                    continue;
-                };
-                let prepared = prepare(&picture)?;
-                stretch.results.push(Paired::Value(compare(before.as_ref(), &prepared)));
-                before = Some(prepared);
-                for (edge, at) in stretch.edges.iter_mut().zip([list.first(), list.last()]) {
-                    if at == Some(&frame) && lists.len() > 1 {
-                        *edge = Some(picture.clone());
+                let result = match &decoded {
+                    Decoded::Picture(picture) => {
+                        if place > 0 && results.is_empty() && before.is_none() {
+                            joints[place].lock()[1] = Some(picture.clone());
+                        }
+                        if let Some(joint) = joints.get(place + 1).filter(|_| results.len() + 1 == list.len()) {
+                            joint.lock()[0] = Some(picture.clone());
+                        }
+                        let prepared = prepare(picture)?;
+                        let value = compare(before.as_ref(), &prepared);
+                        before = Some(prepared);
+                        Paired::Value(value)
                     }
-                }
+                    Decoded::Damaged => Paired::Damaged,
+                    Decoded::Absent => Paired::Absent,
+                };
+                before = before.filter(|_| result.value().is_some());
+                visit(frame, &decoded, result.value());
+                results.push(result);
             }
-            Ok(stretch)
+            Ok(results)
         })?;
 
-        let edges: Vec<_> = stretches.iter_mut().map(|stretch| std::mem::take(&mut stretch.edges)).collect();
-        let joints = cx.map(&places[1..], |&next| {
-            let (Some(before), Some(after)) = (&edges[next - 1][1], &edges[next][0]) else { return Ok(None) };
+        let joints: Vec<_> = joints.into_iter().map(Mutex::into_inner).collect();
+        let values = cx.map(&joints, |joint| {
+            let [Some(before), Some(after)] = joint else { return Ok(None) };
             Ok(Some(compare(Some(&prepare(before)?), &prepare(after)?)))
         })?;
-        for (stretch, joint) in stretches.iter_mut().skip(1).zip(joints) {
-            if let Some(value) = joint {
-                stretch.results[0] = Paired::Value(value);
+        for (results, value) in stretches.iter_mut().zip(values) {
+            if let Some(value) = value {
+                results[0] = Paired::Value(value);
             }
         }
-        Ok(stretches.into_iter().flat_map(|stretch| stretch.results).collect())
+        Ok(stretches.into_iter().flatten().collect())
     }
 }

@@ -1,6 +1,7 @@
 //! An indexed video: its main streams, its timeline, and the readers that are open on it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use crate::ffmpeg::{self, DisplayMatrix, Raw};
 use crate::index::Index;
 use crate::picture::Look;
 use crate::source::Probe;
-use crate::{Edits, Source, Timeline};
+use crate::{Edits, Held, Source, Timeline};
 
 /// Twice the pixels of 8K video.
 pub const MAX_PIXELS: usize = 1 << 26;
@@ -48,6 +49,8 @@ pub struct Video {
     pub contents: u128,
     #[serde(skip)]
     pub(crate) idle: Arc<Mutex<Vec<Reader>>>,
+    #[serde(skip)]
+    pub(crate) held: Arc<Mutex<BTreeMap<usize, Held>>>,
     #[serde(skip)]
     pub(crate) edited: Option<(Arc<Edits>, Arc<Video>)>,
 }
@@ -189,6 +192,7 @@ impl Video {
                 pixel_shape,
                 index: index.into(),
                 idle: Mutex::new(vec![reader]).into(),
+                held: Arc::default(),
                 edited: None,
             });
         }

@@ -1,16 +1,20 @@
-//! Encodes frames as H.264, alone or so that they can be joined to the source's own packets.
+//! Encodes frames as H.264.
 
-use ffmpeg_next::{self as av, codec::Id, codec::Parameters, color, ffi, format::Pixel};
+use ffmpeg_next::{self as av, codec::Parameters, color, ffi, format::Pixel};
 use tamis_core::{Error, Result};
 
 use crate::ffmpeg::{self, Raw};
-use crate::nal::{self, Framing};
 use crate::picture::scaler;
 use crate::{Timeline, index};
 
 const DOING: &str = "cannot encode the clip";
+const X264: &str = "libx264";
+/// The side of H.264's blocks.
+const BLOCK: usize = 16;
 /// x264 stores a frame at most this many places after it is shown.
 pub const MAX_DELAY: usize = 2;
+/// x264's preset, CRF and further settings that give the picture of the default [`Quality`] in half the time.
+const QUICK: [&str; 3] = ["superfast", "21.5", ":bframes=0:weightp=0:mbtree=1:rc-lookahead=10"];
 
 /// x264's settings.
 #[derive(Clone, Debug, Hash, serde::Deserialize, serde::Serialize)]
@@ -37,72 +41,40 @@ impl Pace {
     }
 }
 
-fn pixel_format(parameters: &Parameters) -> Pixel {
+pub fn pixel_format(parameters: &Parameters) -> Pixel {
     // SAFETY: a video stream's format is an `AVPixelFormat`; `Video::open` refuses a stream without one.
     unsafe { std::mem::transmute::<i32, ffi::AVPixelFormat>(parameters.raw().format) }.into()
 }
 
-/// What joining needs: the encoder's parameter sets take a number that the source's do not use, so that both stand
-/// in the file's header and each slice finds its own.
-pub struct Splice {
-    framing: Framing,
-    source_sets: Vec<Vec<u8>>,
-    free_id: u64,
-}
-
-impl Splice {
-    /// `None` unless the source is ordinary 8-bit H.264 and x264 is at hand.
-    pub fn new(source: &Parameters) -> Option<Self> {
-        av::encoder::find_by_name("libx264")?;
-        let extradata = ffmpeg::extradata(source);
-        // Profiles above High include lossless coding, from which decoders do not switch within a file.
-        let ordinary = source.id() == Id::H264
-            && source.raw().profile & 0xff <= 100
-            && matches!(pixel_format(source), Pixel::YUV420P | Pixel::YUVJ420P);
-        let sets = nal::h264_parameter_sets(extradata).filter(|sets| ordinary && (2..16).contains(&sets.len()))?;
-        let used: Vec<_> = sets.iter().map(|set| nal::h264_set_id(set)).collect::<Option<_>>()?;
-        Some(Self {
-            framing: Framing::of(Id::H264, extradata)?,
-            source_sets: sets.into_iter().map(<[u8]>::to_vec).collect(),
-            free_id: (0..32).find(|id| !used.contains(id))?,
-        })
-    }
-
-    /// The parameter sets of both. Players take the profile and level from the first, so that is the most demanding.
-    pub fn extradata(&self, encoder: &Encoder) -> Vec<u8> {
-        let parameters = encoder.parameters();
-        let mut sets = Framing::H264_START_CODES.contents(ffmpeg::extradata(&parameters)).parameter_sets;
-        sets.extend(self.source_sets.iter().map(Vec::as_slice));
-        sets.sort_by_key(|set| std::cmp::Reverse((set[0] & 31 == nal::SPS).then(|| (set.get(1), set.get(3)))));
-        with_start_codes(sets)
-    }
-
-    /// A source packet with start codes, as the encoder's have.
-    pub fn reframe(&self, packet: &av::Packet) -> av::Packet {
-        av::Packet::copy(&with_start_codes(self.framing.units(packet.data().unwrap_or_default())))
-    }
-}
-
-fn with_start_codes<'a>(units: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
-    units.into_iter().flat_map(|unit| [nal::START_CODE, unit]).collect::<Vec<_>>().concat()
-}
-
 pub struct Encoder {
     encoder: av::encoder::video::Encoder,
+    parameters: Parameters,
     /// The source's, which may be odd.
     size: (usize, usize),
     full_range: bool,
 }
 
 impl Encoder {
-    pub fn open(
+    /// Without a `quality`, speed counts for more than the size of the file.
+    pub fn open(size: (usize, usize), pace: Pace, source: &Parameters, quality: Option<&Quality>) -> Result<Self> {
+        let exact = Self::padding_to(2, size, pace, source, quality)?;
+        let is_x264 = exact.encoder.codec().is_some_and(|codec| codec.name() == X264);
+        if is_x264 || (exact.encoder.width() | exact.encoder.height()).is_multiple_of(BLOCK as u32) {
+            return Ok(exact);
+        }
+        // OpenH264 would fill its last blocks with black, which stains the picture's edge. It is given whole blocks,
+        // and the file gets the header for the true size, which differs only in what it crops.
+        Ok(Self { parameters: exact.parameters, ..Self::padding_to(BLOCK, size, pace, source, quality)? })
+    }
+
+    fn padding_to(
+        multiple: usize,
         size: (usize, usize),
         pace: Pace,
         source: &Parameters,
-        quality: &Quality,
-        splice: Option<&Splice>,
+        quality: Option<&Quality>,
     ) -> Result<Self> {
-        let codec = ["libx264", "libopenh264"].into_iter().find_map(av::encoder::find_by_name).ok_or_else(|| {
+        let codec = [X264, "libopenh264"].into_iter().find_map(av::encoder::find_by_name).ok_or_else(|| {
             Error::run("this FFmpeg has neither x264 nor OpenH264, and a clip needs encoding")
                 .hint("install one that does")
         })?;
@@ -111,14 +83,14 @@ impl Encoder {
         let described = unsafe { &*ffi::av_pix_fmt_desc_get(from.into()) };
         let is_rgb = described.flags & (ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_PAL) as u64 != 0;
         let full_range = !is_rgb && scaler::is_full_range(from, tags.color_range.into());
-        let is_x264 = codec.name() == "libx264";
+        let is_x264 = codec.name() == X264;
         // HDR shows bands in 8 bits. Everything else gets the format that every player takes.
         let is_hdr = crate::picture::is_hdr(tags.color_trc.into());
         let format = if is_hdr && is_x264 && described.comp[0].depth > 8 { Pixel::YUV420P10LE } else { Pixel::YUV420P };
 
         let mut encoder = av::codec::Context::new_with_codec(codec).encoder().video().map_err(ffmpeg::failed(DOING))?;
-        encoder.set_width(size.0.next_multiple_of(2) as u32);
-        encoder.set_height(size.1.next_multiple_of(2) as u32);
+        encoder.set_width(size.0.next_multiple_of(multiple) as u32);
+        encoder.set_height(size.1.next_multiple_of(multiple) as u32);
         encoder.set_format(format);
         encoder.set_time_base(pace.time_base);
         encoder.set_frame_rate(Some(av::Rational::from(pace.fps)));
@@ -133,23 +105,26 @@ impl Encoder {
 
         let mut options = av::Dictionary::new();
         if is_x264 {
-            options.set("preset", &quality.preset);
-            options.set("crf", &quality.crf);
+            let [preset, crf, more] = quality.map_or(QUICK, |quality| [&quality.preset, &quality.crf, ""]);
+            options.set("preset", preset);
+            options.set("crf", crf);
             // Otherwise, with AVX-512, the same frames give other bytes from run to run.
-            let id = splice.map_or(0, |splice| splice.free_id);
-            options.set("x264-params", &format!("sps-id={id}:cpu-independent=1"));
+            options.set("x264-params", &format!("cpu-independent=1{more}"));
         } else {
             // OpenH264 has no constant quality, so its quantiser is held, finer than x264 would choose.
-            let quantiser = (quality.crf.parse().unwrap_or(22.0f32) as i32 - 5).clamp(1, 51);
+            let quantiser = (quality.and_then(|it| it.crf.parse().ok()).unwrap_or(22.0f32) as i32 - 5).clamp(1, 51);
             (raw.qmin, raw.qmax, raw.gop_size, raw.bit_rate) = (quantiser, quantiser, 250, 50_000_000);
+            // By default there is one for each of the machine's cores.
+            raw.slices = 1;
             options.set("profile", "high");
             options.set("coder", "cabac");
         }
-        Ok(Self { encoder: encoder.open_with(options).map_err(ffmpeg::failed(DOING))?, size, full_range })
+        let encoder = encoder.open_with(options).map_err(ffmpeg::failed(DOING))?;
+        Ok(Self { parameters: Parameters::from(&encoder), encoder, size, full_range })
     }
 
     pub fn parameters(&self) -> Parameters {
-        Parameters::from(&self.encoder)
+        self.parameters.clone()
     }
 
     /// Takes a frame and its timestamp, or `None` at the end, and hands on the packets that are ready.
@@ -179,7 +154,7 @@ impl Encoder {
         let shares = same_layout && same_range && (source.width(), source.height()) == size;
         let mut frame = match shares {
             true => av::frame::Video::empty(),
-            false => scaler::to_even_420(source, format, self.size, self.full_range)?,
+            false => scaler::to_padded_420(source, format, self.size, size, self.full_range)?,
         };
         let take = if shares { ffi::av_frame_ref } else { ffi::av_frame_copy_props };
         // SAFETY: both frames are alive, and `frame` is empty if it is to take a reference.

@@ -30,7 +30,7 @@ impl<'a> Writer<'a> {
         (raw.color_primaries, raw.color_trc) = (frame.color_primaries, frame.color_trc);
         (raw.sample_aspect_ratio, raw.field_order) = (frame.sample_aspect_ratio, ffi::AVFieldOrder::AV_FIELD_UNKNOWN);
         let quality = cut.options.encode.clone().unwrap_or_default();
-        let encoder = Encoder::open(Form::of(first).size, pace, &source, &quality, None)?;
+        let encoder = Encoder::open(Form::of(first).size, pace, &source, Some(&quality))?;
         let muxer = Muxer::start(file, cut, encoder.parameters(), pace, 0, cx)?;
         // A filter may swallow the first frames, and the others must stay in step with the sound.
         let start = first.pts().filter(|_| cut.options.mute).unwrap_or(0);
@@ -100,7 +100,7 @@ impl Cut<'_> {
                 return Err(Error::row(format!("the video changes its pixel format at frame {number}"))
                     .hint("put `video_normalize_mapper` before the filter"));
             }
-            chain.send(&frame, time(number))?;
+            chain.send(&frame, time(self.frames.end.min(number + filter.frames_early())))?;
             while let Some(frame) = chain.receive()? {
                 write(&frame, pace)?;
             }

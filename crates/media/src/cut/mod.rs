@@ -6,6 +6,7 @@ mod mux;
 mod plan;
 mod sound;
 mod sound_encode;
+mod splice;
 
 use std::fs::File;
 use std::ops::Range;
@@ -14,9 +15,10 @@ use ffmpeg_next::{self as av, codec::Id};
 use tamis_core::{Context, Error, Result};
 
 pub use self::encode::Quality;
-use self::encode::{Encoder, Pace, Splice};
+use self::encode::{Encoder, Pace};
 use self::mux::{Container, Muxer};
 use self::plan::CopyRun;
+use self::splice::Splice;
 use crate::ffmpeg::{self, Raw};
 use crate::{Filter, Video};
 
@@ -98,9 +100,8 @@ impl<'a> Cut<'a> {
     }
 
     pub fn write(&self, file: File, cx: &Context) -> Result<()> {
-        let quality = self.options.encode.clone().unwrap_or_default();
         let (size, pace) = (self.video.look.stored_size(), Pace::of(self.video.timeline()));
-        let encoder = |splice| Encoder::open(size, pace, &self.parameters, &quality, splice);
+        let encoder = || Encoder::open(size, pace, &self.parameters, self.options.encode.as_ref());
         let start = |file, parameters, delay| Muxer::start(file, self, parameters, pace, delay, cx);
         let mut muxer;
         match &self.method {
@@ -109,21 +110,21 @@ impl<'a> Cut<'a> {
                 self.copy(run, &mut muxer, |packet| packet, cx)?;
             }
             Method::Splice(run, splice) => {
-                let mut first = Some(encoder(Some(splice))?);
+                let mut first = Some(encoder()?);
                 let mut parameters = self.parameters.clone();
                 ffmpeg::set_extradata(&mut parameters, &splice.extradata(first.as_ref().expect("just opened")));
                 muxer = start(file, parameters, run.delay.max(encode::MAX_DELAY))?;
                 let mut encode = |frames: Range<usize>, muxer: &mut Muxer| match frames.is_empty() {
                     true => Ok(()),
-                    false => self.encode(frames, first.take().map_or_else(|| encoder(Some(splice)), Ok)?, muxer, cx),
+                    false => self.encode(frames, first.take().map_or_else(encoder, Ok)?, muxer, cx),
                 };
                 encode(self.frames.start..run.frames.start, &mut muxer)?;
-                self.copy(run, &mut muxer, |packet| splice.reframe(&packet), cx)?;
+                self.copy(run, &mut muxer, |packet| splice.copied(&packet), cx)?;
                 encode(run.frames.end..self.frames.end, &mut muxer)?;
             }
             Method::Filtered(filter) => return self.write_filtered(file, *filter, cx),
             Method::Encode => {
-                let encoder = encoder(None)?;
+                let encoder = encoder()?;
                 let mut parameters = encoder.parameters();
                 parameters.raw_mut().sample_aspect_ratio = self.parameters.raw().sample_aspect_ratio;
                 muxer = start(file, parameters, encode::MAX_DELAY)?;
@@ -157,6 +158,7 @@ impl<'a> Cut<'a> {
         let wanted: Vec<_> = frames.collect();
         let mut write = |packet: av::Packet| {
             let frame = wanted.partition_point(|&frame| Some(timeline.tick(frame)) < packet.pts());
+            let packet = if let Method::Splice(_, splice) = &self.method { splice.encoded(&packet) } else { packet };
             muxer.write_picture(packet, Some(wanted[0] + frame))
         };
         for decoded in self.video.decode(&wanted, cx) {

@@ -56,16 +56,7 @@ impl<'a> Sound<'a> {
         if !marks.iter().any(|(_, time)| (span.start - LONGEST_PACKET..span.end).contains(time)) {
             return Ok(None);
         }
-        // Some containers are entered by a place in the file, and others by a time. Both must lie before the sound.
-        let first_late = marks.iter().position(|(_, time)| *time > span.start - WARM_UP).unwrap_or(marks.len());
-        let (stored_after, reached) = marks[first_late.saturating_sub(1)];
-        let by_time = timeline.first_at(&(0..timeline.frames()), reached.min(span.start) - 1.0).saturating_sub(1);
-        let points = &video.index.seek_points;
-        let by_place = points[..points.partition_point(|point| point.packet < stored_after)].last();
-        let mut demuxer = Demuxer::open(video, vec![video.stream, stream])?;
-        demuxer
-            .approach(video, by_place.map_or(0, |point| point.packet).min(video.index.seek_point(by_time).packet))?;
-
+        let (demuxer, reached) = Demuxer::before_sound(video, stream, span.start - WARM_UP)?;
         let source = demuxer.stream(stream);
         let copies = container == Container::Mp4 && source.parameters().id() == Id::AAC && timeline.offsets.len() == 1;
         let transcoder = (!copies).then(|| Transcoder::open(&source, container, span.end - span.start));

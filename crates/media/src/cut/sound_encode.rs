@@ -7,21 +7,13 @@ use ffmpeg_next::{self as av, codec::Parameters, ffi};
 use tamis_core::{Error, Result};
 
 use super::mux::Container;
+use crate::audio::Resampler;
 use crate::ffmpeg::{self, Raw};
 
 const DOING: &str = "cannot encode it";
 /// A smaller difference between a timestamp and the samples so far is rounding, not a gap.
 const GAP_SECONDS: f64 = 0.03;
 const AAC_RATES: [i32; 9] = [8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000];
-
-struct Resampler(*mut ffi::SwrContext);
-
-impl Drop for Resampler {
-    fn drop(&mut self) {
-        // SAFETY: the pointer came from `swr_alloc`.
-        unsafe { ffi::swr_free(&mut self.0) }
-    }
-}
 
 pub struct Transcoder {
     decoder: av::decoder::Opened,
@@ -35,16 +27,6 @@ pub struct Transcoder {
     encoded: i64,
     /// The clip's length in samples.
     length: i64,
-}
-
-/// An empty frame with the encoder's rate and channels.
-fn frame_for(encoder: &av::encoder::audio::Encoder, format: Sample) -> av::frame::Audio {
-    let mut frame = av::frame::Audio::empty();
-    frame.set_format(format);
-    frame.set_rate(encoder.rate());
-    // A default layout owns no memory, so it can be copied.
-    frame.raw_mut().ch_layout = encoder.raw().ch_layout;
-    frame
 }
 
 impl Transcoder {
@@ -71,8 +53,7 @@ impl Transcoder {
         let options = av::Dictionary::from_iter([("aac_coder", "fast"), ("compression_level", "4")]);
         Ok(Self {
             decoder: ffmpeg::open_decoder(source)?,
-            // SAFETY: takes no arguments.
-            resampler: Resampler(unsafe { ffi::swr_alloc() }),
+            resampler: Resampler::new(rate as u32, channels as usize)?,
             encoder: encoder.open_with(options).map_err(ffmpeg::failed(DOING))?,
             channels: channels as usize,
             pending: Vec::new(),
@@ -101,32 +82,10 @@ impl Transcoder {
         let mut start = Some(seconds);
         while self.decoder.receive_frame(&mut decoded).is_ok() {
             let start = start.take().map(|start| start + decoded.pts().unwrap_or(0) as f64 * tick);
-            let samples = self.resample(&mut decoded)?;
+            let samples = self.resampler.convert(&mut decoded)?.to_vec();
             self.place(&samples, start, out)?;
         }
         Ok(())
-    }
-
-    fn resample(&mut self, decoded: &mut av::frame::Audio) -> Result<Vec<f32>> {
-        let mut converted = frame_for(&self.encoder, Sample::F32(Type::Packed));
-        // SAFETY: the resampler and both frames are alive, and on success the output has its samples interleaved.
-        unsafe {
-            let layout = &mut decoded.raw_mut().ch_layout;
-            if layout.order == ffi::AVChannelOrder::AV_CHANNEL_ORDER_UNSPEC {
-                ffi::av_channel_layout_default(layout, layout.nb_channels);
-            }
-            let mut code = ffi::swr_convert_frame(self.resampler.0, converted.raw_mut(), decoded.raw());
-            if code < 0 {
-                // The sound changed its rate or channels.
-                ffi::swr_close(self.resampler.0);
-                code = ffi::swr_convert_frame(self.resampler.0, converted.raw_mut(), decoded.raw());
-            }
-            ffmpeg::checked(code, DOING)?;
-            Ok(match converted.samples() {
-                0 => Vec::new(),
-                count => std::slice::from_raw_parts(converted.raw().data[0].cast(), count * self.channels).to_vec(),
-            })
-        }
     }
 
     /// Adds the part of `samples` that lies in the clip, after silence if they start late.
@@ -160,7 +119,11 @@ impl Transcoder {
 
     fn encode_pending(&mut self, out: &mut VecDeque<av::Packet>) -> Result<()> {
         let (count, planar) = (self.pending.len() / self.channels, self.encoder.format().is_planar());
-        let mut frame = frame_for(&self.encoder, self.encoder.format());
+        let mut frame = av::frame::Audio::empty();
+        frame.set_format(self.encoder.format());
+        frame.set_rate(self.encoder.rate());
+        // A default layout owns no memory, so it can be copied.
+        frame.raw_mut().ch_layout = self.encoder.raw().ch_layout;
         frame.set_samples(count);
         frame.set_pts(Some(self.encoded));
         // SAFETY: the frame gets room for `count` samples of each of at most 8 channels, and no more are written.

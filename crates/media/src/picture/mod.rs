@@ -44,6 +44,22 @@ impl Picture {
         self.look.turn(&mut image);
         Ok(image)
     }
+
+    /// Makes `image` this picture in at least `rows`, which must rise. Other rows may keep what they held.
+    pub fn paint_rows(&self, rows: &[usize], image: &mut Image) -> Result<()> {
+        let (frame, (width, height)) = (&self.frame, self.look.stored_size());
+        let is_plain = self.edits.is_none()
+            && self.look.is_upright()
+            && (frame.width() as usize, frame.height() as usize) == (width, height)
+            && !frame.is_interlaced()
+            && !is_hdr(frame.color_transfer_characteristic());
+        if !(is_plain && scaler::has_separate_rows(frame)) {
+            return self.to_image().map(|whole| *image = whole);
+        }
+        (image.width, image.height) = (width, height);
+        image.rgb.resize(3 * width * height, 0);
+        scaler::rows_to_rgb(frame, rows, &mut image.rgb)
+    }
 }
 
 fn rgb(frame: &av::frame::Video, size: (usize, usize)) -> Result<Image> {

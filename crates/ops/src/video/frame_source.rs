@@ -1,6 +1,7 @@
 //! Gives a model its frames: those in a row's frame column, or else a sample of each clip.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,7 +36,13 @@ impl<const UNIFORM: bool, const COUNT: usize> Default for FrameOptions<UNIFORM, 
 }
 
 impl<const UNIFORM: bool, const COUNT: usize> FrameOptions<UNIFORM, COUNT> {
+    /// For a model.
     pub fn build(self, build: &mut Build) -> FrameSource {
+        Wishes::of(build).has_model.store(true, Relaxed);
+        self.build_without_model(build)
+    }
+
+    pub fn build_without_model(self, build: &mut Build) -> FrameSource {
         let sampling = Sampling { method: self.frame_sampling_method, count: self.frame_num, window: 0.0 };
         FrameSource::new(self.frame_field, sampling, build)
     }

@@ -10,7 +10,7 @@ use tamis_media::Picture;
 
 use super::clip::Clip;
 use super::frame_source::{FrameSet, no_intact_frame};
-use super::sampling::Wishes;
+use super::sampling::{self, Wishes};
 use crate::Layout;
 use crate::filter::{KeepRule, Measure, Stat, filter};
 
@@ -112,6 +112,7 @@ impl Config for Motion {
         build.require(poly_sigma >= 0.0, "poly_sigma", "at least 0");
         build.require(matches!(self.flags, 0 | GAUSSIAN), "flags", "0 or 256");
         Layout::of(build.shared).lock().frame_columns.extend(self.frame_field.clone());
+        Wishes::of(build).rates.lock().extend(self.frame_field.is_none().then_some(self.sampling_fps));
 
         let stat = Stat::new("video_motion_score", "score", self.min_score, self.max_score, build);
         let method =
@@ -139,10 +140,6 @@ struct Meter {
 type Pair = (f64, Option<Flow>);
 
 impl Meter {
-    fn stride(&self, fps: f64) -> usize {
-        ((fps / self.config.sampling_fps).round_ties_even() as usize).max(1)
-    }
-
     fn resized(&self, width: usize, height: usize) -> (usize, usize) {
         let (short, long) = (width.min(height), width.max(height));
         let (mut short, mut long) = match self.size[..] {
@@ -180,8 +177,7 @@ impl Meter {
 
     fn own_frames(&self, clip: &Arc<Clip>, cx: &Context) -> Result<FrameSet> {
         let (video, frames) = clip.open(cx)?;
-        let stride = self.stride(video.timeline().fps()).min(frames.len() - 1).max(1);
-        Ok(FrameSet::Of(clip.clone(), video.timeline().strided(&frames, stride)))
+        Ok(FrameSet::Of(clip.clone(), sampling::at_rate(video, &frames, self.config.sampling_fps)))
     }
 
     fn pairs(&self, set: &FrameSet, cx: &Context) -> Result<Vec<Pair>> {
@@ -191,8 +187,12 @@ impl Meter {
             && frames.len() > 1
         {
             let (video, wished) = (clip.open(cx)?.0, clip.wished(&self.wishes, cx)?);
-            let keep = |frame, decoded: &_| clip.keep(frame, decoded);
-            for paired in video.map_pairs(frames, Some((&wished, &keep)), cx, expand, |a, b| self.compare(a, b))? {
+            let keep = |frame, decoded: &_, _: Option<&_>| {
+                if wished.binary_search(&frame).is_ok() {
+                    clip.keep(frame, decoded);
+                }
+            };
+            for paired in video.map_pairs(frames, (&wished, &keep), cx, expand, |a, b| self.compare(a, b))? {
                 match paired {
                     tamis_media::Paired::Value(pair) => pairs.extend(pair),
                     _ => cx.count("damaged_frames", 1),
@@ -215,7 +215,7 @@ impl Measure for Meter {
     const RANK: u8 = 20;
 
     fn measure(&self, row: &mut Row, _: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {
-        let stride = self.config.original_fps.map_or(1, |fps| self.stride(fps));
+        let stride = self.config.original_fps.map_or(1, |fps| sampling::stride(fps, self.config.sampling_fps));
         let (given, clips) = FrameSet::with_clips(row, self.config.frame_field.as_deref(), &self.settings)?;
         let mut sets: Vec<_> = given.iter().map(|set| set.every(stride)).collect();
         sets.resize_with(sets.len().max(clips.len()), || FrameSet::Images(Vec::new()));

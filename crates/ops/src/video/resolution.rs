@@ -32,10 +32,7 @@ impl Default for Resolution {
 impl Config for Resolution {
     fn build(self, build: &mut Build) -> Box<dyn Operator> {
         let sides = [("width", self.min_width, self.max_width), ("height", self.min_height, self.max_height)];
-        let stats = sides.map(|(side, min, max)| Stat {
-            whole: true,
-            ..Stat::new(&format!("video_{side}"), side, min as f64, max.map(|max| max as f64), build)
-        });
+        let stats = sides.map(|(side, min, max)| Stat::whole(&format!("video_{side}"), side, min, max, build));
         filter(Size(build.settings.clone()), stats.into(), self.rule, build)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -43,12 +44,25 @@ impl Sampling {
     }
 }
 
+/// The frames between which motion is measured, at `rate` a second.
+pub fn at_rate(video: &Video, frames: &Range<usize>, rate: f64) -> Vec<usize> {
+    video.timeline().strided(frames, stride(video.timeline().fps(), rate).min(frames.len() - 1).max(1))
+}
+
+pub fn stride(fps: f64, rate: f64) -> usize {
+    ((fps / rate).round_ties_even() as usize).max(1)
+}
+
 /// The rules of all steps in the plan. Whichever step first decodes a clip keeps their frames for the others.
 #[derive(Default)]
 pub struct Wishes {
     declared: Mutex<Vec<Sampling>>,
     /// Python code declares nothing, but what it asked of one clip it will likely ask of the next.
     learnt: Mutex<Vec<Sampling>>,
+    /// Those of [`at_rate`]. There may be too many such frames to keep with a clip.
+    pub rates: Mutex<Vec<f64>>,
+    /// Whether a model looks at frames.
+    pub has_model: AtomicBool,
 }
 
 impl Wishes {
@@ -69,6 +83,12 @@ impl Wishes {
         if learnt.len() < MOST_LEARNT && !learnt.contains(&sampling) {
             learnt.push(sampling);
         }
+    }
+
+    /// The frames of the rules that spread theirs over the clip, and so move them as its end moves.
+    pub fn spread(&self, video: &Video, frames: &Range<usize>) -> Vec<usize> {
+        let rules = self.declared.lock();
+        rules.iter().filter(|rule| rule.method == Method::Uniform).flat_map(|rule| rule.frames(video, frames)).collect()
     }
 
     /// The frames of the rules that pick no more than `most`.

@@ -67,7 +67,7 @@ fn build<C: Check>(
     build: &mut Build,
 ) -> Box<dyn Operator> {
     let stat = Stat::new(C::STAT, bound, min, Some(max), build);
-    filter(Inspection { check, frames: frames.build(build) }, vec![stat], rule, build)
+    filter(Inspection { check, frames: frames.build_without_model(build) }, vec![stat], rule, build)
 }
 
 struct Inspection<C> {

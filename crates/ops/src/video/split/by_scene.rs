@@ -1,10 +1,11 @@
+use std::cell::RefCell;
 use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tamis_core::{Build, Config, Context, Error, Operator, Result, key_of};
-use tamis_kernels::scene::{ContentScorer, Detector, Features, Thumbnail};
-use tamis_media::{Paired, Picture, Video};
+use tamis_core::{Build, Config, Context, Error, Image, Operator, Result, key_of};
+use tamis_kernels::scene::{ContentScorer, Detector, Features, Thumbnail, rows_read};
+use tamis_media::{InPassing, Paired, Picture, Video};
 
 use super::{Rule, SplitOptions, spans_from};
 
@@ -137,14 +138,29 @@ impl Rule for Scenes {
         self.scan_key
     }
 
-    fn scan(&self, video: &Video, frames: &[usize], cx: &Context) -> Result<Vec<Paired<f64>>> {
-        let thumbnail = |picture: &Picture| picture.to_image().map(|image| Thumbnail::new(&image));
+    fn scan(&self, video: &Video, frames: &[usize], more: InPassing<f64>, cx: &Context) -> Result<Vec<Paired<f64>>> {
+        thread_local! {
+            static CANVAS: RefCell<Image> = const { RefCell::new(Image { width: 0, height: 0, rgb: Vec::new() }) };
+        }
+        let rows = rows_read(video.size().0, video.size().1);
+        let thumbnail = |picture: &Picture| {
+            CANVAS.with_borrow_mut(|image| picture.paint_rows(&rows, image).map(|()| Thumbnail::new(image)))
+        };
         if matches!(self.detector, Detector::Threshold { .. }) {
-            return video.map_pairs(frames, None, cx, thumbnail, |_, frame| frame.brightness());
+            return video.map_pairs(frames, more, cx, thumbnail, |_, frame| frame.brightness());
         }
         let features = |picture: &Picture| thumbnail(picture).map(|thumbnail| self.scorer.features(thumbnail));
         let score = |before: Option<&Features>, after: &Features| before.map_or(0.0, |it| self.scorer.score(it, after));
-        video.map_pairs(frames, None, cx, features, score)
+        video.map_pairs(frames, more, cx, features, score)
+    }
+
+    fn likely_starts(&self, value: f64, frames_since: usize) -> bool {
+        let least = match self.detector {
+            Detector::Content { threshold } => threshold,
+            Detector::Adaptive { min_content_val, .. } => min_content_val,
+            Detector::Threshold { .. } => f64::INFINITY,
+        };
+        value >= least && frames_since >= self.min_scene_len
     }
 
     fn spans(&self, video: &Video, frames: &Range<usize>, values: &[f64]) -> Vec<Range<usize>> {

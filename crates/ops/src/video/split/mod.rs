@@ -1,5 +1,6 @@
 //! What the splitters share: checking every frame, and making rows of clips.
 
+mod ahead;
 pub mod by_duration;
 pub mod by_key_frame;
 pub mod by_scene;
@@ -15,10 +16,12 @@ use tamis_core::params::NoEffect;
 use tamis_core::{
     Build, Context, Error, ErrorKind, Operator, Outcome, Result, Row, STATS, Settings, Traits, Value, key_of,
 };
-use tamis_media::{Paired, Video};
+use tamis_media::{InPassing, Paired, Video};
 
+use self::ahead::Ahead;
 use super::clip::{Clip, Span};
 use super::clip_file::{ClipOutput, cut_options};
+use super::sampling::Wishes;
 use super::{column, extract_frames};
 use crate::{Layout, MediaForm, text};
 
@@ -73,8 +76,13 @@ pub trait Rule: Send + Sync + 'static {
     }
 
     /// Decodes `frames` and gives a value for each.
-    fn scan(&self, video: &Video, frames: &[usize], cx: &Context) -> Result<Vec<Paired<f64>>> {
-        video.map_pairs(frames, None, cx, |_| Ok(()), |_, ()| 0.0)
+    fn scan(&self, video: &Video, frames: &[usize], more: InPassing<f64>, cx: &Context) -> Result<Vec<Paired<f64>>> {
+        video.map_pairs(frames, more, cx, |_| Ok(()), |_, ()| 0.0)
+    }
+
+    /// Whether a frame with this value is likely to start a clip, so many frames after the last one did.
+    fn likely_starts(&self, _value: f64, _frames_since: usize) -> bool {
+        false
     }
 
     fn spans(&self, video: &Video, frames: &Range<usize>, values: &[f64]) -> Vec<Range<usize>>;
@@ -109,6 +117,7 @@ impl SplitOptions {
             keeps_original: self.keep_original_sample.unwrap_or(!self.explode && !R::READS_FRAMES),
             layout: shared_layout.clone(),
             output: Arc::new(output),
+            wishes: Wishes::of(build),
             settings: build.settings.clone(),
         })
     }
@@ -121,6 +130,7 @@ struct Splitter<R> {
     keeps_original: bool,
     layout: Arc<Mutex<Layout>>,
     output: Arc<ClipOutput>,
+    wishes: Arc<Wishes>,
     settings: Settings,
 }
 
@@ -128,13 +138,25 @@ struct Splitter<R> {
 type Pieces = (Vec<Arc<Clip>>, Option<Error>);
 
 impl<R: Rule> Splitter<R> {
+    fn scan(&self, video: &Video, frames: &Range<usize>, cx: &Context) -> Result<Vec<Paired<f64>>> {
+        cx.remembered(Some(key_of(&("scan", self.rule.scan_key(), video.contents, frames))), || {
+            let ahead = Ahead::new(video, frames.end, &self.wishes, &self.settings, cx);
+            let known = if R::READS_FRAMES { Vec::new() } else { self.rule.spans(video, frames, &[]) };
+            let see = |frame, decoded: &_, value: Option<&f64>| {
+                let starts_clip = |since| {
+                    known.binary_search_by_key(&frame, |span| span.start).is_ok()
+                        || value.is_some_and(|value| self.rule.likely_starts(*value, since))
+                };
+                ahead.iter().for_each(|ahead| ahead.see(frame, decoded, starts_clip));
+            };
+            self.rule.scan(video, &frames.clone().collect::<Vec<_>>(), (&[], &see), cx)
+        })
+    }
+
     fn split(&self, parent: &Clip, cx: &Context) -> Result<Pieces> {
         let (video, mut frames) = parent.open(cx)?;
         let mut video = video.clone();
-        let scan = |video: &Video, frames: &Range<usize>| {
-            let key = key_of(&("scan", self.rule.scan_key(), video.contents, frames));
-            cx.remembered(Some(key), || self.rule.scan(video, &frames.clone().collect::<Vec<_>>(), cx))
-        };
+        let scan = |video: &Video, frames: &Range<usize>| self.scan(video, frames, cx);
         let mut scanned = if R::READS_FRAMES || !parent.is_checked() { scan(&video, &frames)? } else { Vec::new() };
         // Frames that are missing without any error were never there: the packets did not tell the frames.
         if !parent.is_checked()

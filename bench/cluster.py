@@ -4,18 +4,17 @@ import argparse
 import json
 import os
 import shutil
-import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from contenders import HERE, OUTPUTS, Contenders
+from contenders import HERE, OUTPUTS, Contenders, add_programs, choice_list, python_of, ray_head
+from footage import ffmpeg
 from machine import describe_machine, separate_cores
 from measure import Command, Usage, measure
-from report import Cell, Table
+from report import Cell, Table, compared
 
 WAITERS, WAIT_SECONDS, WAITS = 16, 0.25, 4000
 WAITING = f"""
@@ -33,7 +32,6 @@ class Process(Mapper):
 @dataclass(frozen=True)
 class Bench:
     contenders: Contenders
-    python: str
     videos: Path
 
     def run(self, keys: dict[str, Any], options: Command = ()) -> tuple[Usage, list[Any]]:
@@ -47,42 +45,34 @@ class Bench:
         shutil.rmtree(folder)
         return usage, rows
 
-    @contextmanager
-    def ray(self, cpus: int) -> Iterator[str]:
-        pin = ["taskset", "--cpu-list", ",".join(map(str, separate_cores()[:2]))]
-        command = [*pin, self.python, str(HERE / "peers/ray_head.py"), str(cpus)]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
-            assert head.stdout
-            yield head.stdout.readline().strip()
+    def ray(self, cpus: int) -> AbstractContextManager[str]:
+        return ray_head(python_of(self.contenders.tamis), cpus)
 
 
 def pipeline(bench: Bench) -> Table:
-    contenders, rows = bench.contenders, list[dict[str, Cell]]()
-    tiny = contenders.new_folder()
+    contenders, rows, tiny = bench.contenders, list[dict[str, Cell]](), bench.contenders.new_folder()
     for name in "ab":
-        source = ["-f", "lavfi", "-i", "testsrc2=duration=0.2:size=64x64"]
-        subprocess.run(["ffmpeg", "-v", "error", *source, tiny / f"{name}.mp4"], check=True)
-
-    def add(name: str, whole: float, start: float, kept: int) -> None:
-        local = float(rows[0]["Past start-up s"]) if rows else whole - start
-        row = {"Start-up s": start, "Past start-up s": whole - start, "Speed": f"{local / (whole - start):.0%}"}
-        rows.append({"Executor": name, **row, "Clips kept": kept})  # type: ignore[dict-item]
+        ffmpeg("-f", "lavfi", "-i", "testsrc2=duration=0.2:size=64x64", tiny / f"{name}.mp4")
+    command: Command = [
+        contenders.peers_python,
+        HERE / "peers/juicer_on_ray.py",
+        HERE / "scene.yaml",
+        contenders.models,
+    ]
+    peer = measure([*command, contenders.new_folder(), *bench.videos.iterdir()], separate_cores()[:2]).result()
 
     def tamis(name: str, *options: str) -> None:
         overrides: Command = [*contenders.model_overrides(), *options]
-        runs = [contenders.run_tamis("scene.yaml", videos, overrides, 2) for videos in inputs]
-        add(name, runs[1].usage.wall_s, runs[0].usage.wall_s, len(runs[1].rows))
+        start, whole = (contenders.run_tamis("scene.yaml", videos, overrides, 2) for videos in (tiny, bench.videos))
+        row = compared(name, whole.usage.wall_s - start.usage.wall_s, "Data-Juicer on Ray", peer["wall_s"])
+        rows.append(row | {"Start-up s": start.usage.wall_s, "Clips kept": f"{len(whole.rows)} and {peer['kept']}"})
 
-    inputs = [tiny, bench.videos]
     tamis("One process")
     tamis("Daft", "--executor_type", "daft")
     with bench.ray(2) as address:
         tamis("Ray", "--executor_type", "ray", "--ray_address", address)
         tamis("Daft on Ray", "--executor_type", "daft", "--ray_address", address)
-    peer: Command = [contenders.peers_python, HERE / "peers/juicer_on_ray.py", HERE / "scene.yaml", contenders.models]
-    result = measure([*peer, contenders.new_folder(), *bench.videos.iterdir()], separate_cores()[:2]).result()
-    add("Data-Juicer on Ray", result["wall_s"], 0.0, result["kept"])
-    return Table("The pipeline", "Start-up is the time for two videos too short to keep.", rows)
+    return Table("The pipeline", "Past start-up, which is the time for two videos too short to keep.", rows)
 
 
 def waiting(bench: Bench) -> Table:
@@ -132,19 +122,17 @@ def main() -> None:
     sections = {section.__name__: section for section in (pipeline, waiting, memory)}
     parser = argparse.ArgumentParser(prog="scripts/bench cluster", description=__doc__, allow_abbrev=False)
     parser.add_argument("videos", type=Path, help="a folder of videos")
-    parser.add_argument("--only", default=",".join(sections), help="some of: %(default)s")
+    parser.add_argument("--only", **choice_list(sections))
     parser.add_argument("--models", type=Path, help="with `nsfw` and `aesthetics-v2-linear`; by default stand-ins")
-    parser.add_argument("--python", default=str(HERE.parent / ".venv/bin/python"), help="with Tamis, Ray and Daft")
-    parser.add_argument("--peers-python", default=str(HERE.parent / ".venv-peers/bin/python"))
+    add_programs(parser)
     options = parser.parse_args()
-    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", DO_NOT_TRACK="1")
     OUTPUTS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=OUTPUTS) as scratch:
-        tamis, models = [options.python, "-m", "tamis"], options.models and options.models.resolve()
-        contenders = Contenders(tamis, options.peers_python, {}, models, Path(scratch))
+        models = options.models and options.models.resolve()
+        contenders = Contenders(options.tamis, options.peers_python, {}, models, Path(scratch))
         print(describe_machine())
-        for name in options.only.split(","):
-            print(sections[name](Bench(contenders, options.python, options.videos.resolve())).markdown(), flush=True)
+        for name in options.only:
+            print(sections[name](Bench(contenders, options.videos.resolve())).markdown(), flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from contenders import HERE
 from machine import describe_machine, separate_cores
 from measure import Command
 from records import Bench, run
-from report import Cell, Table
+from report import Cell, Table, compared
 from tables import minio
 
 # The tests know how to start the servers.
@@ -46,10 +46,9 @@ def flow(bench: Bench, loader: str, processor: str) -> Command:
     return [*bench.arguments.tamis, "run", "benchmark", "--loader", loader, "--processor", processor, *work]
 
 
-def compared(bench: Bench, job: str, own: Command, peer: Command) -> dict[str, Cell]:
+def beside(bench: Bench, job: str, own: Command, peer: Command) -> dict[str, Cell]:
     tamis, other = bench.best([(own, 2), (peer, 2)], bench.scratch / "out.jsonl")
-    times: dict[str, Cell] = {"Tamis s": tamis.wall_s, "Peer s": other.wall_s, "Ratio": other.wall_s / tamis.wall_s}
-    return {"Job": job, **times, "Tamis CPU s": tamis.cpu_s}
+    return compared(job, tamis.wall_s, "A plain loop", other.wall_s) | {"Tamis CPU s": tamis.cpu_s}
 
 
 def rows_file(bench: Bench, kind: str, count: int) -> Path:
@@ -100,7 +99,7 @@ def writing(bench: Bench, kind: str) -> dict[str, Cell]:
             # Whoever went first would wait for the JVM to compile the server.
             bench.best([([*plain, "warm", json.dumps(options)], 2)], bench.scratch / "out.jsonl")
         peer: Command = [*plain, "peer", json.dumps(options)]
-        return compared(bench, f"{kind}, {count:,} rows", flow(bench, f"JsonLine('{path}')", writer), peer)
+        return beside(bench, f"{kind}, {count:,} rows", flow(bench, f"JsonLine('{path}')", writer), peer)
 
 
 def asking(bench: Bench) -> dict[str, Cell]:
@@ -113,8 +112,9 @@ def asking(bench: Bench) -> dict[str, Cell]:
             flow(bench, f"Array([str(at) for at in range({count})])", f"LLM('http://127.0.0.1:{port}/v1'{more})")
             for count, more in [(640, ""), (20, ", concurrency=1")]
         )
-        row = compared(bench, "LLM, 640 requests of 200 ms; the peer is 20 of them one at a time", many, single)
-    return row | {"Ratio": float(row["Ratio"]) * 32}
+        row = beside(bench, "LLM, 640 requests of 200 ms", many, single)
+    peer = "One at a time, from 1/32 of the input"
+    return row | compared(str(row["Job"]), float(row["Tamis s"]), peer, 32 * float(row["Peer s"]))
 
 
 def entity(seeded: random.Random, number: int) -> dict[str, Any]:
@@ -171,13 +171,13 @@ def wikidata(bench: Bench) -> list[dict[str, Cell]]:
     simplify, unpack = (flow(bench, f"WikidataJsonDump('{it}')", steps) for it in (dump, packed))
     size, cores = dump.stat().st_size >> 20, ["taskset", "--cpu-list", str(separate_cores()[0])]
     return [
-        compared(
+        beside(
             bench,
             f"Simplify {size} MB of Wikidata, one core",
             [*cores, *simplify],
             [sys.executable, "-c", ROUND_TRIP, dump, out],
         ),
-        compared(bench, "The same from bzip2; the peer is Tamis on one core", unpack, [*cores, *unpack]),
+        beside(bench, "Wikidata from bzip2", unpack, [*cores, *unpack]) | {"Peer": "Tamis on one core"},
     ]
 
 

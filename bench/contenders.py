@@ -1,9 +1,14 @@
 """How Tamis and each peer are started."""
 
+import argparse
 import json
+import os
 import shlex
+import subprocess
 import sys
 import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +20,44 @@ from measure import BenchError, Command, Usage, measure
 HERE = Path(__file__).resolve().parent
 OUTPUTS = HERE.parent / "outputs" / "bench"
 SOME_ROWS_FAILED = 3
+SIZES = {"small": ["small"], "large": ["large"], "both": ["small", "large"]}
+
+# None reports its use, Ray stays on loopback, and Data-Juicer cannot install what it misses.
+os.environ.update(DO_NOT_TRACK="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0", DAFT_PROGRESS_BAR="0")
+os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", PIP_NO_INDEX="1", UV_OFFLINE="1", UV_NO_CACHE="1")
+
+
+def add_programs(parser: argparse.ArgumentParser) -> None:
+    tamis, peers, add = HERE.parent / ".venv/bin/tamis", HERE.parent / ".venv-peers/bin/python", parser.add_argument
+    add("--tamis", type=shlex.split, default=[str(tamis)], metavar="COMMAND", help="with its `python` beside it")
+    add("--peers-python", default=str(peers), metavar="PATH", help="a Python with bench/peers/requirements.txt")
+
+
+def python_of(tamis: list[str]) -> str:
+    return str(Path(tamis[0]).with_name("python"))
+
+
+def choice_list(names: Collection[str]) -> dict[str, Any]:
+    """The keywords of an option that takes some of `names`, with commas between them, and by default all."""
+
+    def chosen(text: str) -> list[str]:
+        if unknown := set(text.split(",")) - set(names):
+            raise argparse.ArgumentTypeError(f"there is no `{min(unknown)}`; choose from {', '.join(names)}")
+        return text.split(",")
+
+    return {"type": chosen, "default": list(names), "metavar": "NAME,…", "help": f"any of: {', '.join(names)}"}
+
+
+@contextmanager
+def ray_head(python: str, cpus: int, cores: int = 2) -> Iterator[str]:
+    """Gives the address of a Ray cluster that claims to have `cpus`, and runs on `cores`."""
+    pin = ["taskset", "--cpu-list", ",".join(map(str, separate_cores()[:cores]))]
+    command = [*pin, python, str(HERE / "peers/ray_head.py"), str(cpus)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
+        assert head.stdout
+        if not (address := head.stdout.readline().strip()):
+            raise BenchError(f"{python} could not start Ray")
+        yield address
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def find_videos(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in SUFFIXES and path.is_file())
 
 
-def _ffmpeg(*arguments: str | Path | int) -> None:
+def ffmpeg(*arguments: str | Path | int) -> None:
     measure(["ffmpeg", "-v", "error", "-y", *arguments])
 
 
@@ -22,7 +22,7 @@ def make_alike(videos: Sequence[Path], width: int, height: int, folder: Path) ->
     """Silent copies with one size, rate and codec, so that they can be joined."""
     parts = [folder / f"{index:05}.mp4" for index in range(len(videos))]
     for video, part in zip(videos, parts, strict=True):
-        _ffmpeg("-i", video, "-vf", f"fps=25,scale={width}:{height},setsar=1", *X264, part)
+        ffmpeg("-i", video, "-vf", f"fps=25,scale={width}:{height},setsar=1", *X264, part)
     return parts
 
 
@@ -30,7 +30,7 @@ def join(parts: Sequence[Path], folder: Path) -> Path:
     """Put one video in `folder` that plays the results of `make_alike` in turn."""
     playlist = parts[0].with_name("playlist.txt")
     playlist.write_text("".join(f"file {part.name}\n" for part in parts))
-    _ffmpeg("-f", "concat", "-i", playlist, "-c", "copy", folder / "joined.mp4")
+    ffmpeg("-f", "concat", "-i", playlist, "-c", "copy", folder / "joined.mp4")
     playlist.unlink()
     return folder
 
@@ -45,10 +45,10 @@ def repeat(videos: Sequence[Path], times: int, folder: Path) -> Path:
 def write_grey_frames(video: Path, width: int, height: int, count: int, file: Path) -> None:
     """Raw frames, half a second apart as the motion filter takes them. A short video is looped."""
     steps = f"fps=2,scale={width}:{height},format=gray"
-    _ffmpeg("-stream_loop", -1, "-i", video, "-vf", steps, "-frames:v", count, "-f", "rawvideo", file)
+    ffmpeg("-stream_loop", -1, "-i", video, "-vf", steps, "-frames:v", count, "-f", "rawvideo", file)
 
 
 def write_three_stills(video: Path, first_second: int, file: Path) -> None:
     """Three frames held for a second each, so that any reading of "three uniform frames" finds the same pictures."""
     steps = f"fps=1,trim=start_frame={first_second},setpts=PTS-STARTPTS,scale=640:-2,fps=25"
-    _ffmpeg("-stream_loop", -1, "-i", video, "-vf", steps, "-frames:v", 75, *X264, file)
+    ffmpeg("-stream_loop", -1, "-i", video, "-vf", steps, "-frames:v", 75, *X264, file)

@@ -6,7 +6,7 @@ from pathlib import Path
 import footage
 from contenders import HERE, Contenders, run_pinned
 from measure import BenchError, Usage, measure
-from report import Cell, Table
+from report import Cell, Table, compared
 
 FLOW_SIZES = [(640, 360), (1280, 720)]
 FLOW_PAIRS = 20
@@ -15,6 +15,10 @@ GROWTH = 10
 
 def _whole_process(usage: Usage) -> dict[str, Cell]:
     return {"Process CPU s": usage.cpu_s, "Process wall s": usage.wall_s, "Peak RSS MB": usage.peak_mb}
+
+
+def _peaks(tamis: Usage, peer: Usage) -> dict[str, Cell]:
+    return {"Tamis MB": round(tamis.peak_mb), "Peer MB": round(peer.peak_mb)}
 
 
 def _largest(folder: Path) -> Path:
@@ -30,15 +34,14 @@ def pipeline(contenders: Contenders, folder: Path) -> Table:
     peers = {"Data-Juicer": contenders.run_peer("juicer_pipeline.py", *arguments)}
     peers |= {name: contenders.run_other_peer(name, videos) for name in contenders.other_peers}
 
-    def row(name: str, usage: Usage, cpu_s: float, kept: int) -> dict[str, Cell]:
-        ratio = cpu_s / tamis.usage.cpu_s
-        return {"Program": name, "Timed CPU s": cpu_s, "÷ Tamis": ratio, "Clips kept": kept, **_whole_process(usage)}
-
-    rows = [row("Tamis", tamis.usage, tamis.usage.cpu_s, len(tamis.rows))]
-    rows += [row(name, usage, float(usage.result()["cpu_s"]), usage.result()["kept"]) for name, usage in peers.items()]
+    rows = [
+        compared("Split, filter and score", tamis.usage.cpu_s, name, usage.result()["cpu_s"])
+        | {"Clips kept": f"{len(tamis.rows)} and {usage.result()['kept']}", **_peaks(tamis.usage, usage)}
+        for name, usage in peers.items()
+    ]
     method = (
-        "`bench/scene.yaml`. Tamis is timed as a whole process. A peer times itself: Data-Juicer leaves out imports "
-        "and model loading, and writes clips with x264 veryfast CRF 22."
+        "`bench/scene.yaml`, by CPU time. Tamis is timed as a whole process. A peer times itself: Data-Juicer leaves "
+        "out imports and model loading, and writes clips with x264 veryfast CRF 22."
     )
     return Table("The pipeline on one core", method, rows)
 
@@ -90,20 +93,10 @@ def flow(contenders: Contenders, folder: Path) -> Table:
     rows: list[dict[str, Cell]] = []
     for width, height in FLOW_SIZES:
         footage.write_grey_frames(_largest(folder), width, height, FLOW_PAIRS + 1, frames)
-        results = {
-            "Tamis": run_pinned(["cargo", "run", *example, "--", width, height, frames]).result(),
-            "OpenCV": contenders.run_peer("opencv_flow.py", width, height, frames).result(),
-        }
-        rows += [
-            {
-                "Program": name,
-                "Size": f"{width}x{height}",
-                "ms per pair": 1000 * result["seconds"] / result["pairs"],
-                "÷ Tamis": result["seconds"] / results["Tamis"]["seconds"],
-                "Mean flow, pixels": float(result["mean"]),
-            }
-            for name, result in results.items()
-        ]
+        ours = run_pinned(["cargo", "run", *example, "--", width, height, frames]).result()
+        theirs = contenders.run_peer("opencv_flow.py", width, height, frames).result()
+        means: dict[str, Cell] = {"Mean flow, pixels": f"{ours['mean']:.3f} and {theirs['mean']:.3f}"}
+        rows.append(compared(f"Optical flow, {width}x{height}", ours["seconds"], "OpenCV", theirs["seconds"]) | means)
     method = f"Farneback with the motion filter's settings on {FLOW_PAIRS} pairs from the largest file, by wall time."
     return Table("Optical flow on one core", method, rows)
 
@@ -124,12 +117,14 @@ def caption(contenders: Contenders, folder: Path) -> Table:
     if len(captions) != len(clips):
         raise BenchError(f"Tamis wrote {len(captions)} captions for {len(clips)} clips")
 
-    def row(name: str, usage: Usage, seconds: float, captions: list[str]) -> dict[str, Cell]:
-        figures = {"s per caption": seconds / len(clips), "÷ Tamis": seconds / tamis_seconds}
-        return {"Program": name, **figures, **_whole_process(usage), "First caption": captions[0]}
-
-    rows = [row("Tamis", tamis.usage, tamis_seconds, captions)]
-    rows += [row(f"transformers, {dtype}", usage, **usage.result()) for dtype, usage in peers.items()]
+    rows = [
+        compared(
+            "A caption", tamis_seconds / len(clips), f"transformers, {dtype}", usage.result()["seconds"] / len(clips)
+        )
+        | _peaks(tamis.usage, usage)
+        | {"Tamis's first": captions[0], "The peer's first": usage.result()["captions"][0]}
+        for dtype, usage in peers.items()
+    ]
     method = (
         f"`bench/caption.yaml` on {len(clips)} clips, one tile per frame. Tamis's time is the operator's in the run's "
         "summary; that of transformers is preprocessing and `generate`, by wall time."

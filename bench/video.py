@@ -3,26 +3,17 @@
 import argparse
 import json
 import os
-import shlex
 import sys
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from contenders import HERE, OUTPUTS, Contenders
+from contenders import OUTPUTS, Contenders, add_programs, choice_list
 from footage import find_videos
 from machine import describe_machine
 from measure import BenchError
 from sections import SECTIONS
-
-# Every contender stays on the CPU, and none reports its use.
-ENVIRONMENT = {
-    "CUDA_VISIBLE_DEVICES": "",
-    "DO_NOT_TRACK": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "RAY_USAGE_STATS_ENABLED": "0",
-}
 
 
 def named_command(text: str) -> tuple[str, str]:
@@ -30,12 +21,6 @@ def named_command(text: str) -> tuple[str, str]:
     if not name or not command:
         raise argparse.ArgumentTypeError("write it as NAME=COMMAND")
     return name, command
-
-
-def section_names(text: str) -> list[str]:
-    if unknown := set(text.split(",")) - set(SECTIONS):
-        raise argparse.ArgumentTypeError(f"there is no section `{min(unknown)}`; choose from {', '.join(SECTIONS)}")
-    return text.split(",")
 
 
 def existing_folder(text: str) -> Path:
@@ -50,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("folder", type=existing_folder, metavar="VIDEO_DIR", help="comes first (default: the demo's sample videos)")
-    add("--only", type=section_names, action="extend", metavar="SECTION,…", help=f"any of {', '.join(SECTIONS)}")
+    add("--only", **choice_list(SECTIONS))
     add(
         "--models",
         type=existing_folder,
@@ -66,9 +51,7 @@ def parse_arguments() -> argparse.Namespace:
         help="another program for `pipeline`; {out}, {models} and {videos} are filled in, and its last line of "
         "output must be JSON with `cpu_s` and `kept`",
     )
-    tamis, peers_python = HERE.parent / ".venv/bin/tamis", HERE.parent / ".venv-peers/bin/python"
-    add("--tamis", type=shlex.split, default=[str(tamis)], metavar="COMMAND", help="use this Tamis")
-    add("--peers-python", default=str(peers_python), metavar="PATH", help="a Python with bench/peers/requirements.txt")
+    add_programs(parser)
     add(
         "--json",
         type=Path,
@@ -84,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    os.environ.update(ENVIRONMENT)
+    os.environ.update(CUDA_VISIBLE_DEVICES="")
     for folder in (OUTPUTS, arguments.json.parent):
         folder.mkdir(parents=True, exist_ok=True)
     videos = [video.name for video in find_videos(arguments.folder)]
@@ -94,7 +77,7 @@ def main() -> int:
         contenders = Contenders(
             arguments.tamis, arguments.peers_python, dict(arguments.peer), arguments.models, Path(scratch)
         )
-        for name in arguments.only or SECTIONS:
+        for name in arguments.only:
             try:
                 table = SECTIONS[name](contenders, arguments.folder)
             except (BenchError, OSError) as error:

@@ -11,9 +11,9 @@ import tempfile
 import time
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
-os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
+import ray_head
+
 os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent)
 
 
@@ -33,9 +33,7 @@ def main(recipe: str, models: str, out: str, *videos: str) -> None:
     import ray.data
 
     cores = len(os.sched_getaffinity(0))
-    # That server would ask the clouds' metadata services.
-    with mock.patch("ray._private.node.Node.start_api_server"):
-        ray.init("local", num_cpus=cores, include_dashboard=False, log_to_driver=False)
+    ray_head.start(cores)
     data = ray.data.from_items(sorted(videos, key=os.path.getsize, reverse=True), override_num_blocks=len(videos))
     pool = ray.data.ActorPoolStrategy(size=cores, max_tasks_in_flight_per_actor=1)
     rows = data.map_batches(Pipeline, fn_constructor_args=(recipe, models, out), batch_size=1, compute=pool).take_all()

@@ -2,19 +2,20 @@
 
 import os
 import sys
+from typing import Any
+from unittest import mock
 
 os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
 
 
-def main(cpus: str) -> None:
+def start(cpus: int) -> Any:
     import ray
-    from tamis._cluster.ray_cluster import without_api_server
 
-    with without_api_server():
-        context = ray.init("local", num_cpus=int(cpus), include_dashboard=False, log_to_driver=False)
-    print(context.address_info["gcs_address"], flush=True)
-    sys.stdin.read()
+    # That server would ask the clouds' metadata services.
+    with mock.patch("ray._private.node.Node.start_api_server"):
+        return ray.init("local", num_cpus=cpus, include_dashboard=False, log_to_driver=False)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(start(int(sys.argv[1])).address_info["gcs_address"], flush=True)
+    sys.stdin.read()

@@ -8,6 +8,9 @@ use ffmpeg_next::{self as av, ffi};
 use tamis_core::{Error, Result};
 
 pub const AGAIN: av::Error = av::Error::Other { errno: av::error::EAGAIN };
+/// glibc keeps free memory up to twice the largest block that it has taken back. Without one such block, the memory of
+/// each small video would go back to the system and be faulted in again.
+const HEAP_SLACK_BYTES: usize = 4 << 20;
 
 thread_local! {
     /// The FFmpeg object that last logged an error on this thread.
@@ -31,6 +34,8 @@ pub fn init() -> Result<()> {
             ffi::av_log_set_level(ffi::AV_LOG_QUIET);
             ffi::av_log_set_callback(Some(std::mem::transmute(log as *const ())));
         }
+        // SAFETY: the block is only freed.
+        unsafe { ffi::av_free(ffi::av_malloc(HEAP_SLACK_BYTES)) };
         av::init().map_err(Error::run)
     });
     LOADED.clone()

@@ -50,7 +50,7 @@ late! {
     "avutil" LIBAVUTIL_VERSION_MAJOR:
         av_channel_layout_default av_d2q av_dict_free av_dict_get av_dict_set av_frame_alloc av_frame_copy av_frame_copy_props
         av_frame_free av_frame_get_buffer av_frame_ref av_free av_freep av_log_set_callback av_log_set_level av_mallocz
-        av_memdup av_pix_fmt_desc_get av_sample_fmt_is_planar av_strerror;
+        av_malloc av_memdup av_pix_fmt_desc_get av_sample_fmt_is_planar av_strerror;
     "swscale" LIBSWSCALE_VERSION_MAJOR:
         sws_freeContext sws_getCoefficients sws_getContext sws_scale sws_setColorspaceDetails;
     "swresample" LIBSWRESAMPLE_VERSION_MAJOR:

@@ -110,8 +110,14 @@ impl Source {
     /// The format is known from the contents alone.
     pub(crate) fn open(&self, probe: Probe) -> Result<Input> {
         ffmpeg::init()?;
-        let stream = StreamIo::from_read_seek(self.stream()?).map_err(ffmpeg::failed("cannot read the file"))?;
+        let (mut stream, mut start) = (self.stream()?, Vec::new());
+        (&mut stream).take(12).read_to_end(&mut start).and_then(|_| stream.rewind()).map_err(unreadable)?;
+        let stream = StreamIo::from_read_seek(stream).map_err(ffmpeg::failed("cannot read the file"))?;
         let mut options = av::Dictionary::from_iter([("format_whitelist", FORMATS), ("protocol_whitelist", "none")]);
+        if start.ends_with(b"WAVE") {
+            // Looking through 32 packets for another format in disguise takes longer than reading a short sound.
+            options.set("max_probe_packets", "4");
+        }
         if probe == Probe::Long {
             options.set("probesize", "100M");
             options.set("analyzeduration", "3600M");

@@ -41,9 +41,49 @@ impl Pace {
     }
 }
 
-pub fn pixel_format(parameters: &Parameters) -> Pixel {
-    // SAFETY: a video stream's format is an `AVPixelFormat`; `Video::open` refuses a stream without one.
-    unsafe { std::mem::transmute::<i32, ffi::AVPixelFormat>(parameters.raw().format) }.into()
+/// What the frames are, besides their pixels.
+#[derive(Clone, Copy)]
+pub struct Tags {
+    /// It may be odd.
+    size: (usize, usize),
+    pub format: Pixel,
+    range: color::Range,
+    space: color::Space,
+    primaries: ffi::AVColorPrimaries,
+    transfer: ffi::AVColorTransferCharacteristic,
+    pixel_shape: ffi::AVRational,
+    is_interlaced: bool,
+}
+
+impl Tags {
+    pub fn of_stream(parameters: &Parameters, size: (usize, usize)) -> Self {
+        let raw = parameters.raw();
+        Self {
+            size,
+            // SAFETY: a video stream's format is an `AVPixelFormat`; `Video::open` refuses a stream without one.
+            format: unsafe { std::mem::transmute::<i32, ffi::AVPixelFormat>(raw.format) }.into(),
+            range: raw.color_range.into(),
+            space: raw.color_space.into(),
+            primaries: raw.color_primaries,
+            transfer: raw.color_trc,
+            pixel_shape: raw.sample_aspect_ratio,
+            is_interlaced: index::is_interlaced(parameters),
+        }
+    }
+
+    /// Of one that has come out of filters.
+    pub fn of_frame(frame: &av::frame::Video) -> Self {
+        Self {
+            size: (frame.width() as usize, frame.height() as usize),
+            format: frame.format(),
+            range: frame.color_range(),
+            space: frame.color_space(),
+            primaries: frame.raw().color_primaries,
+            transfer: frame.raw().color_trc,
+            pixel_shape: frame.raw().sample_aspect_ratio,
+            is_interlaced: false,
+        }
+    }
 }
 
 pub struct Encoder {
@@ -56,36 +96,30 @@ pub struct Encoder {
 
 impl Encoder {
     /// Without a `quality`, speed counts for more than the size of the file.
-    pub fn open(size: (usize, usize), pace: Pace, source: &Parameters, quality: Option<&Quality>) -> Result<Self> {
-        let exact = Self::padding_to(2, size, pace, source, quality)?;
+    pub fn open(tags: Tags, pace: Pace, quality: Option<&Quality>) -> Result<Self> {
+        let exact = Self::padding_to(2, tags, pace, quality)?;
         let is_x264 = exact.encoder.codec().is_some_and(|codec| codec.name() == X264);
         if is_x264 || (exact.encoder.width() | exact.encoder.height()).is_multiple_of(BLOCK as u32) {
             return Ok(exact);
         }
         // OpenH264 would fill its last blocks with black, which stains the picture's edge. It is given whole blocks,
         // and the file gets the header for the true size, which differs only in what it crops.
-        Ok(Self { parameters: exact.parameters, ..Self::padding_to(BLOCK, size, pace, source, quality)? })
+        Ok(Self { parameters: exact.parameters, ..Self::padding_to(BLOCK, tags, pace, quality)? })
     }
 
-    fn padding_to(
-        multiple: usize,
-        size: (usize, usize),
-        pace: Pace,
-        source: &Parameters,
-        quality: Option<&Quality>,
-    ) -> Result<Self> {
+    fn padding_to(multiple: usize, tags: Tags, pace: Pace, quality: Option<&Quality>) -> Result<Self> {
         let codec = [X264, "libopenh264"].into_iter().find_map(av::encoder::find_by_name).ok_or_else(|| {
             Error::run("this FFmpeg has neither x264 nor OpenH264, and a clip needs encoding")
                 .hint("install one that does")
         })?;
-        let (tags, from) = (source.raw(), pixel_format(source));
+        let (size, from) = (tags.size, tags.format);
         // SAFETY: descriptors are static, and a known format has one.
         let described = unsafe { &*ffi::av_pix_fmt_desc_get(from.into()) };
         let is_rgb = described.flags & (ffi::AV_PIX_FMT_FLAG_RGB | ffi::AV_PIX_FMT_FLAG_PAL) as u64 != 0;
-        let full_range = !is_rgb && scaler::is_full_range(from, tags.color_range.into());
+        let full_range = !is_rgb && scaler::is_full_range(from, tags.range);
         let is_x264 = codec.name() == X264;
         // HDR shows bands in 8 bits. Everything else gets the format that every player takes.
-        let is_hdr = crate::picture::is_hdr(tags.color_trc.into());
+        let is_hdr = crate::picture::is_hdr(tags.transfer.into());
         let format = if is_hdr && is_x264 && described.comp[0].depth > 8 { Pixel::YUV420P10LE } else { Pixel::YUV420P };
 
         let mut encoder = av::codec::Context::new_with_codec(codec).encoder().video().map_err(ffmpeg::failed(DOING))?;
@@ -95,13 +129,13 @@ impl Encoder {
         encoder.set_time_base(pace.time_base);
         encoder.set_frame_rate(Some(av::Rational::from(pace.fps)));
         encoder.set_color_range(if full_range { color::Range::JPEG } else { color::Range::MPEG });
-        encoder.set_colorspace(if is_rgb { color::Space::SMPTE170M } else { tags.color_space.into() });
-        let interlaced = is_x264 && index::is_interlaced(source) && size.1.is_multiple_of(4);
+        encoder.set_colorspace(if is_rgb { color::Space::SMPTE170M } else { tags.space });
+        let interlaced = is_x264 && tags.is_interlaced && size.1.is_multiple_of(4);
         let fields = if interlaced { av::codec::Flags::INTERLACED_DCT } else { av::codec::Flags::empty() };
         encoder.set_flags(av::codec::Flags::GLOBAL_HEADER | fields);
         let raw = encoder.raw_mut();
-        (raw.color_primaries, raw.color_trc) = (tags.color_primaries, tags.color_trc);
-        (raw.sample_aspect_ratio, raw.thread_count) = (tags.sample_aspect_ratio, 1);
+        (raw.color_primaries, raw.color_trc) = (tags.primaries, tags.transfer);
+        (raw.sample_aspect_ratio, raw.thread_count) = (tags.pixel_shape, 1);
 
         let mut options = av::Dictionary::new();
         if is_x264 {

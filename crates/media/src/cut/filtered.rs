@@ -2,12 +2,13 @@
 
 use std::fs::File;
 
-use ffmpeg_next::{self as av, Rational, codec::Parameters, ffi, frame::Video as Frame};
+use ffmpeg_next::{self as av, Rational, frame::Video as Frame};
 use tamis_core::{Context, Error, Result};
 
 use super::Cut;
-use super::encode::{Encoder, Pace};
+use super::encode::{Encoder, Pace, Tags};
 use super::mux::Muxer;
+use super::pieces::{damaged, nothing_left};
 use crate::ffmpeg::Raw;
 use crate::filter::{Chain, Form};
 use crate::{Decoded, Filter};
@@ -24,21 +25,16 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn start(file: File, cut: &Cut<'a>, first: &Frame, pace: Pace, cx: &'a Context) -> Result<Self> {
-        let (mut source, frame) = (Parameters::new(), first.raw());
-        let raw = source.raw_mut();
-        (raw.format, raw.color_space, raw.color_range) = (frame.format, frame.colorspace, frame.color_range);
-        (raw.color_primaries, raw.color_trc) = (frame.color_primaries, frame.color_trc);
-        (raw.sample_aspect_ratio, raw.field_order) = (frame.sample_aspect_ratio, ffi::AVFieldOrder::AV_FIELD_UNKNOWN);
         let quality = cut.options.encode.clone().unwrap_or_default();
-        let encoder = Encoder::open(Form::of(first).size, pace, &source, Some(&quality))?;
+        let encoder = Encoder::open(Tags::of_frame(first), pace, Some(&quality))?;
         let muxer = Muxer::start(file, cut, encoder.parameters(), pace, 0, cx)?;
         // A filter may swallow the first frames, and the others must stay in step with the sound.
         let start = first.pts().filter(|_| cut.options.mute).unwrap_or(0);
         Ok(Self { encoder, muxer, pace, start, times: Vec::new() })
     }
 
-    /// Takes a frame, or `None` after the last, which lasts for `last_duration` if that is known.
-    fn send(&mut self, frame: Option<&Frame>, last_duration: Option<i64>) -> Result<()> {
+    /// Takes a frame, or `None` after the last.
+    fn send(&mut self, frame: Option<&Frame>) -> Result<()> {
         let time = frame.map(|frame| frame.pts().unwrap_or(self.start).saturating_sub(self.start));
         if time.is_some() && time <= self.times.last().copied() {
             return Ok(());
@@ -52,7 +48,7 @@ impl<'a> Writer<'a> {
         let mut write = |mut packet: av::Packet| {
             let pts = packet.pts().unwrap_or(0);
             let next = times.get(times.partition_point(|time| *time <= pts));
-            packet.set_duration(next.map_or(last_duration.unwrap_or(usual), |next| next - pts));
+            packet.set_duration(next.map_or(usual, |next| next - pts));
             muxer.write_timed(packet)
         };
         encoder.send(frame.zip(time), &mut write)
@@ -61,7 +57,7 @@ impl<'a> Writer<'a> {
 
 impl Cut<'_> {
     /// Applies the video's edits, and then `filter`.
-    pub(super) fn write_filtered(&self, file: File, filter: Option<&Filter>, cx: &Context) -> Result<()> {
+    pub(super) fn write_filtered(&self, file: File, filter: &Filter, cx: &Context) -> Result<()> {
         let (video, timeline, edits) = (self.video, self.video.timeline(), self.video.own_edits());
         let time = |frame| timeline.tick(frame) - timeline.tick(self.frames.start);
         let (mut pace, mut file, mut writer) = (Pace::of(timeline), Some(file), None);
@@ -69,25 +65,17 @@ impl Cut<'_> {
             if let Some(file) = file.take() {
                 writer = Some(Writer::start(file, self, frame, pace, cx)?);
             }
-            cx.check_stop().and_then(|()| writer.iter_mut().try_for_each(|writer| writer.send(Some(frame), None)))
+            cx.check_stop().and_then(|()| writer.iter_mut().try_for_each(|writer| writer.send(Some(frame))))
         };
         let mut chain: Option<(Form, Chain)> = None;
         let wanted: Vec<_> = self.frames.clone().collect();
         for decoded in video.decode(&wanted, cx) {
             let (number, picture) = match decoded? {
                 (number, Decoded::Picture(picture)) => (number, picture),
-                (number, Decoded::Damaged) => {
-                    return Err(Error::row(format!("the video is corrupt: frame {number} is damaged"))
-                        .hint("a splitter before this keeps its intact clips"));
-                }
+                (number, Decoded::Damaged) => return Err(damaged(number)),
                 (_, Decoded::Absent) => continue,
             };
-            let mut frame = edits.apply(picture.frame(), &video.look, video.pixel_shape)?;
-            frame.set_pts(Some(time(number)));
-            let Some(filter) = filter else {
-                write(&frame, pace)?;
-                continue;
-            };
+            let frame = edits.apply(picture.frame(), &video.look, video.pixel_shape)?;
             if chain.is_none() {
                 let form = Form::of(&frame);
                 let new = Chain::new(form, pace.time_base, pace.fps.into(), std::slice::from_ref(filter))?;
@@ -114,9 +102,8 @@ impl Cut<'_> {
                 write(&frame, pace)?;
             }
         }
-        let mut writer = writer.ok_or_else(|| Error::row("no frame is left of the clip"))?;
-        let last = writer.times.last().filter(|_| filter.is_none());
-        writer.send(None, last.map(|last| time(self.frames.end) - writer.start - last))?;
+        let mut writer = writer.ok_or_else(nothing_left)?;
+        writer.send(None)?;
         writer.muxer.finish()
     }
 }

@@ -3,6 +3,7 @@
 mod encode;
 mod filtered;
 mod mux;
+mod pieces;
 mod plan;
 mod sound;
 mod sound_encode;
@@ -12,15 +13,15 @@ use std::fs::File;
 use std::ops::Range;
 
 use ffmpeg_next::{self as av, codec::Id};
-use tamis_core::{Context, Error, Result};
+use tamis_core::{Context, Result};
 
 pub use self::encode::Quality;
-use self::encode::{Encoder, Pace};
+use self::encode::{Pace, Tags};
 use self::mux::{Container, Muxer};
+use self::pieces::Encoding;
 use self::plan::CopyRun;
 use self::splice::Splice;
-use crate::ffmpeg::{self, Raw};
-use crate::{Filter, Video};
+use crate::{Filter, Video, ffmpeg};
 
 /// Joining has its own cost, so fewer frames than this are encoded along with their neighbours.
 const MIN_SPLICED_FRAMES: usize = 8;
@@ -37,8 +38,8 @@ enum Method<'a> {
     /// H.264 packets between an encoded head and tail.
     Splice(CopyRun, Splice),
     Encode,
-    /// Encoded upright, after the video's edits and perhaps one more filter.
-    Filtered(Option<&'a Filter>),
+    /// Encoded upright, after the video's edits and one more filter.
+    Filtered(&'a Filter),
 }
 
 /// A clip that is ready to be written.
@@ -47,12 +48,14 @@ pub struct Cut<'a> {
     frames: Range<usize>,
     options: &'a CutOptions,
     parameters: av::codec::Parameters,
+    tags: Tags,
     method: Method<'a>,
 }
 
 impl<'a> Cut<'a> {
     pub fn plan(video: &'a Video, frames: Range<usize>, options: &'a CutOptions) -> Result<Self> {
         let parameters = video.parameters()?;
+        let tags = Tags::of_stream(&parameters, video.look.stored_size());
         let has_container = match video.codec {
             Id::H264 | Id::HEVC | Id::VP9 | Id::AV1 => true,
             Id::VP8 => video.look.is_upright() && Container::Webm.sound_encoder().is_some(),
@@ -60,24 +63,24 @@ impl<'a> Cut<'a> {
         };
         let may_copy = has_container && video.index.copyable && options.encode.is_none();
         let method = match may_copy.then(|| CopyRun::longest(&video.index, &frames)).flatten() {
-            _ if video.edits().is_some() => Method::Filtered(None),
+            _ if video.edits().is_some() => Method::Encode,
             Some(run) if run.frames == frames => Method::Copy(run),
             Some(run) if run.frames.len() >= MIN_SPLICED_FRAMES => {
-                Splice::new(&parameters).map_or(Method::Encode, |splice| Method::Splice(run, splice))
+                Splice::new(&parameters, tags).map_or(Method::Encode, |splice| Method::Splice(run, splice))
             }
             _ => Method::Encode,
         };
-        Ok(Self { video, frames, options, parameters, method })
+        Ok(Self { video, frames, options, parameters, tags, method })
     }
 
     /// Passes the frames through `filter`, which may look at several, and change their number and times.
     #[must_use]
     pub fn through(self, filter: &'a Filter) -> Self {
-        Self { method: Method::Filtered(Some(filter)), ..self }
+        Self { method: Method::Filtered(filter), ..self }
     }
 
     fn is_filtered(&self) -> bool {
-        matches!(self.method, Method::Filtered(_))
+        matches!(self.method, Method::Filtered(_)) || self.video.edits().is_some()
     }
 
     fn container(&self) -> Container {
@@ -100,8 +103,9 @@ impl<'a> Cut<'a> {
     }
 
     pub fn write(&self, file: File, cx: &Context) -> Result<()> {
-        let (size, pace) = (self.video.look.stored_size(), Pace::of(self.video.timeline()));
-        let encoder = || Encoder::open(size, pace, &self.parameters, self.options.encode.as_ref());
+        let pace = Pace::of(self.video.timeline());
+        let quality = self.options.encode.clone().or_else(|| self.is_filtered().then(Quality::default));
+        let encoding = || Encoding::open(self.video, self.frames.clone(), self.tags, quality, cx);
         let start = |file, parameters, delay| Muxer::start(file, self, parameters, pace, delay, cx);
         let mut muxer;
         match &self.method {
@@ -110,26 +114,22 @@ impl<'a> Cut<'a> {
                 self.copy(run, &mut muxer, |packet| packet, cx)?;
             }
             Method::Splice(run, splice) => {
-                let mut first = Some(encoder()?);
-                let mut parameters = self.parameters.clone();
-                ffmpeg::set_extradata(&mut parameters, &splice.extradata(first.as_ref().expect("just opened")));
+                let ((encoding, own), mut parameters) = (encoding()?, self.parameters.clone());
+                ffmpeg::set_extradata(&mut parameters, &splice.extradata(&own));
                 muxer = start(file, parameters, run.delay.max(encode::MAX_DELAY))?;
-                let mut encode = |frames: Range<usize>, muxer: &mut Muxer| match frames.is_empty() {
-                    true => Ok(()),
-                    false => self.encode(frames, first.take().map_or_else(encoder, Ok)?, muxer, cx),
+                let encode = |frames, muxer: &mut Muxer| {
+                    encoding.run(frames, cx, |packet, frame| muxer.write_picture(splice.encoded(&packet), Some(frame)))
                 };
                 encode(self.frames.start..run.frames.start, &mut muxer)?;
                 self.copy(run, &mut muxer, |packet| splice.copied(&packet), cx)?;
                 encode(run.frames.end..self.frames.end, &mut muxer)?;
             }
-            Method::Filtered(filter) => return self.write_filtered(file, *filter, cx),
             Method::Encode => {
-                let encoder = encoder()?;
-                let mut parameters = encoder.parameters();
-                parameters.raw_mut().sample_aspect_ratio = self.parameters.raw().sample_aspect_ratio;
+                let (encoding, parameters) = encoding()?;
                 muxer = start(file, parameters, encode::MAX_DELAY)?;
-                self.encode(self.frames.clone(), encoder, &mut muxer, cx)?;
+                encoding.run(self.frames.clone(), cx, |packet, frame| muxer.write_picture(packet, Some(frame)))?;
             }
+            Method::Filtered(filter) => return self.write_filtered(file, filter, cx),
         }
         muxer.finish()
     }
@@ -151,21 +151,5 @@ impl<'a> Cut<'a> {
         }
         self.video.return_reader(reader);
         Ok(())
-    }
-
-    fn encode(&self, frames: Range<usize>, mut encoder: Encoder, muxer: &mut Muxer, cx: &Context) -> Result<()> {
-        let timeline = self.video.timeline();
-        let wanted: Vec<_> = frames.collect();
-        let mut write = |packet: av::Packet| {
-            let frame = wanted.partition_point(|&frame| Some(timeline.tick(frame)) < packet.pts());
-            let packet = if let Method::Splice(_, splice) = &self.method { splice.encoded(&packet) } else { packet };
-            muxer.write_picture(packet, Some(wanted[0] + frame))
-        };
-        for decoded in self.video.decode(&wanted, cx) {
-            let (frame, decoded) = decoded?;
-            let picture = decoded.picture().ok_or_else(|| Error::row(format!("frame {frame} is damaged")))?;
-            encoder.send(Some((picture.frame(), timeline.tick(frame))), &mut write)?;
-        }
-        encoder.send(None, &mut write)
     }
 }

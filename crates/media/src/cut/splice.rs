@@ -5,7 +5,7 @@
 
 use ffmpeg_next::{self as av, codec::Id, codec::Parameters, format::Pixel};
 
-use super::encode::{Encoder, pixel_format};
+use super::encode::Tags;
 use crate::ffmpeg::{self, Raw};
 use crate::nal::{self, Framing};
 
@@ -17,12 +17,12 @@ pub struct Splice {
 
 impl Splice {
     /// `None` unless the source is ordinary 8-bit H.264.
-    pub fn new(source: &Parameters) -> Option<Self> {
+    pub fn new(source: &Parameters, tags: Tags) -> Option<Self> {
         let extradata = ffmpeg::extradata(source);
         // Profiles above High include lossless coding, from which decoders do not switch within a file.
         let ordinary = source.id() == Id::H264
             && source.raw().profile & 0xff <= 100
-            && matches!(pixel_format(source), Pixel::YUV420P | Pixel::YUVJ420P);
+            && matches!(tags.format, Pixel::YUV420P | Pixel::YUVJ420P);
         let sets = nal::h264_parameter_sets(extradata).filter(|sets| ordinary && (2..16).contains(&sets.len()))?;
         let used: Vec<_> = sets.iter().map(|set| nal::h264_set_id(set)).collect::<Option<_>>()?;
         Some(Self {
@@ -33,9 +33,8 @@ impl Splice {
     }
 
     /// The parameter sets of both. Players take the profile and level from the first, so that is the most demanding.
-    pub fn extradata(&self, encoder: &Encoder) -> Vec<u8> {
-        let parameters = encoder.parameters();
-        let own = Framing::H264_START_CODES.contents(ffmpeg::extradata(&parameters)).parameter_sets;
+    pub fn extradata(&self, encoder: &Parameters) -> Vec<u8> {
+        let own = Framing::H264_START_CODES.contents(ffmpeg::extradata(encoder)).parameter_sets;
         // FFmpeg's decoder, as Chromium uses it, loses frames where a stream begins to reorder them midway.
         let own = own.into_iter().map(nal::h264_with_reordering);
         let mut sets: Vec<_> = own.map(|set| nal::h264_renumbered(&set, self.free_id)).collect();

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import random
-import shutil
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -31,11 +31,11 @@ def made(name: str, make: Callable[[Path], object]) -> Path:
     """The folder `name`, which `make` fills unless an earlier run has."""
     folder = OUTPUTS / "inputs" / name
     if not folder.exists():
-        unfinished = folder.with_name(f".{name}")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.mkdir(parents=True)
-        make(unfinished)
-        unfinished.rename(folder)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            (unfinished := Path(scratch, name)).mkdir()
+            make(unfinished)
+            unfinished.rename(folder)
     return folder
 
 

@@ -1,4 +1,4 @@
-"""Holding pictures and sharing an encoding among threads change no result."""
+"""Holding pictures, skipping frames and sharing an encoding among threads change no result."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import pytest
 from tiny_models import make_nsfw_model
 from videos import H264, make_video, numbers, place_in_noise, sound_of, timed_numbers
 
+X265 = "-c:v libx265 -preset ultrafast -pix_fmt yuv420p -x265-params log-level=none"
 SCENES = "video_split_by_scene_mapper"
 
 
@@ -32,3 +33,14 @@ def test_a_long_encoding_is_one_file_for_any_threads(run, folder):
     assert numbers(three) == list(range(900))
     assert [time for time, _ in timed_numbers(three)] == pytest.approx([time for time, _ in timed_numbers(str(source))])
     assert place_in_noise(sound_of(three)) == pytest.approx(0, abs=0.002)
+
+
+def test_frames_that_are_skipped_in_hevc_are_never_needed(run, folder):
+    for name, more in {"a.mp4": "", "b.ts": ":open-gop=0", "c.mp4": ":temporal-layers=1"}.items():
+        make_video(folder / name, [90], f"{X265}:keyint=40:bframes=7:b-adapt=0{more}", speed=1)
+    extract = "video_extract_frames_mapper"
+    some = run((extract, {"frame_sampling_method": "uniform", "frame_num": 8, "frame_dir": "some"}))
+    every = run((extract, {"frame_sampling_method": "all_frames", "frame_dir": "every"}), export="every.jsonl")
+    for few, many in zip(some.rows, every.rows, strict=True):
+        by_name = {Path(path).name: Path(path).read_bytes() for path in many["video_frames"][0]}
+        assert [by_name[Path(path).name] == Path(path).read_bytes() for path in few["video_frames"][0]] == [True] * 8

@@ -1,6 +1,7 @@
 //! Decodes chosen frames, skipping what they do not need.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use ffmpeg_next::{self as av, codec::Id};
 use tamis_core::{Context, Result};
@@ -8,7 +9,7 @@ use tamis_core::{Context, Result};
 use crate::demux::Demuxer;
 use crate::ffmpeg::{self, AGAIN};
 use crate::index::SeekPoint;
-use crate::{Picture, Video};
+use crate::{Picture, Video, nal};
 
 #[derive(Clone)]
 pub enum Decoded {
@@ -43,6 +44,8 @@ struct Position {
     early: Option<(usize, av::frame::Video)>,
     /// Frames whose damage passes to those after them.
     broken: BTreeSet<usize>,
+    /// Whether the stream marks the frames that nothing is built on.
+    may_skip: bool,
     any_output: bool,
     ended: bool,
 }
@@ -127,6 +130,16 @@ fn is_flawed(picture: &av::frame::Video) -> bool {
 impl Position {
     fn new(demuxer: &mut Demuxer, video: &Video, start: SeekPoint) -> Result<Self> {
         let mut decoder = ffmpeg::open_decoder(&demuxer.stream(video.stream))?;
+        if video.is_rough {
+            decoder.skip_loop_filter(av::Discard::All);
+        }
+        // HEVC's mark speaks only for the frame's own temporal layer.
+        let has_one_layer = || nal::hevc_has_one_layer(ffmpeg::extradata(&demuxer.stream(video.stream).parameters()));
+        let may_skip = match video.codec {
+            Id::H264 => !video.index.decoded,
+            Id::HEVC => video.index.copyable && has_one_layer(),
+            _ => false,
+        };
         // MPEG-4 may name its encoder, whose quirks the decoder must know, in the first packet alone.
         if video.codec == Id::MPEG4 && start.packet > 0 {
             let _ = decoder.send_packet(&demuxer.packet(video, 0)?);
@@ -140,6 +153,7 @@ impl Position {
             next_frame,
             early: None,
             broken,
+            may_skip,
             any_output: false,
             ended: false,
         })
@@ -152,11 +166,10 @@ impl Position {
             return self.decoder.send_eof().or(Ok(()));
         };
         self.next_packet += 1;
-        // Only H.264 marks the frames that nothing is built on reliably.
-        if video.codec == Id::H264 {
+        if self.may_skip {
             let last = wanted[wanted.len() - 1];
             let passed_over = |frame: usize| frame < last && wanted.binary_search(&frame).is_err();
-            let skip = info.frame.is_some_and(|frame| passed_over(frame as usize)) && !video.index.decoded;
+            let skip = info.frame.is_some_and(|frame| passed_over(frame as usize));
             self.decoder.skip_frame(if skip { av::Discard::NonReference } else { av::Discard::Default });
         }
         let mut packet = numbered(demuxer.packet(video, number)?, number);
@@ -202,6 +215,11 @@ pub struct Frames<'a> {
 }
 
 impl Video {
+    /// One that finds the same damage sooner, but whose pictures are not to be used: it leaves out the loop filter.
+    pub fn rough(&self) -> Self {
+        Self { is_rough: true, idle: Arc::default(), held: Arc::default(), ..self.clone() }
+    }
+
     /// Decodes `wanted`, which must rise.
     pub fn decode<'a>(&'a self, wanted: &'a [usize], cx: &'a Context) -> Frames<'a> {
         let held = self.held.lock();

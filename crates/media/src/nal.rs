@@ -100,6 +100,16 @@ pub fn h264_parameter_sets(extradata: &[u8]) -> Option<Vec<&[u8]>> {
     Some(sets)
 }
 
+/// Whether an HEVC stream's extradata says that it has one temporal layer.
+pub fn hevc_has_one_layer(extradata: &[u8]) -> bool {
+    if extradata.first() == Some(&1) {
+        return extradata.get(21).is_some_and(|byte| byte >> 3 & 7 == 1);
+    }
+    let units = Framing { hevc: true, length_size: None }.units(extradata);
+    let mut sequence_sets = units.filter(|unit| unit[0] >> 1 & 63 == 33).peekable();
+    sequence_sets.peek().is_some() && sequence_sets.all(|set| set.get(2).is_some_and(|byte| byte >> 1 & 7 == 0))
+}
+
 /// The number by which slices refer to an H.264 parameter set.
 pub fn h264_set_id(set: &[u8]) -> Option<u64> {
     golomb(set.get(if set.first()? & 31 == SPS { 4 } else { 1 }..)?).next()
@@ -217,6 +227,7 @@ mod tests {
             let framing = Framing::of(random.choice([Id::H264, Id::HEVC]).unwrap(), &bytes).unwrap();
             assert!(framing.units(&bytes).map(<[u8]>::len).sum::<usize>() <= bytes.len());
             assert!(framing.units(&bytes).all(|unit| !h264_renumbered(&h264_with_reordering(unit), 15).is_empty()));
+            assert!(!hevc_has_one_layer(&bytes) || bytes.len() >= 6);
             let contents = framing.contents(&bytes);
             assert!(contents.intra || !contents.closed);
             assert!(h264_parameter_sets(&bytes).into_iter().flatten().all(|set| h264_set_id(set) != Some(u64::MAX)));

@@ -52,6 +52,8 @@ pub struct Video {
     #[serde(skip)]
     pub(crate) held: Arc<Mutex<BTreeMap<usize, Held>>>,
     #[serde(skip)]
+    pub(crate) is_rough: bool,
+    #[serde(skip)]
     pub(crate) edited: Option<(Arc<Edits>, Arc<Video>)>,
 }
 
@@ -193,6 +195,7 @@ impl Video {
                 index: index.into(),
                 idle: Mutex::new(vec![reader]).into(),
                 held: Arc::default(),
+                is_rough: false,
                 edited: None,
             });
         }

@@ -17,8 +17,8 @@ use super::clip_file::ClipOutput;
 use super::sampling::Wishes;
 use crate::made::{Made, Temporary, export_file};
 
-/// Decoded frames that one row's clips keep for later steps, in pixels.
-const KEPT_PIXELS: usize = 40_000_000;
+/// Decoded frames that one row's clips keep for later steps, in pixels. The quality filters' nine of 4K fit.
+const KEPT_PIXELS: usize = 80_000_000;
 
 /// What a splitter, or a step that changes clips, made of a video. It needs a file of its own.
 pub struct Span {

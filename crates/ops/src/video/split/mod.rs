@@ -149,7 +149,8 @@ impl<R: Rule> Splitter<R> {
                 };
                 ahead.iter().for_each(|ahead| ahead.see(frame, decoded, starts_clip));
             };
-            self.rule.scan(video, &frames.clone().collect::<Vec<_>>(), (&[], &see), cx)
+            let rough = (!R::READS_FRAMES && ahead.is_none()).then(|| video.rough());
+            self.rule.scan(rough.as_ref().unwrap_or(video), &frames.clone().collect::<Vec<_>>(), (&[], &see), cx)
         })
     }
 

@@ -26,9 +26,10 @@ def altered(schema, changes):
                 schema["options"][change["key"]] = change["value"]
             case "addColumn":
                 schema["highestFieldId"] += 1
-                fields.append(
-                    {"id": schema["highestFieldId"], "name": change["fieldNames"][0], "type": change["dataType"]}
-                )
+                field = {"id": schema["highestFieldId"], "name": change["fieldNames"][0], "type": change["dataType"]}
+                fields.append(field | {"description": change.get("comment")})
+            case "updateColumnComment":
+                fields[place(change["fieldNames"][0])]["description"] = change["newComment"]
             case "dropColumn":
                 del fields[place(change["fieldNames"][0])]
             case "updateColumnPosition":

@@ -27,6 +27,8 @@ pub struct Past {
 #[derive(Default)]
 pub struct Context {
     pub past: Past,
+    /// For a source: whether every step may take records [`crate::Whole`], which pays more in larger chunks.
+    pub passes_whole: bool,
     stop: Arc<AtomicBool>,
     nanoseconds: Arc<AtomicU64>,
     counters: Mutex<BTreeMap<&'static str, u64>>,

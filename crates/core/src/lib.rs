@@ -36,7 +36,7 @@ pub use remember::{Results, key_of};
 pub use row::{Lineages, META, Mark, Reject, Row, RowId, STATS, Status};
 pub use service::{Applied, Served, Service};
 pub use setup::{Build, Common, Host, Nodes, Settings, Shared, Worker};
-pub use source::{Batch, Bookmark, Chunk, Chunks, Part, Source, Split};
+pub use source::{Batch, Bookmark, Chunk, Chunks, Part, Source, Split, Whole};
 pub use value::{
     ABSENT, BigInt, Cells, Column, Effects, Exporting, Form, Function, Glance, Key, Keywords, Lazy, LazyStore, Map,
     Media, Object, Records, Sheet, Str, Type, Value, Values, Verdicts, push_float,

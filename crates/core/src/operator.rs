@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Context, Demand, Effects, Error, Form, Function, Lineages, Reject, Result, Row, Type, Value, Values, Verdicts,
+    Whole,
 };
 
 /// What becomes of a row. Null is never a record: a row or a child that ends up null is dropped.
@@ -44,6 +45,8 @@ pub struct Traits {
     pub concurrency: Option<usize>,
     /// It is given its rows through `process_batch`, at most this many at a time.
     pub batch: Option<usize>,
+    /// It has `lets_pass` or `prepare_whole`.
+    pub takes_whole: bool,
     /// What it waits for is a device, which has no time limits of its own.
     pub waits_for_device: bool,
     /// It is a pure filter. In a recipe, neighbouring filters run lowest rank first.
@@ -109,6 +112,11 @@ pub trait Operator: Send + Sync {
 
     /// Does what `process` would for each row, if it has a quicker way for these; otherwise leaves them as they are.
     fn process_all(&self, _rows: &mut Vec<Row>, _rejects: &mut dyn Rejects) -> bool {
+        false
+    }
+
+    /// Whether it would keep all of these records as they are.
+    fn lets_pass(&self, _records: &Whole) -> bool {
         false
     }
 
@@ -225,6 +233,11 @@ pub type Flush<'a> = Box<dyn Iterator<Item = Result<Vec<Row>>> + Send + 'a>;
 pub trait Ordered: Sync {
     /// Runs on any thread, in any order. The turns run one at a time, in input order.
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &'a Context) -> Result<Turn<'a>>;
+
+    /// In place of `prepare` for the last step, if it takes all of these records. The turn returns no rows.
+    fn prepare_whole<'a>(&'a self, _records: &Whole) -> Option<Turn<'a>> {
+        None
+    }
 
     /// At the end of the stream, gives what it held back, in packets of bounded size. A node that stands at several
     /// places in a flow is flushed at each, and may be given more rows in between.

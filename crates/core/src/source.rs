@@ -1,11 +1,12 @@
 //! Where rows come from.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Error, Result, Row, RowId};
+use crate::{Context, Error, Lazy, LazyStore, Result, Row, RowId, Value};
 
 /// The unit of input. The same files always give the same splits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +55,25 @@ pub struct Bookmark {
     pub ahead: u32,
 }
 
+/// Records with the same keys that lie side by side in one store. Some steps take them without a row for each.
+#[derive(Clone)]
+pub struct Whole {
+    pub store: Arc<dyn LazyStore>,
+    /// Never empty.
+    pub places: Range<u64>,
+    pub split: Arc<Split>,
+}
+
+impl Whole {
+    pub fn count(&self) -> usize {
+        (self.places.end - self.places.start) as usize
+    }
+
+    pub fn first(&self) -> Value {
+        Value::Lazy(Lazy { store: self.store.clone(), place: self.places.start })
+    }
+}
+
 /// A piece of a split that was read but not yet parsed. Pieces are read one after another and parsed in parallel.
 pub struct Chunk {
     pub parse: Box<dyn FnOnce() -> Result<Batch> + Send>,
@@ -63,11 +83,24 @@ pub struct Chunk {
     pub done: f64,
     /// Where it starts, for [`Source::read_from`].
     pub start: Option<Bookmark>,
+    /// The records that `parse` gives.
+    pub whole: Option<Whole>,
 }
 
 impl Chunk {
     pub fn new(parse: impl FnOnce() -> Result<Batch> + Send + 'static, bytes: usize, done: f64) -> Self {
-        Self { parse: Box::new(parse), bytes, done, start: None }
+        Self { parse: Box::new(parse), bytes, done, start: None, whole: None }
+    }
+
+    /// The first of the records has the ordinal `first`.
+    pub fn of_whole(whole: Whole, first: u64, record_bytes: usize, done: f64) -> Self {
+        let Whole { store, places, split } = whole.clone();
+        let row = move |(place, ordinal)| {
+            Row::new(RowId::new(&split, ordinal), Value::Lazy(Lazy { store: store.clone(), place }))
+        };
+        let (bytes, ordinals) = (whole.count() * (record_bytes + size_of::<Row>()), first..u64::MAX);
+        let parse = move || Ok(Batch { rows: places.zip(ordinals).map(row).collect(), unreadable: Vec::new() });
+        Self { whole: Some(whole), ..Self::new(parse, bytes, done) }
     }
 }
 

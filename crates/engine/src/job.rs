@@ -10,7 +10,7 @@ use tamis_core::{Error, Flow, Past, RejectSink, Result, Sink, Source, Split, Ste
 use crate::driver::Driver;
 use crate::journal::Keeper;
 use crate::machine::Machine;
-use crate::program::Program;
+use crate::program::{Instruction, Program};
 use crate::step::{Running, Tally};
 use crate::task::{Outlet, Tasks};
 use crate::{Counts, Journal, Onlooker, Progress, StepSummary, Summary, Watch};
@@ -88,6 +88,10 @@ impl Job<'_> {
             (tally.cx.past, tally.onlooker) = (self.safeguards.past.clone(), self.safeguards.onlooker.clone());
             self.safeguards.journal.and_then(Journal::earlier).iter().for_each(|earlier| earlier.restore(tally));
         }
+        let takes_whole =
+            |it: &Instruction| matches!(it, Instruction::Step(step) if self.steps[*step].operator.traits().takes_whole);
+        reading.cx.passes_whole =
+            self.sink.is_none() && self.safeguards.journal.is_none() && program.code.iter().all(takes_whole);
         reading.onlooker.iter().for_each(|it| it.counted(&counts_of(&program, &reading, &tallies)));
 
         let (mut load_seconds, mut counts) = (vec![0.0; tallies.len()], Counts::default());

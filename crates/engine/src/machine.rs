@@ -4,7 +4,7 @@ use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
-use tamis_core::{Effects, Result, Row, Turn};
+use tamis_core::{Effects, Result, Row, Turn, Whole};
 
 use crate::packet::Packet;
 use crate::program::{Instruction, Program};
@@ -72,6 +72,17 @@ impl<'a> Machine<'a> {
             at = next;
         }
         Ok((at, Pause::Wait(None, 0)))
+    }
+
+    /// The turn of the last step, if that takes `records` and those before let them pass. There are only steps.
+    pub fn advance_whole(&self, records: &Whole, packet: &mut Packet) -> Option<Turn<'a>> {
+        let mut steps = (0..self.program.code.len()).filter_map(|at| self.step_at(at));
+        let (all, last) = (steps.clone(), steps.next_back()?);
+        let ordered = last.operator.ordered().filter(|_| steps.all(|step| step.operator.lets_pass(records)))?;
+        let turn = last.tally.cx.timed(|| ordered.prepare_whole(records))?;
+        packet.whole = records.count();
+        all.for_each(|step| step.tally.pass(packet));
+        Some(turn)
     }
 
     /// Runs instruction `at` here and now, and returns the next.

@@ -27,6 +27,8 @@ pub struct Stream {
 #[derive(Default)]
 pub struct Packet {
     pub rows: Vec<Row>,
+    /// The records that it stands for without rows.
+    pub whole: usize,
     /// Each with the step that gave it, if it is a drop.
     pub rejects: Vec<(Option<usize>, Reject)>,
     /// An onlooker's, of the rows that are kept.

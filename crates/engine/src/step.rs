@@ -57,6 +57,11 @@ impl Tally {
         }
     }
 
+    /// Counts the records that a packet has whole.
+    pub fn pass(&self, packet: &mut Packet) {
+        [Count::In, Count::Out].into_iter().for_each(|count| self.add(packet, count, packet.whole));
+    }
+
     pub fn log<'a>(&'a self, packet: &'a mut Packet) -> Log<'a> {
         Log { tally: self, packet, dropped: 0, drops_to_list: self.drops_to_list.load(Relaxed) }
     }

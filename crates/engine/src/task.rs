@@ -19,6 +19,8 @@ use crate::step::{Mode, Tally};
 
 /// The station where splits are read. Each instruction has two after it: [`before`] and [`within`].
 pub const READING: usize = 0;
+/// So many records are always made into rows, for an onlooker to see.
+const FIRST_ROWS: f64 = 1000.0;
 
 /// Where a packet waits for a core, to go on from instruction `at`.
 fn before(at: usize) -> usize {
@@ -104,6 +106,7 @@ impl<'a> Tasks<'a> {
             Work::Read { split, chunks, share, done } => {
                 self.reading.cx.timed(|| self.read(key, split, chunks, share, done))
             }
+            Work::Parse(chunk, share) if let Some(next) = self.pass_whole(&key, &chunk, share) => Ok(next),
             Work::Parse(chunk, share) => {
                 let packet = self.reading.cx.timed(|| self.parse(&key, chunk, share))?;
                 self.advance(0, key, packet)
@@ -170,6 +173,16 @@ impl<'a> Tasks<'a> {
         Error::usage("the input is no longer as the unfinished run found it").hint("run it again, and it starts over")
     }
 
+    /// Takes a chunk to the last step without making its rows.
+    fn pass_whole(&self, key: &Key, chunk: &Chunk, share: f64) -> Option<Next<'a>> {
+        let is_late = || key[..] != [0, 0] && self.progress.lock().inputs >= FIRST_ROWS;
+        let records = chunk.whole.as_ref().filter(|_| self.reading.cx.passes_whole && is_late())?;
+        let mut packet = Packet::new(share, records.count(), chunk.bytes);
+        let turn = self.machine.advance_whole(records, &mut packet)?;
+        self.reading.pass(&mut packet);
+        Some(vec![(within(self.end() - 1), key.clone(), Work::Wait(packet, Some(turn)), chunk.bytes)])
+    }
+
     fn parse(&self, key: &Key, chunk: Chunk, share: f64) -> Result<Packet> {
         let mut batch = (chunk.parse)()?;
         let count = batch.rows.len() + batch.unreadable.len();
@@ -221,7 +234,7 @@ impl<'a> Tasks<'a> {
         let mut progress = self.progress.lock();
         progress.done += packet.share;
         progress.inputs += packet.inputs;
-        progress.rows_out += packet.rows.len() as u64;
+        progress.rows_out += (packet.rows.len() + packet.whole) as u64;
         drop(progress);
         packet.ledger.iter_mut().for_each(|ledger| ledger.rows_out = packet.rows.len() as u64);
         if !self.has_sink {

@@ -12,10 +12,14 @@ use serde::{Deserialize, Serialize};
 use tamis_core::storage::{self, Store, Upload};
 use tamis_core::{Error, Result, key_of};
 
+use crate::direct::Direct;
+
 /// Writes of this size or more are not copied first.
 const BUFFER_BYTES: usize = 32 << 10;
 /// The disk is set to work after each such amount, so that the last sync has little left to wait for.
 const SYNC_BYTES: usize = 8 << 20;
+/// What follows this much goes straight to the disk, where the file system allows it.
+const CACHED_BYTES: u64 = 32 << 20;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 const MAX_NAME_BYTES: usize = 255;
@@ -26,6 +30,8 @@ pub struct StagedFile {
     target: PathBuf,
     /// The hidden name and the one that it gets, while the file is unpublished.
     rename: Option<(PathBuf, PathBuf)>,
+    /// Takes the place of `file` until the next flush.
+    direct: Option<Direct>,
     file: BufWriter<File>,
     /// What has come through `write`, with what it went on from.
     pub length: u64,
@@ -173,6 +179,7 @@ impl StagedFile {
         Self {
             target: target.to_owned(),
             rename,
+            direct: None,
             file,
             length: 0,
             unsynced: 0,
@@ -222,7 +229,7 @@ impl StagedFile {
 
     /// As `handle`, once it has all that was written.
     pub fn flushed(&mut self) -> Result<File> {
-        self.file.flush().map_err(Error::writing(&self.target)).and_then(|()| self.handle())
+        self.flush().map_err(Error::writing(&self.target)).and_then(|()| self.handle())
     }
 
     pub fn target(&self) -> &Path {
@@ -236,7 +243,7 @@ impl StagedFile {
 
     /// Puts all of it on disk or in the store, so that `publish` has only the rename left to fail.
     pub fn sync(&mut self) -> Result<()> {
-        let synced = self.file.flush().and(self.end_syncing());
+        let synced = self.flush().and(self.end_syncing());
         let sync = |()| if self.rename.is_some() { self.file.get_ref().sync_data() } else { Ok(()) };
         synced.and_then(sync).map_err(Error::writing(&self.target))?;
         if let Some(store) = &self.store {
@@ -265,6 +272,21 @@ impl StagedFile {
         Ok(SealedFile { target: self.target.clone(), rename: self.rename.take(), upload })
     }
 
+    /// Sets the disk to work on what has been written.
+    fn hurry(&mut self) -> io::Result<()> {
+        let Some((staging, _)) = &self.rename else { return Ok(()) };
+        if self.length >= CACHED_BYTES {
+            self.file.flush()?;
+            (self.unsynced, self.direct) = (0, Direct::after(self.file.get_ref(), staging));
+        }
+        if self.syncing.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.end_syncing()?;
+            let file = self.file.get_ref().try_clone()?;
+            (self.unsynced, self.syncing) = (0, Some(std::thread::Builder::new().spawn(move || file.sync_data())?));
+        }
+        Ok(())
+    }
+
     /// The system reports a failure to only one sync, so each one's result counts.
     fn end_syncing(&mut self) -> io::Result<()> {
         self.syncing.take().map_or(Ok(()), |thread| thread.join().expect("it only syncs"))
@@ -289,20 +311,20 @@ impl Drop for SealedFile {
 
 impl Write for StagedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.unsynced >= SYNC_BYTES
-            && self.rename.is_some()
-            && self.syncing.as_ref().is_none_or(JoinHandle::is_finished)
-        {
-            self.end_syncing()?;
-            let file = self.file.get_ref().try_clone()?;
-            (self.unsynced, self.syncing) = (0, Some(std::thread::Builder::new().spawn(move || file.sync_data())?));
+        if self.unsynced >= SYNC_BYTES && self.direct.is_none() {
+            self.hurry()?;
         }
-        self.file
-            .write(bytes)
-            .inspect(|&taken| (self.unsynced, self.length) = (self.unsynced + taken, self.length + taken as u64))
+        let taken = match &mut self.direct {
+            Some(direct) => direct.write(bytes)?,
+            None => self.file.write(bytes).inspect(|taken| self.unsynced += taken)?,
+        };
+        self.length += taken as u64;
+        Ok(taken)
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        self.direct.iter_mut().try_for_each(|direct| direct.finish(self.file.get_ref()))?;
+        self.direct = None;
         self.file.flush()
     }
 }

@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchR
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use tamis_core::{Batch, Chunk, Chunks, Context, Error, Lazy, Part, Result, Row, RowId, Source, Split, Value, counted};
+use tamis_core::{Chunk, Chunks, Context, Error, Part, Result, Source, Split, Whole, counted};
 
 use crate::arrow::cell::is_plain;
 use crate::arrow::shape::Shape;
@@ -16,8 +16,9 @@ use crate::parquet::write::MAX_COLUMNS;
 use crate::read::in_turn;
 use crate::{Expected, Piece};
 
-const CHUNK_BYTES: usize = 512 << 10;
-const CHUNK_ROWS: usize = 1024;
+/// The most bytes and rows of a chunk, and of one that is likely to pass whole.
+const CHUNK: (usize, usize) = (512 << 10, 1024);
+const WHOLE_CHUNK: (usize, usize) = (2 << 20, 16 << 10);
 
 /// A stream of batches, whose rows stay in their columns. It can be read once.
 pub struct ArrowInput {
@@ -55,22 +56,29 @@ fn compact(batch: RecordBatch) -> Result<RecordBatch, ArrowError> {
     arrow_select::take::take_record_batch(&batch, &UInt64Array::from_iter_values(0..batch.num_rows() as u64))
 }
 
+pub fn chunk_rows(row_bytes: usize, passes_whole: bool) -> usize {
+    let (most_bytes, most_rows) = if passes_whole { WHOLE_CHUNK } else { CHUNK };
+    (most_bytes / row_bytes).clamp(1, most_rows)
+}
+
 /// The rows of `batch`, the first of which is row `first` of the stream.
-pub fn batch_chunks(batch: &RecordBatch, split: Arc<Split>, first: u64) -> Chunks {
+pub fn batch_chunks(batch: &RecordBatch, split: Arc<Split>, first: u64, passes_whole: bool) -> Chunks {
     let bytes = batch.columns().iter().filter_map(|column| column.to_data().get_slice_memory_size().ok());
     let (count, bytes) = (batch.num_rows(), bytes.sum::<usize>());
     let row_bytes = (bytes / count.max(1)).max(1);
     let (heading, batch) = (Heading::new(batch.schema_ref(), row_bytes), batch.clone());
     // Where that is cheap, each chunk has a store of its own, so that threads do not count references to the same one.
     let shared = (!batch.columns().iter().all(|column| is_plain(column))).then(|| Rows::of(&heading, &batch));
-    let length = (CHUNK_BYTES / row_bytes).clamp(1, CHUNK_ROWS);
+    let most = chunk_rows(row_bytes, passes_whole);
+    let length = if passes_whole && count <= 2 * most { count.max(1) } else { most };
     Box::new((0..count).step_by(length).map(move |start| {
-        let store = shared.clone().unwrap_or_else(|| Rows::of(&heading, &batch));
-        let (split, places) = (Arc::new((*split).clone()), start as u64..count.min(start + length) as u64);
-        let row =
-            move |place| Row::new(RowId::new(&split, first + place), Value::Lazy(Lazy { store: store.clone(), place }));
-        let parse = move || Ok(Batch { rows: places.map(row).collect(), unreadable: Vec::new() });
-        Ok(Chunk::new(parse, length * (row_bytes + size_of::<Row>()), 0.0))
+        let length = length.min(count - start);
+        let (store, offset) = match &shared {
+            Some(shared) => (shared.clone(), start as u64),
+            None => (Rows::of(&heading, &batch.slice(start, length)), 0),
+        };
+        let whole = Whole { store, places: offset..offset + length as u64, split: Arc::new((*split).clone()) };
+        Ok(Chunk::of_whole(whole, first + start as u64, row_bytes, 0.0))
     }))
 }
 
@@ -79,13 +87,13 @@ impl Source for ArrowInput {
         Ok(vec![Split { path: "table".into(), name: "table".to_owned(), part: Part::Records, input: 0, weight: 1 }])
     }
 
-    fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
-        let (stream, mut first) = (self.stream.lock().take().expect("read once"), 0);
+    fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks> {
+        let (stream, mut first, passes_whole) = (self.stream.lock().take().expect("read once"), 0, cx.passes_whole);
         Ok(in_turn(stream.map(move |batch| {
             let batch =
                 batch.and_then(compact).map_err(|cause| Error::run(format!("cannot read the Arrow data: {cause}")))?;
             first += batch.num_rows() as u64;
-            Ok(batch_chunks(&batch, split.clone(), first - batch.num_rows() as u64))
+            Ok(batch_chunks(&batch, split.clone(), first - batch.num_rows() as u64, passes_whole))
         })))
     }
 

@@ -8,6 +8,7 @@ use tamis_core::{
     BigInt, Build, Context, Error, ErrorKind, Flow, Map, NodeRef, Operator, Outcome, Processor, Result, Row, RowId,
     Source, Str, Traits, Type, Value, did_you_mean, parameters,
 };
+use tamis_io::JoinedColumns;
 
 use crate::field::Field;
 use crate::store::{Budget, Codec, Identities, Table, hash, put_number, take_number};
@@ -60,6 +61,7 @@ impl Processor for Join {
         }
         let key =
             |(left, right)| Key { left: Field::new(left), right: Field::new(right), texts: false, numbers: false };
+        let types = build.shared.get_or(JoinedColumns::default);
         build.step(Step {
             description: source.describe()?,
             source,
@@ -67,7 +69,8 @@ impl Processor for Join {
             keeps_unmatched: self.how == "left",
             suffix: self.suffix,
             budget: Budget::new(&build.settings.memory),
-            codec: Codec::default(),
+            codec: Codec::local(),
+            types,
             identities: Identities::default(),
             table: None,
             columns: Map::new(),
@@ -114,6 +117,7 @@ struct Step {
     suffix: Str,
     budget: Arc<Budget>,
     codec: Codec,
+    types: Arc<JoinedColumns>,
     identities: Identities,
     /// From a key to the place of the entry before it with that key, counted from 1, and a record of the file.
     table: Option<Table>,
@@ -218,6 +222,7 @@ impl Operator for Step {
                 if let Some((id, error)) = batch.unreadable.into_iter().next() {
                     return Err(stop(&id, error));
                 }
+                batch.rows.first().into_iter().for_each(|row| self.types.add(&row.value, &self.suffix));
                 for row in batch.rows {
                     let has_key =
                         self.load(&mut table, &row.value, &mut bytes).map_err(|error| stop(&row.id, error))?;

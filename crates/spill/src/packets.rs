@@ -9,7 +9,7 @@ use crate::store::{Table, hash};
 /// The size at which a flush ends a packet.
 const PACKET_BYTES: usize = 128 << 10;
 /// How many rows ahead a turn asks for the memory that it will need.
-const AHEAD: usize = 12;
+const AHEAD: usize = 24;
 
 /// For each row of a packet, the bytes of a key and of a value.
 pub struct Prepared {
@@ -62,8 +62,10 @@ impl Prepared {
     /// For a turn that is at `place` and looks each key up in `table`.
     #[inline]
     pub fn prefetch(&self, place: usize, table: &Table) {
-        if let Some(&(hash, ..)) = self.entries.get(place + AHEAD) {
-            table.prefetch(hash);
+        let first = if place == 0 { 0 } else { place + AHEAD };
+        self.entries.iter().take(place + AHEAD + 1).skip(first).for_each(|(hash, ..)| table.prefetch(*hash));
+        if let Some(&(hash, ..)) = self.entries.get(place + AHEAD / 2) {
+            table.prefetch_entry(hash);
         }
     }
 }

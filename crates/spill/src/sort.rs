@@ -71,7 +71,7 @@ fn hold(by: By, descending: bool, mode: &str, build: &mut Build) -> Result<Flow>
             descending,
             as_list: mode == "batch",
             budget: Budget::new(&build.settings.memory),
-            codec: Arc::default(),
+            codec: Codec::local().into(),
             held: Mutex::new(None),
             flushed: false.into(),
         }),

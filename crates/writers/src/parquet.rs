@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tamis_core::storage::Store;
 use tamis_core::{
     Build, Context, Error, Flow, Map, Operator, Ordered, Processor, Rejects, Rest, Result, Row, Traits, Turn, Value,
-    parameters,
+    Whole, parameters,
 };
 use tamis_io::{Codec, Expected, ParquetSink, Piece, StagedFile, Table};
 
@@ -138,9 +138,15 @@ struct OnDisk {
     file: Option<StagedFile>,
 }
 
+impl OnDisk {
+    fn add(&self, piece: Piece) -> Result<()> {
+        self.sink.lock().as_mut().expect("opened before any row").add(piece)
+    }
+}
+
 impl Operator for OnDisk {
     fn traits(&self) -> Traits {
-        Traits { output: Some(self.path.clone()), ..Traits::default() }
+        Traits { output: Some(self.path.clone()), takes_whole: self.keys.is_empty(), ..Traits::default() }
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
@@ -169,14 +175,22 @@ impl Operator for OnDisk {
 
 impl Ordered for OnDisk {
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
-        let add = |piece| self.sink.lock().as_mut().expect("opened before any row").add(piece);
-        in_pieces(rows, &self.keys, false, rejects, add)
+        in_pieces(rows, &self.keys, false, rejects, |piece| self.add(piece))
+    }
+
+    fn prepare_whole<'a>(&'a self, records: &Whole) -> Option<Turn<'a>> {
+        let piece = Piece::of_whole(records, false)?;
+        Some(Box::new(move |_| self.add(piece).map(|()| Vec::new())))
     }
 }
 
 struct InMemory(Arc<Table>);
 
 impl Operator for InMemory {
+    fn traits(&self) -> Traits {
+        Traits { takes_whole: true, ..Traits::default() }
+    }
+
     fn ordered(&self) -> Option<&dyn Ordered> {
         Some(self)
     }
@@ -185,5 +199,10 @@ impl Operator for InMemory {
 impl Ordered for InMemory {
     fn prepare<'a>(&'a self, rows: Vec<Row>, rejects: &mut dyn Rejects, _: &'a Context) -> Result<Turn<'a>> {
         in_pieces(rows, &[], true, rejects, |piece| self.0.add(piece))
+    }
+
+    fn prepare_whole<'a>(&'a self, records: &Whole) -> Option<Turn<'a>> {
+        let piece = Piece::of_whole(records, true)?;
+        Some(Box::new(move |_| self.0.add(piece).map(|()| Vec::new())))
     }
 }

@@ -14,7 +14,8 @@ use arrow_schema::{DataType, Field};
 use indexmap::{IndexMap, IndexSet};
 use tamis_core::{ABSENT, Result, Str, Type, Value};
 
-use super::cell::Column;
+use super::kept::column_of;
+use super::packed::gather;
 use super::shape::{Kind, MAX_STRUCT_LEAVES, Shape, fits_float, text};
 use crate::parquet::read::Rows;
 
@@ -26,16 +27,18 @@ const FIRST_ROOM: usize = 64;
 pub struct Built {
     pub array: ArrayRef,
     pub shape: Shape,
+    /// Whether it holds objects that were taken apart, as records are, perhaps in lists.
+    pub holds_records: bool,
 }
 
 impl Built {
     fn new(array: impl Array + 'static, kind: Kind) -> Self {
         let shape = Shape { kind, data_type: array.data_type().clone() };
-        Self { array: Arc::new(array), shape }
+        Self { array: Arc::new(array), shape, holds_records: false }
     }
 
     pub fn of_input(array: ArrayRef) -> Option<Self> {
-        Some(Self { shape: Shape::of(&array).ok()?, array })
+        Some(Self { shape: Shape::of(&array).ok()?, array, holds_records: false })
     }
 
     pub fn of_cells(cells: &[&Value]) -> Result<Self> {
@@ -115,7 +118,7 @@ fn copy_input(cells: &[&Value]) -> Option<ArrayRef> {
             continue;
         }
         let Value::Lazy(lazy) = cell else { return None };
-        let array = &*lazy.store::<Column>()?.array;
+        let array = &*column_of(lazy)?.array;
         if arrays.last().is_none_or(|last| !std::ptr::addr_eq(*last, array)) {
             arrays.push(array);
         }
@@ -128,7 +131,8 @@ fn copy_input(cells: &[&Value]) -> Option<ArrayRef> {
     let absent = new_null_array(arrays.first()?.data_type(), 1);
     let places: Vec<_> = places.into_iter().map(|place| place.unwrap_or((arrays.len(), 0))).collect();
     arrays.push(&absent);
-    arrow_select::interleave::interleave(&arrays, &places).ok()
+    // Several dictionaries together may have more values than their keys can count.
+    arrow_select::interleave::interleave(&arrays, &places).ok().or_else(|| gather(&arrays, &places))
 }
 
 fn nulls(cells: &[&Value]) -> Option<NullBuffer> {
@@ -259,10 +263,10 @@ fn lists(cells: &[&Value], depth: usize) -> Result<Built> {
         }
         offsets.push(items.len() as i32);
     }
-    let Built { array, shape } = build(&items.iter().map(|item| &**item).collect::<Vec<_>>(), depth)?;
+    let Built { array, shape, holds_records } = build(&items.iter().map(|item| &**item).collect::<Vec<_>>(), depth)?;
     let field = Field::new_list_field(shape.data_type.clone(), true).into();
     let array = ListArray::new(field, OffsetBuffer::new(offsets.into()), array, nulls(cells));
-    Ok(Built::new(array, Kind::List(shape.into())))
+    Ok(Built { holds_records, ..Built::new(array, Kind::List(shape.into())) })
 }
 
 /// `None` if they are too free in form for a struct.
@@ -273,7 +277,7 @@ fn objects(cells: &[&Value], depth: usize) -> Result<Option<Built>> {
     }
     let (mut shapes, mut columns, mut leaves) = (IndexMap::new(), Vec::new(), 0);
     for column in spread.build(depth) {
-        let (name, Built { array, shape }) = column?;
+        let (name, Built { array, shape, .. }) = column?;
         leaves += shape.leaves();
         if leaves > MAX_STRUCT_LEAVES {
             return Ok(None);
@@ -283,7 +287,7 @@ fn objects(cells: &[&Value], depth: usize) -> Result<Option<Built>> {
     }
     Ok(Some(match Shape::from(Kind::Struct(shapes)) {
         Shape { kind, data_type: DataType::Struct(fields) } => {
-            Built::new(StructArray::new(fields, columns, nulls(cells)), kind)
+            Built { holds_records: true, ..Built::new(StructArray::new(fields, columns, nulls(cells)), kind) }
         }
         without_fields => texts(cells, without_fields.kind),
     }))

@@ -24,6 +24,7 @@ pub struct Column {
     parts: Vec<Arc<Column>>,
     /// The text of integers, once it is asked for.
     digits: OnceLock<StringArray>,
+    pub(super) type_number: OnceLock<Option<usize>>,
 }
 
 /// The array, widened to one of few types so that reading a cell needs no downcast.
@@ -124,7 +125,7 @@ impl Column {
             _ => &[],
         };
         let parts = children.iter().flat_map(|child| [child].into_iter().chain(&child.parts)).cloned().collect();
-        Arc::new(Self { cells, nulls, cell_bytes, parts, digits: OnceLock::new(), array })
+        Arc::new(Self { cells, nulls, cell_bytes, parts, digits: OnceLock::new(), type_number: OnceLock::new(), array })
     }
 
     /// Part 0 is the column itself, and the items of a list are its part 1.

@@ -3,5 +3,8 @@
 pub mod batch;
 pub mod build;
 pub mod cell;
+pub mod kept;
+pub mod order;
+mod packed;
 pub mod shape;
 pub mod typed;

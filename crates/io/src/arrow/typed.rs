@@ -7,18 +7,24 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
-use arrow_schema::ArrowError;
 use arrow_schema::DataType::{BinaryView, Dictionary, Float64, Utf8, Utf8View};
+use arrow_schema::{ArrowError, DataType};
 use arrow_select::dictionary::garbage_collect_any_dictionary;
 use tamis_core::{Error, Result, Value};
 
 use super::cell::Column;
+use super::kept::column_of;
+
+/// Whether a column of this type is what its lazy cells' values would make.
+pub fn shows_type(data_type: &DataType) -> bool {
+    matches!(data_type, Utf8 | Float64)
+}
 
 /// Its array and its row there.
 pub fn typed(cell: &Value) -> Option<(&ArrayRef, u64)> {
     let Value::Lazy(lazy) = cell else { return None };
-    let array = &lazy.store::<Column>()?.array;
-    (!matches!(array.data_type(), Utf8 | Float64)).then_some((array, lazy.place))
+    let array = &column_of(lazy)?.array;
+    (!shows_type(array.data_type())).then_some((array, lazy.place))
 }
 
 pub fn pack(array: &ArrayRef, rows: Vec<u64>) -> Result<Vec<u8>> {

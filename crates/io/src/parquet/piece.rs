@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, UInt64Array};
+use arrow_select::take::take;
 use indexmap::IndexSet;
-use tamis_core::{ABSENT, Error, Lazy, LazyStore, Part, Result, Row, Sheet, Split, Type, Value};
+use tamis_core::{ABSENT, Error, Lazy, LazyStore, Part, Result, Row, Sheet, Split, Type, Value, Whole};
 
 use super::read::Rows;
 use crate::arrow::build::{Built, Spread};
@@ -70,7 +71,7 @@ impl Piece {
             pieces.push(Self {
                 rows: spread.rows,
                 columns: spread.build(0).collect::<Result<_>>()?,
-                input: input(first),
+                input: input(&first.id.split),
             });
         }
         Ok(pieces)
@@ -83,18 +84,33 @@ impl Piece {
 
     /// One piece of such rows. If it `shares`, plain columns refer to the batch's own memory where they can.
     pub fn of_batch(rows: &[Row], shares: bool) -> Option<Self> {
-        let (batch, places) = in_batch(rows).filter(|_| rows[0].value.size() * rows.len() <= PIECE_BYTES)?;
-        let is_run = shares && places.windows(2).all(|pair| pair[0] + 1 == pair[1]);
-        let (first, places) = (places[0] as usize, UInt64Array::from(places));
-        let column = |(name, array): (&Value, &ArrayRef)| {
-            let cells = match is_run && is_plain(array) {
-                true => array.slice(first, rows.len()),
-                false => arrow_select::take::take(array, &places, None).ok()?,
-            };
-            Some((name.to_string(), Built::of_input(cells)?))
-        };
-        let columns = batch.arrays().map(column).collect::<Option<_>>()?;
-        Some(Self { rows: rows.len(), columns, input: input(&rows[0]) })
+        let (batch, places) = in_batch(rows)?;
+        if places.windows(2).all(|pair| pair[0] + 1 == pair[1]) {
+            let (places, split) = (places[0]..places[0] + rows.len() as u64, rows[0].id.split.clone());
+            return Self::of_whole(&Whole { store: batch, places, split }, shares);
+        }
+        let places = UInt64Array::from(places);
+        Self::of_arrays(&batch, rows.len(), &rows[0].id.split, |array| take(array, &places, None).ok())
+    }
+
+    /// As [`Piece::of_batch`].
+    pub fn of_whole(records: &Whole, shares: bool) -> Option<Self> {
+        let (batch, count) = ((&*records.store as &dyn Any).downcast_ref()?, records.count());
+        Self::of_arrays(batch, count, &records.split, |array| match shares {
+            true if is_plain(array) => Some(array.slice(records.places.start as usize, count)),
+            _ => take(array, &UInt64Array::from_iter_values(records.places.clone()), None).ok(),
+        })
+    }
+
+    fn of_arrays(
+        batch: &Rows,
+        rows: usize,
+        split: &Arc<Split>,
+        cells: impl Fn(&ArrayRef) -> Option<ArrayRef>,
+    ) -> Option<Self> {
+        PIECE_BYTES.checked_sub(batch.size(0) * rows)?;
+        let column = |(name, array): (&Value, _)| Some((name.to_string(), Built::of_input(cells(array)?)?));
+        Some(Self { rows, columns: batch.arrays().map(column).collect::<Option<_>>()?, input: input(split) })
     }
 
     /// One piece with the fields `keys` of rows that are a sheet's, or all fields if there are no keys. `None` if the
@@ -123,7 +139,7 @@ impl Piece {
             };
             columns.push((key.to_owned(), built.ok()?));
         }
-        Some(Self { rows: rows.len(), columns, input: input(&rows[0]) })
+        Some(Self { rows: rows.len(), columns, input: input(&rows[0].id.split) })
     }
 }
 
@@ -131,6 +147,6 @@ fn in_batch(rows: &[Row]) -> Option<(Arc<Rows>, Vec<u64>)> {
     Lazy::of_all(rows, |store: &Arc<dyn LazyStore>| (store.clone() as Arc<dyn Any + Send + Sync>).downcast().ok())
 }
 
-fn input(row: &Row) -> Option<Arc<Split>> {
-    matches!(row.id.split.part, Part::RowGroup(_)).then(|| row.id.split.clone())
+fn input(split: &Arc<Split>) -> Option<Arc<Split>> {
+    matches!(split.part, Part::RowGroup(_)).then(|| split.clone())
 }

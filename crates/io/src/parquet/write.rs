@@ -1,7 +1,6 @@
 //! Writes one Parquet file whose schema fits every row, however late a column or a type first appears.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -12,7 +11,7 @@ use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
 use tamis_core::storage::Store;
-use tamis_core::{Error, Result, Row, Sink};
+use tamis_core::{Error, Result, Row, Sink, guarded};
 
 use super::expected::Expected;
 use super::group::Cells;
@@ -23,7 +22,7 @@ use crate::arrow::shape::Shape;
 
 pub const MAX_COLUMNS: usize = 10_000;
 /// Stands in a file that would have no column, since readers refuse that and it could not count its rows.
-const NO_COLUMN: &str = "_empty";
+pub const NO_COLUMN: &str = "_empty";
 /// In memory, before it is encoded.
 const GROUP_BYTES: usize = 14 << 20;
 /// In groups of that size, a column with more different text than this seldom repeats itself.
@@ -136,9 +135,9 @@ impl ParquetSink {
             Ok(Encoded { schema, rows, chunks })
         };
         // A panic in a spawned task would end the process without a word.
-        let panicked = |_| Err(ParquetError::General("internal error".to_owned()));
-        let guarded = move || Some(catch_unwind(AssertUnwindSafe(encode)).unwrap_or_else(panicked)).into();
-        let group = Arc::new(Encoding::new(Box::new(guarded)));
+        let panicked = |error: Error| Err(ParquetError::General(error.message));
+        let encode = move || Some(guarded(Error::run, || Ok(encode())).unwrap_or_else(panicked)).into();
+        let group = Arc::new(Encoding::new(Box::new(encode)));
         self.encoding.push_back(group.clone());
         group
     }

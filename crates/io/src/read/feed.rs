@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, guarded};
 
-use super::{BLOCK_BYTES, guarded};
+use super::{BLOCK_BYTES, broke_down};
 
 pub type Stop = Arc<AtomicBool>;
 
@@ -53,7 +53,7 @@ pub fn spawn<T: Send + 'static>(
 ) -> Result<Feed<T>> {
     let (feeder, feed) = pair(stop);
     let thread = std::thread::Builder::new().name("tamis-reader".to_owned()).stack_size(STACK_BYTES);
-    let started = thread.spawn(move || feeder.finish(guarded(|| produce(&feeder))));
+    let started = thread.spawn(move || feeder.finish(guarded(broke_down, || produce(&feeder))));
     started.map(|_| feed).map_err(|cause| Error::run(format!("cannot start a thread: {cause}")))
 }
 

@@ -17,7 +17,6 @@ mod options;
 pub mod selection;
 mod text;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub use encoding::Encoding;
@@ -51,9 +50,9 @@ pub fn chunks(format: Format, input: Input, reading: &Arc<Reading>) -> Result<Ch
     }
 }
 
-/// Runs a library that panics on some damaged files.
-pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::row("its reader broke down on the data")))
+/// For `guarded`, around a library that panics on some damaged files.
+pub fn broke_down(_: String) -> Error {
+    Error::row("its reader broke down on the data")
 }
 
 pub fn only(chunk: Result<Chunk>) -> Chunks {

@@ -16,9 +16,9 @@ use paimon::DataSplit;
 use paimon::spec::{DataField, Predicate, ROW_ID_FIELD_NAME};
 use parking_lot::Mutex;
 use tamis_core::{
-    Batch, Build, Chunk, Chunks, Context, Error, Part, Result, Source, Split, counted, did_you_mean, key_of,
+    Batch, Build, Chunk, Chunks, Context, Error, Part, Result, Source, Split, counted, did_you_mean, key_of, storage,
 };
-use tamis_io::{InputColumns, batch_chunks};
+use tamis_io::{InputColumns, batch_chunks, parquet_at_once};
 
 use crate::catalog::Found;
 use crate::errors::explain;
@@ -116,6 +116,23 @@ impl TableSource {
         Ok(std::iter::from_fn(move || files.run(async { batches.next().await.transpose() }).transpose()))
     }
 
+    /// All of a split that is one local Parquet file, in which the rows stand as they are read. Whatever is wrong with
+    /// it is left for Paimon to report.
+    fn at_once(&self, data: &DataSplit, cx: &Context) -> Option<Vec<RecordBatch>> {
+        let (schema, [file]) = (self.found.table.schema(), data.data_files()) else { return None };
+        let path = storage::absolute(data.data_file_path(file).as_ref());
+        let is_plain = schema.primary_keys().is_empty()
+            && !schema.core_options().data_evolution_enabled()
+            && !self.schema.fields().iter().any(|field| holds_blobs(field.data_type()))
+            && self.filter.is_none()
+            && file.schema_id == schema.id()
+            && file.file_name.ends_with(".parquet")
+            && data.deletion_file_for_data_file(file).is_none()
+            && !storage::is_remote(&path);
+        let batches = is_plain.then(|| parquet_at_once(&path, &self.schema, cx).ok())???;
+        (batches.iter().map(RecordBatch::num_rows).sum::<usize>() as i64 == file.row_count).then_some(batches)
+    }
+
     fn unreadable(&self) -> impl Fn(Error) -> Error + Clone + use<> {
         let name = self.name.clone();
         move |error| error.at(format!("cannot read the table `{name}`"))
@@ -123,11 +140,8 @@ impl TableSource {
 }
 
 /// The `large` batches, and the rest in `small` ones if one fails: it may hold more text than Arrow's offsets allow.
-fn falling_back<I: Iterator<Item = Result<RecordBatch>>>(
-    mut large: Option<I>,
-    mut small: I,
-) -> impl Iterator<Item = I::Item> {
-    let mut given = 0;
+fn falling_back<I: Iterator<Item = Result<RecordBatch>>>(large: I, mut small: I) -> impl Iterator<Item = I::Item> {
+    let (mut large, mut given) = (Some(large), 0);
     std::iter::from_fn(move || {
         if let Some(batches) = &mut large {
             match batches.next()? {
@@ -144,10 +158,17 @@ fn falling_back<I: Iterator<Item = Result<RecordBatch>>>(
 }
 
 /// The rows of `batch`. With `_ROW_ID` among its columns, that numbers them.
-fn chunks(mut batch: RecordBatch, split: &Arc<Split>, first: u64, references: Option<&Arc<References>>) -> Chunks {
+fn chunks(
+    mut batch: RecordBatch,
+    split: &Arc<Split>,
+    first: u64,
+    references: Option<&Arc<References>>,
+    passes_whole: bool,
+) -> Chunks {
     let ids = batch.schema().index_of(ROW_ID_FIELD_NAME).ok().map(|place| batch.remove_column(place));
-    let (chunks, references) = (batch_chunks(&batch, split.clone(), first), references.cloned());
-    if ids.is_none() && references.is_none() {
+    let (is_plain, references) = (ids.is_none() && references.is_none(), references.cloned());
+    let chunks = batch_chunks(&batch, split.clone(), first, passes_whole && is_plain);
+    if is_plain {
         return chunks;
     }
     Box::new(chunks.map(move |chunk| {
@@ -187,21 +208,25 @@ impl Source for TableSource {
         Ok(splits)
     }
 
-    fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
+    fn read(&self, split: Arc<Split>, cx: &Context) -> Result<Chunks> {
         let (data, start) = self.splits.lock()[split.input].clone();
         let rows = data.merged_row_count().unwrap_or(data.row_count()).max(1);
-        let (unreadable, small) = (self.unreadable(), self.batches(&data, false));
-        let large = self.usage.is_gathered.load(Relaxed).then(|| self.batches(&data, true));
-        let batches = falling_back(large.transpose().map_err(&unreadable)?, small.map_err(&unreadable)?);
+        let (unreadable, is_gathered) = (self.unreadable(), self.usage.is_gathered.load(Relaxed));
+        let small = self.batches(&data, false).map_err(&unreadable)?;
+        let batches: Box<dyn Iterator<Item = _> + Send> = match is_gathered {
+            true if let Some(batches) = self.at_once(&data, cx) => Box::new(batches.into_iter().map(Ok)),
+            true => Box::new(falling_back(self.batches(&data, true).map_err(&unreadable)?, small)),
+            false => Box::new(small),
+        };
         let videos = self.usage.video_columns.get().map(Vec::as_slice).unwrap_or_default();
         let references = References::of(&self.schema, videos, &self.found).map(Arc::new);
-        let mut first = start;
+        let (mut first, passes_whole) = (start, cx.passes_whole);
         Ok(Box::new(batches.flat_map(move |batch| match batch {
             Ok(batch) => {
                 let count = batch.num_rows() as u64;
                 first += count;
                 let done = ((first - start) as f64 / rows as f64).min(1.0);
-                let chunks = chunks(batch, &split, first - count, references.as_ref());
+                let chunks = chunks(batch, &split, first - count, references.as_ref(), passes_whole);
                 Box::new(chunks.map(move |chunk| Ok(Chunk { done, ..chunk? }))) as Chunks
             }
             Err(error) => Box::new(std::iter::once(Err(unreadable(error)))),

@@ -11,6 +11,7 @@ use super::packet::{Cells, Packet, weight};
 use super::rewrite::read_back;
 use super::stretches::{Fitted, Stretches};
 use super::target::Target;
+use super::untyped::is_untyped;
 use super::update;
 use crate::catalog::Found;
 use crate::files::Loans;
@@ -70,8 +71,7 @@ impl DataFiles {
     }
 
     fn write(&mut self, target: &Target, mut cells: Cells) -> Result<()> {
-        let is_given =
-            |name: &str| target.fixed().is_some_and(|it| it.table.schema().fields().iter().any(|it| it.name() == name));
+        let is_given = |name: &str| target.column(name).is_some_and(|field| !is_untyped(field));
         for (name, array) in cells.columns.iter_mut().filter(|(name, _)| !is_given(name)) {
             if let Some(column) = self.layout.columns.get(name) {
                 *array = column.shape.convert(array).map_err(Error::run)?;
@@ -82,12 +82,12 @@ impl DataFiles {
         self.add_fitted(fitted.map_err(|error| Error { kind: ErrorKind::Run, ..error })?)
     }
 
-    /// Completes the files. There are none, and no table either, if nothing is known to make one from.
+    /// Completes the files. Without rows there are none, but there is a table.
     pub fn finish(&mut self, target: &Target) -> Result<Vec<CommitMessage>> {
         if self.found.is_none() && self.layout.columns.is_empty() {
             let shapes = self.expected.without_rows().collect::<Vec<_>>();
             if shapes.is_empty() {
-                return Ok(Vec::new());
+                return Layout::without_columns(target).map(|()| Vec::new());
             }
             shapes.into_iter().for_each(|(name, shape)| self.layout.columns.entry(name).or_default().shape = shape);
             return self.settle(target).map(|()| Vec::new());

@@ -3,14 +3,14 @@
 use arrow_array::ArrayRef;
 use arrow_schema::{DataType, Field, TimeUnit};
 use indexmap::IndexMap;
-use paimon::spec::{
-    ArrayType, BlobType, ColumnMove, DataType as Type, ROW_ID_FIELD_NAME, Schema, SchemaChange, TableSchema,
-};
+use paimon::spec::{ArrayType, BlobType, DataType as Type, ROW_ID_FIELD_NAME, Schema, SchemaChange, TableSchema};
 use tamis_core::{Error, Form, Result};
+use tamis_io::NO_COLUMN;
 use tamis_io::arrow::build::Built;
 use tamis_io::arrow::shape::{Kind, Shape};
 
 use super::target::{Target, surplus};
+use super::untyped::{UNTYPED, addition, is_untyped, new_column, retyping};
 use crate::catalog::Found;
 use crate::errors::explain;
 
@@ -66,6 +66,14 @@ pub struct Column {
     holds_media: bool,
     /// Whether a file has values of it.
     is_written: bool,
+    /// Whether this run has given it its type, in a table that was there.
+    is_retyped: bool,
+}
+
+impl Column {
+    fn comment(&self) -> Option<&'static str> {
+        (self.shape.data_type == DataType::Null).then_some(UNTYPED)
+    }
 }
 
 #[derive(Default)]
@@ -76,6 +84,16 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// Makes a table if there is none. A later run chooses its columns, which it could not do for keys.
+    pub fn without_columns(target: &Target) -> Result<()> {
+        if target.found.is_some() || !target.writing.creation.keys().concat().is_empty() {
+            return Ok(());
+        }
+        let layout = Self { columns: [(NO_COLUMN.to_owned(), Column::default())].into(), is_stale: false };
+        // Options may name columns that are not there.
+        layout.schema(target).map_or(Ok(()), |schema| target.catalog.create(&target.name, schema).map(drop))
+    }
+
     /// Takes in more cells. Returns them, and whether the table may have to change for them.
     pub fn admit(
         &mut self,
@@ -83,7 +101,7 @@ impl Layout {
         media: &[String],
     ) -> Result<(Vec<(String, ArrayRef)>, bool)> {
         let (mut arrays, mut is_changed) = (Vec::new(), false);
-        for (name, Built { array, shape }) in given {
+        for (name, Built { array, shape, .. }) in given {
             is_changed |= !self.columns.contains_key(&name);
             let column = self.columns.entry(name.clone()).or_default();
             let before = (column.shape.data_type.clone(), column.holds_media);
@@ -139,7 +157,11 @@ impl Layout {
         if has_buckets && primary_keys.is_empty() && !options.contains_key("bucket-key") {
             return Err(Error::run("the option `bucket` needs `primary_keys` or the option `bucket-key`"));
         }
-        let schema = types.into_iter().fold(schema, |schema, (name, data_type)| schema.column(name, data_type));
+        let schema = types.into_iter().fold(schema, |schema, (name, data_type)| {
+            let is_key = partition_keys.contains(name) || primary_keys.contains(name);
+            let comment = self.columns[name].comment().filter(|_| !is_key);
+            schema.column_with_description(name, data_type, comment.map(str::to_owned))
+        });
         schema.options(options).partition_keys(partition_keys).primary_key(primary_keys).build().map_err(explain)
     }
 
@@ -147,7 +169,9 @@ impl Layout {
     fn remaking(&self, had: &TableSchema, wanted: &Schema) -> Vec<SchemaChange> {
         let is_kept = |name: &str| {
             let [old, new] = [had.fields(), wanted.fields()].map(|all| all.iter().find(|field| field.name() == name));
-            old.zip(new).is_some_and(|(old, new)| is_same(old.data_type(), new.data_type()))
+            old.zip(new).is_some_and(|(old, new)| {
+                is_same(old.data_type(), new.data_type()) && is_untyped(old) == is_untyped(new)
+            })
         };
         let options = wanted.options().iter().filter(|(key, value)| had.options().get(*key) != Some(value));
         let mut changes: Vec<_> =
@@ -158,25 +182,31 @@ impl Layout {
         changes.extend(spare.clone().map(|name| SchemaChange::add_column(name, Type::Int(Default::default()))));
         changes.extend(dropped.into_iter().map(SchemaChange::drop_column));
         for (place, field) in wanted.fields().iter().enumerate().filter(|(_, field)| !is_kept(field.name())) {
-            let name = field.name().to_owned();
-            changes.push(SchemaChange::add_column(name.clone(), field.data_type().clone()));
-            changes.push(SchemaChange::update_column_position(match place.checked_sub(1) {
-                Some(before) => ColumnMove::move_after(name, wanted.fields()[before].name().to_owned()),
-                None => ColumnMove::move_first(name),
-            }));
+            changes.extend(addition(wanted.fields(), place, field.data_type().clone(), field.description()));
         }
         changes.extend(spare.map(SchemaChange::drop_column));
         changes
     }
 
-    fn additions(&self, had: &TableSchema, may_add: bool) -> Result<Vec<SchemaChange>> {
-        let types = self.types(had.core_options().data_evolution_enabled())?.into_iter();
-        let lacking = types.filter(|(name, _)| !had.fields().iter().any(|field| field.name() == *name));
-        let addition = |(name, data_type): (&String, _)| match may_add {
-            true => Ok(SchemaChange::add_column(name.clone(), data_type)),
-            false => Err(surplus(name, had.fields())),
-        };
-        lacking.map(addition).collect()
+    /// What gives a table with commits the columns that it lacks, and types to those that had none.
+    fn additions(&mut self, found: &Found, may_add: bool) -> Result<Vec<SchemaChange>> {
+        let (had, mut changes) = (found.table.schema(), Vec::new());
+        let types = self.types(had.core_options().data_evolution_enabled())?;
+        for (name, wanted) in types.into_iter().map(|(name, wanted)| (name.clone(), wanted)).collect::<Vec<_>>() {
+            let column = &mut self.columns[&name];
+            match had.fields().iter().enumerate().find(|(_, field)| field.name() == name) {
+                Some((place, field)) if column.comment().is_none() && (column.is_retyped || is_untyped(field)) => {
+                    let is_same = is_same(field.data_type(), &wanted);
+                    let retyping = retyping(found, place, wanted, is_same)?;
+                    column.is_retyped = is_same || retyping.len() > 1;
+                    changes.extend(retyping);
+                }
+                Some(_) => {}
+                None if may_add => changes.push(new_column(name, wanted, column.comment())),
+                None => return Err(surplus(&name, had.fields())),
+            }
+        }
+        Ok(changes)
     }
 
     /// The table, made or altered so that it has every column. `earlier` is the one that was last written.
@@ -192,7 +222,7 @@ impl Layout {
                 target.fixed().is_none() && had.options().contains_key(INFERRED) && found.latest()?.is_none();
             let changes = match is_draft {
                 true => self.remaking(had, &self.schema(target)?),
-                false => self.additions(had, target.adds_columns() || target.fixed().is_none())?,
+                false => self.additions(&found, target.adds_columns() || target.fixed().is_none())?,
             };
             if changes.is_empty() {
                 self.note(earlier.map(|earlier| earlier.table.schema()), had);

@@ -8,6 +8,7 @@ mod packet;
 mod rewrite;
 mod stretches;
 mod target;
+mod untyped;
 mod update;
 
 use std::path::PathBuf;
@@ -19,14 +20,17 @@ pub use elsewhere::{Elsewhere, perform};
 use files::DataFiles;
 use packet::{Cells, Packet, sifted};
 use paimon::CommitMessage;
+use paimon::spec::DataField;
 use parking_lot::Mutex;
 use stretches::Fitted;
 use tamis_core::{
-    Build, Context, Error, ErrorKind, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn, key_of, storage,
+    Build, Context, Error, ErrorKind, Flow, Operator, Ordered, Rejects, Result, Row, Traits, Turn, Whole, key_of,
+    storage,
 };
-use tamis_io::{Expected, InputColumns, StagedFile};
+use tamis_io::{Expected, InputColumns, Piece, StagedFile};
 pub use target::Target;
 use target::surplus;
+use untyped::is_untyped;
 
 use crate::files::{Begun, Loans};
 use crate::history::Deed;
@@ -101,52 +105,56 @@ impl TableWriter {
         error.at(format!("cannot write the table `{}`", self.target.name))
     }
 
+    /// Whether the table had this column before the run.
+    fn has(&self, name: &str) -> bool {
+        self.target.column(name).is_some()
+    }
+
     fn make(&self, rows: &[Row]) -> Result<Vec<Made>> {
-        let (target, schema) = (&self.target, self.target.fixed().map(|found| found.table.schema()));
-        let has = |name: &str| schema.is_some_and(|schema| schema.fields().iter().any(|field| field.name() == name));
-        let is_updated =
-            |name: &str| target.writing.columns.is_some() || !has(name) || self.statistics.iter().any(|it| it == name);
+        let target = &self.target;
+        let is_updated = |name: &str| {
+            target.writing.columns.is_some() || !self.has(name) || self.statistics.iter().any(|it| it == name)
+        };
         let updates: Option<Vec<_>> = target
             .is_update()
             .then(|| rows.iter().map(|row| update::shown(row, is_updated)).collect::<Result<_>>())
             .transpose()?;
-        let make = |packet: Packet| {
-            let columns: Vec<_> = packet.piece.arrays().map(|(name, array)| (name.clone(), array.clone())).collect();
-            let is_null =
-                |key: &String| columns.iter().all(|(name, array)| name != key || array.logical_null_count() > 0);
-            let Some(schema) = schema else {
-                return match target.writing.creation.keys()[1].iter().find(|key| is_null(key)) {
-                    Some(key) => Err(Error::row(format!("the primary key `{key}` is missing"))),
-                    None => Ok(Made::Loose(packet)),
-                };
-            };
-            if target.adds_columns() {
-                // Only to fail the rows that do not fit the columns that are there.
-                let is_judged = |name: &str| !target.is_update() || columns.iter().any(|(known, _)| known == name);
-                let fields: Vec<_> = schema.fields().iter().filter(|field| is_judged(field.name())).cloned().collect();
-                Cells { rows: packet.piece.rows, columns: columns.clone(), held: Vec::new() }.fit(
-                    &fields,
-                    schema,
-                    &self.loans,
-                )?;
-                return Ok(Made::Loose(packet));
-            }
-            if let Some((name, _)) = columns.iter().find(|(name, _)| !has(name)) {
-                return Err(Error { kind: ErrorKind::Run, ..surplus(name, schema.fields()) });
-            }
-            Cells { rows: packet.piece.rows, columns, held: packet.held }
-                .fit(schema.fields(), schema, &self.loans)
-                .map(Made::Fitted)
-        };
-        Packet::of(updates.as_deref().unwrap_or(rows), &self.loans)?.into_iter().map(make).collect()
+        let packets = Packet::of(updates.as_deref().unwrap_or(rows), &self.loans)?;
+        packets.into_iter().map(|packet| self.fit(packet)).collect()
     }
 
-    fn add(&self, rows: &[Row], made: Vec<Made>, misfits: Vec<Error>) -> Result<()> {
+    fn fit(&self, packet: Packet) -> Result<Made> {
+        let (target, schema) = (&self.target, self.target.fixed().map(|found| found.table.schema()));
+        let columns: Vec<_> = packet.piece.arrays().map(|(name, array)| (name.clone(), array.clone())).collect();
+        let is_null = |key: &String| columns.iter().all(|(name, array)| name != key || array.logical_null_count() > 0);
+        let Some(schema) = schema else {
+            return match target.writing.creation.keys()[1].iter().find(|key| is_null(key)) {
+                Some(key) => Err(Error::row(format!("the primary key `{key}` is missing"))),
+                None => Ok(Made::Loose(packet)),
+            };
+        };
+        if let Some((name, _)) = columns.iter().find(|(name, _)| !target.adds_columns() && !self.has(name)) {
+            return Err(Error { kind: ErrorKind::Run, ..surplus(name, schema.fields()) });
+        }
+        if target.adds_columns() || schema.fields().iter().any(is_untyped) {
+            // Only to fail the rows that do not fit the columns that are there.
+            let is_judged = |field: &&DataField| {
+                !is_untyped(field) && (!target.is_update() || columns.iter().any(|(name, _)| name == field.name()))
+            };
+            let fields: Vec<_> = schema.fields().iter().filter(is_judged).cloned().collect();
+            let cells = Cells { rows: packet.piece.rows, columns: columns.clone(), held: Vec::new() };
+            return cells.fit(&fields, schema, &self.loans).map(|_| Made::Loose(packet));
+        }
+        Cells { rows: packet.piece.rows, columns, held: packet.held }
+            .fit(schema.fields(), schema, &self.loans)
+            .map(Made::Fitted)
+    }
+
+    fn add(&self, count: usize, made: Vec<Made>, misfits: Vec<Error>) -> Result<()> {
         let mut tally = self.tally.lock();
-        (tally.has_fitted, tally.misfits) = (tally.has_fitted || !rows.is_empty(), tally.misfits + misfits.len());
+        (tally.has_fitted, tally.misfits) = (tally.has_fitted || count > 0, tally.misfits + misfits.len());
         tally.first_misfit = tally.first_misfit.take().or(misfits.into_iter().next());
         tally.check(FIRST_MISFITS)?;
-        self.target.decided().sources.iter().for_each(|sources| sources.note_written(rows));
         let mut files = self.files.lock();
         let files = files.as_mut().expect("opened before any row");
         made.into_iter().try_for_each(|made| match made {
@@ -186,7 +194,13 @@ impl Operator for TableWriter {
     fn traits(&self) -> Traits {
         let (target, writing) = (&self.target, &self.target.writing);
         let appends = writing.mode == Some(Mode::Append) && !writing.incremental;
-        Traits { output: Some(target.name.path()), table_media: Some(target.form()), appends, ..Traits::default() }
+        Traits {
+            output: Some(target.name.path()),
+            table_media: Some(target.form()),
+            appends,
+            takes_whole: true,
+            ..Traits::default()
+        }
     }
 
     fn open(&mut self, _: &Context) -> Result<()> {
@@ -244,7 +258,19 @@ impl Ordered for TableWriter {
             rejects.fail(row, error)
         };
         let (rows, made) = sifted(rows, &|rows| self.make(rows), &mut fail).map_err(|error| self.in_table(error))?;
-        Ok(Box::new(move |_| self.add(&rows, made, misfits).map(|()| rows).map_err(|error| self.in_table(error))))
+        Ok(Box::new(move |_| {
+            self.target.decided().sources.iter().for_each(|sources| sources.note_written(&rows));
+            self.add(rows.len(), made, misfits).map(|()| rows).map_err(|error| self.in_table(error))
+        }))
+    }
+
+    fn prepare_whole<'a>(&'a self, records: &Whole) -> Option<Turn<'a>> {
+        let needs_rows = self.target.is_update() || self.target.decided().sources.is_some();
+        let piece = (!needs_rows).then(|| Piece::of_whole(records, true))??;
+        let (made, count) = (self.fit(Packet::plain(piece)).ok()?, records.count());
+        Some(Box::new(move |_| {
+            self.add(count, vec![made], Vec::new()).map(|()| Vec::new()).map_err(|error| self.in_table(error))
+        }))
     }
 }
 

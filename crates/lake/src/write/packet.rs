@@ -57,15 +57,18 @@ fn with_bytes(value: &Value, convert: &mut impl FnMut(Arc<Blob>) -> Result<bytes
 }
 
 impl Packet {
+    pub fn plain(piece: Piece) -> Self {
+        Self { piece, media: Vec::new(), held: Vec::new() }
+    }
+
     /// An error of kind `Row` is the fault of at least one of the rows.
     pub fn of(rows: &[Row], loans: &Arc<Loans>) -> Result<Vec<Self>> {
-        let plain = |piece| Self { piece, media: Vec::new(), held: Vec::new() };
         if let Some(piece) = Piece::of_sheet(rows, &[]).or_else(|| Piece::of_batch(rows, true)) {
-            return Ok(vec![plain(piece)]);
+            return Ok(vec![Self::plain(piece)]);
         }
         rows.iter().try_for_each(|row| Piece::check(&row.value))?;
         if !rows.iter().any(|row| row.value.holds_media()) {
-            return Ok(Piece::of(rows)?.into_iter().map(plain).collect());
+            return Ok(Piece::of(rows)?.into_iter().map(Self::plain).collect());
         }
         let with_media = |row: &Row| {
             let (mut row, mut media, mut held) = (row.clone(), Vec::new(), Vec::new());

@@ -28,7 +28,7 @@ const LONGEST: Duration = Duration::from_secs(15 * 60);
 /// The batches that may wait for the one writer of a table with primary keys.
 const KEYED_QUEUE: usize = 16;
 /// A row group is held in memory until it is whole.
-const GROUP_SIZE: (&str, &str) = ("write.parquet-buffer-size", "16mb");
+const GROUP_SIZE: (&str, &str) = ("write.parquet-buffer-size", "8mb");
 const SAMPLE_ROWS: usize = 256;
 
 pub struct Fitted {

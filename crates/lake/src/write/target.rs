@@ -87,6 +87,11 @@ impl Target {
         self.found.as_ref().filter(|found| !is_draft(found))
     }
 
+    /// The column of that name, if the table had it before the run.
+    pub fn column(&self, name: &str) -> Option<&DataField> {
+        self.fixed()?.table.schema().fields().iter().find(|field| field.name() == name)
+    }
+
     pub fn is_update(&self) -> bool {
         self.writing.mode == Some(Mode::Update)
     }

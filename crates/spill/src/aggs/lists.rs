@@ -49,7 +49,7 @@ impl Selection {
                 items.filter(|item| item.is_err() || random.f64() < *rate).try_for_each(|item| keep(item?))?;
             }
             Self::Sorted { field, descending } => {
-                let (codec, mut bytes) = (Arc::<Codec>::default(), Vec::new());
+                let (codec, mut bytes) = (Arc::new(Codec::local()), Vec::new());
                 let mut ranking = Ranking::new(budget, allowance(), *descending);
                 for item in items {
                     let item = item?;
@@ -70,7 +70,7 @@ impl Selection {
                 let (identities, mut seen, mut key) =
                     (Identities::default(), Table::new(budget, allowance()), Vec::new());
                 for item in items {
-                    let value = field.of(&item?)?.resolved().into_owned();
+                    let value = field.of(&item?)?.into_owned();
                     key.clear();
                     identities.write(&value, &mut key);
                     if seen.add(hash(&key), &key)? {
@@ -79,7 +79,7 @@ impl Selection {
                 }
             }
             Self::Values { field, keep_empty } => items.try_for_each(|item| {
-                let value = field.of(&item?)?.resolved().into_owned();
+                let value = field.of(&item?)?.into_owned();
                 if *keep_empty || value.is_truthy() { keep(value) } else { Ok(()) }
             })?,
         }

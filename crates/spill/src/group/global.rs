@@ -19,10 +19,15 @@ use crate::store::{
     text,
 };
 
-#[derive(Default)]
 pub struct Global {
     codec: Arc<Codec>,
     groups: Mutex<Option<Groups>>,
+}
+
+impl Default for Global {
+    fn default() -> Self {
+        Self { codec: Codec::local().into(), groups: Mutex::default() }
+    }
 }
 
 struct Groups {

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tamis_core::{BigInt, Map, Result, RowId, Split, Type, Value};
+use tamis_io::arrow::kept;
 
 use super::{list, put_bytes, put_number, take, take_bytes, take_number, text};
 
@@ -23,6 +24,7 @@ const SET: u8 = 10;
 const MAP: u8 = 11;
 const JSON: u8 = 12;
 const ASIDE: u8 = 13;
+const CELL: u8 = 14;
 
 /// Keeps what has no form in bytes, which the bytes then name by its number.
 #[derive(Debug, Default)]
@@ -31,6 +33,8 @@ pub struct Codec {
     splits: Mutex<Splits>,
     /// Tells the lazy values that are kept too.
     keeps: Option<fn(&Value) -> bool>,
+    /// Whether cells from Arrow keep their types, which only this process can decode.
+    is_local: bool,
 }
 
 #[derive(Debug, Default)]
@@ -40,6 +44,11 @@ struct Splits {
 }
 
 impl Codec {
+    /// For a step that holds values and gives them back as they came.
+    pub fn local() -> Self {
+        Self { is_local: true, ..Self::default() }
+    }
+
     /// For decoding in another process, with what stands there for the values that were set aside.
     pub fn holding(aside: Vec<Value>) -> Self {
         Self { aside: aside.into(), ..Self::default() }
@@ -91,6 +100,13 @@ impl Codec {
                     self.encode(item, out)?;
                 }
             }
+            Value::Lazy(lazy)
+                if self.is_local
+                    && let Some(type_number) = kept::type_number(lazy) =>
+            {
+                number(CELL, type_number as u64);
+                kept::pack(lazy, out);
+            }
             Value::Lazy(_) if !list::is_on_disk(value) && !self.keeps.is_some_and(|keeps| keeps(value)) => {
                 match (value.type_of(), tamis_json::raw(value)) {
                     (Type::Map | Type::List, Some(json)) => sized(out, JSON, json),
@@ -141,6 +157,7 @@ impl Codec {
                 if tag == MAP { Value::Map(map) } else { Value::Set(map) }
             }
             JSON => tamis_json::parse(take_bytes(bytes))?,
+            CELL => kept::unpack(take_number(bytes) as usize, bytes),
             _ => self.aside.lock()[take_number(bytes) as usize].clone(),
         })
     }

@@ -39,6 +39,20 @@ fn filter_bits(hash: u64) -> u64 {
     (0..4).fold(0, |bits, part| bits | 1 << ((hash >> (6 * part)) & 63))
 }
 
+/// In huge pages, since each look-up lands somewhere else.
+fn empty_slots(length: usize) -> Vec<Slot> {
+    const HUGE_PAGE: usize = 2 << 20;
+    let mut slots = Vec::<Slot>::with_capacity(length);
+    let skipped = slots.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+    let bytes = (length * size_of::<Slot>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if bytes > 0 {
+        // SAFETY: the range lies within the vector's memory, and the advice changes nothing that it holds.
+        unsafe { libc::madvise(slots.as_mut_ptr().byte_add(skipped).cast(), bytes, libc::MADV_HUGEPAGE) };
+    }
+    slots.resize(length, [0; 2]);
+    slots
+}
+
 impl Index {
     pub fn new(allowance: usize) -> Self {
         Self { allowance, slots: vec![[0; 2]; 20], filled: 0, filter: Vec::new(), runs: Vec::new() }
@@ -57,6 +71,13 @@ impl Index {
         if !self.filter.is_empty() {
             prefetch_index(&self.filter, home(hash, self.filter.len()));
         }
+    }
+
+    /// The first place in memory with this hash.
+    #[inline]
+    pub fn likely(&self, hash: u64) -> Option<u64> {
+        let slots = self.slots[home(hash, self.slots.len())..].iter();
+        slots.take_while(|slot| slot[1] != 0).find(|slot| slot[0] == hash).map(|slot| !slot[1])
     }
 
     #[inline]
@@ -104,7 +125,7 @@ impl Index {
         let (length, most) = (full.len(), self.allowance / 3 / size_of::<Slot>());
         self.filled = 0;
         if length < most {
-            self.slots = vec![[0; 2]; most.min(length * 2)];
+            self.slots = empty_slots(most.min(length * 2));
             full.into_iter().filter(|slot| slot[1] != 0).for_each(|slot| self.put(slot, 0));
             return Ok(());
         }

@@ -54,7 +54,7 @@ impl ListBuilder {
         self.recent_bytes = 0;
         std::mem::take(&mut self.recent).into_iter().try_for_each(|item| {
             bytes.clear();
-            self.codec.get_or_insert_default().encode(&item, &mut bytes)?;
+            self.codec.get_or_insert_with(|| Codec::local().into()).encode(&item, &mut bytes)?;
             self.push_encoded(budget, &bytes)
         })
     }

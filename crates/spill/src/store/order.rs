@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use num_traits::{FromPrimitive, ToPrimitive};
 use tamis_core::{BigInt, Context, Error, Result, Type, Value};
+use tamis_io::arrow::order::{Order, order};
 
 use super::{Budget, Cursor, Sorted, Sorter, Tape};
 
@@ -43,7 +44,7 @@ impl SortKey {
             UNORDERED => Err(Error::row(format!("TypeError: a '{}' cannot be put in order", key.type_name()))
                 .hint("sort by a number, text, or a list of them")),
             _ if foreign => Ok(Self::Foreign(Box::new(key.resolved().into_owned()))),
-            _ if key.type_of() == Type::Bool || key.type_of() == Type::Float => Ok(Self::Plain(Type::Int)),
+            NUMBER => Ok(Self::Plain(Type::Int)),
             _ => Ok(Self::Plain(key.type_of())),
         }
     }
@@ -51,7 +52,10 @@ impl SortKey {
 
 fn write(key: &Value, descending: bool, out: &mut Vec<u8>, rank: &mut dyn FnMut(&Value) -> u64) {
     let start = out.len() + 1;
-    match (key.as_text(), key) {
+    let own = if let Value::Lazy(lazy) = key { order(lazy) } else { None };
+    match (own.is_none().then(|| key.as_text()).flatten(), key) {
+        _ if let Some(Order::Text(text)) = &own => write_bytes(TEXT, text.as_bytes(), out),
+        _ if let Some(Order::Number(digits)) = &own => write_decimal(digits, out),
         (Some(text), _) => write_bytes(TEXT, text.as_bytes(), out),
         (_, Value::Lazy(_)) => return write(&key.parsed(), descending, out, rank),
         (_, Value::Null) => out.push(NOTHING),
@@ -97,6 +101,17 @@ fn write_bytes(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
         out.extend(part.ends_with(&[0]).then_some(1));
     }
     out.extend([0, 0]);
+}
+
+/// A decimal of few digits reads as a float, so one of many is set against that float's own digits.
+fn write_decimal(digits: &str, out: &mut Vec<u8>) {
+    let scaled = |digits: &str| {
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        format!("{whole}{fraction:0<100}").parse::<BigInt>().unwrap_or_default()
+    };
+    let near: f64 = digits.parse().unwrap_or_default();
+    let own = near.to_string();
+    write_number(near, if own == digits { BigInt::ZERO } else { scaled(digits) - scaled(&own) }, out);
 }
 
 /// The nearest float, then by how much an integer differs from it.

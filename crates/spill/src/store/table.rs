@@ -7,6 +7,9 @@ use tamis_core::Result;
 use super::index::Index;
 use super::{Budget, Tape};
 
+/// So much is in the processor's cache anyway.
+const CACHED_BYTES: usize = 1 << 20;
+
 pub struct Table {
     budget: Arc<Budget>,
     /// What of its allowance the entries may take.
@@ -34,6 +37,14 @@ impl Table {
     #[inline]
     pub fn prefetch(&self, hash: u64) {
         self.index.prefetch(hash);
+    }
+
+    /// Asks for the entry too, some time after `prefetch`.
+    #[inline]
+    pub fn prefetch_entry(&self, hash: u64) {
+        if self.entries.held() > CACHED_BYTES && !self.entries.has_spilled() {
+            self.index.likely(hash).into_iter().for_each(|place| self.entries.prefetch_held(place));
+        }
     }
 
     /// What `read` makes of the place and the value of the latest entry for `key`.

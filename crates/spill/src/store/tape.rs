@@ -109,7 +109,8 @@ impl Tape {
     #[inline]
     pub fn prefetch_held(&self, place: u64) {
         let (number, start) = split(place);
-        prefetch_index::prefetch_index(&self.held[number - self.stored.len()], start);
+        let block = &self.held[number - self.stored.len()];
+        [start, start + 48].into_iter().for_each(|at| prefetch_index::prefetch_index(block, at));
     }
 
     #[inline]

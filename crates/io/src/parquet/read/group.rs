@@ -10,9 +10,9 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 use tamis_core::storage::{Cursor, Ranged};
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, guarded};
 
-use crate::read::guarded;
+use crate::read::broke_down;
 
 const BATCH_BYTES: usize = 512 << 10;
 const BATCH_ROWS: usize = 1024;
@@ -78,10 +78,10 @@ impl Group {
         (BATCH_BYTES / self.row_bytes()).clamp(1, BATCH_ROWS)
     }
 
-    pub fn open(&self, columns: ProjectionMask) -> Result<ParquetRecordBatchReader> {
+    pub fn open(&self, columns: ProjectionMask, batch_rows: usize) -> Result<ParquetRecordBatchReader> {
         let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.clone(), self.footer.clone());
         let reader = reader.with_row_groups(vec![self.index]).with_projection(columns);
-        guarded(|| reader.with_batch_size(self.batch_rows()).build().map_err(Error::row))
+        guarded(broke_down, || reader.with_batch_size(batch_rows).build().map_err(Error::row))
     }
 }
 

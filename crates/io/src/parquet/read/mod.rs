@@ -1,5 +1,6 @@
 //! Parquet rows, each one lazy value over its batch.
 
+mod at_once;
 mod group;
 mod on_demand;
 mod rows;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::DataType;
+pub use at_once::parquet_at_once;
 use group::{Group, Shared, decode};
 use on_demand::OnDemand;
 use parking_lot::Mutex;
@@ -15,11 +17,11 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 pub(crate) use rows::{Heading, Rows};
 use tamis_core::storage::{self, Ranged, Store};
-use tamis_core::{Batch, Chunk, Chunks, Error, Lazy, LazyStore, Part, Result, Row, RowId, Split, Value};
+use tamis_core::{Batch, Chunk, Chunks, Error, LazyStore, Part, Result, RowId, Split, Whole, guarded};
 
 use crate::location::Opened;
 use crate::read::input::Input;
-use crate::read::{guarded, in_turn};
+use crate::read::{broke_down, in_turn};
 
 /// A footer may claim any number of rows.
 const MAX_FAILED_ROWS: usize = 1 << 20;
@@ -32,7 +34,7 @@ fn open(path: &Path) -> Result<Shared> {
 }
 
 fn footer(file: &Shared) -> Result<ArrowReaderMetadata> {
-    guarded(|| ArrowReaderMetadata::load(file, Default::default()).map_err(Error::row))
+    guarded(broke_down, || ArrowReaderMetadata::load(file, Default::default()).map_err(Error::row))
         .map_err(|error| error.hint("check that it is a whole Parquet file"))
 }
 
@@ -98,22 +100,18 @@ fn row_group(group: Group, split: Split) -> Result<Chunks> {
     let mut next: NextBatch = match on_demand {
         Some(rows) => Box::new(move |length| Ok(rows.next(length))),
         None => {
-            let mut reader = group.open(ProjectionMask::all())?;
+            let mut reader = group.open(ProjectionMask::all(), batch_rows)?;
             Box::new(move |length| Ok(Rows::of(&heading, &decode(&mut reader, length)?)))
         }
     };
     Ok(Box::new(std::iter::from_fn(move || {
         let (start, length) = (unread.start, batch_rows.min((unread.end - unread.start) as usize));
         let split = (length > 0).then(|| Arc::new(split.clone()))?;
-        Some(Ok(match guarded(|| next(length)) {
+        Some(Ok(match guarded(broke_down, || next(length)) {
             Ok(store) => {
                 unread.start += length as u64;
-                let row = move |place| {
-                    Row::new(RowId::new(&split, start + place), Value::Lazy(Lazy { store: store.clone(), place }))
-                };
-                let parse = move || Ok(Batch { rows: (0..length as u64).map(row).collect(), unreadable: Vec::new() });
                 let done = (unread.start - first) as f64 / count as f64;
-                Chunk::new(parse, length * (row_bytes + size_of::<Row>()), done)
+                Chunk::of_whole(Whole { store, places: 0..length as u64, split }, start, row_bytes, done)
             }
             Err(cause) => {
                 let error = cause.at("the row group is damaged").hint("write the file again");

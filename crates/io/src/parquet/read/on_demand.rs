@@ -6,12 +6,12 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-use tamis_core::{Error, Result};
+use tamis_core::{Error, Result, guarded};
 
 use super::group::{Group, decode};
 use super::rows::{Heading, Rows};
 use crate::arrow::cell::Column;
-use crate::read::guarded;
+use crate::read::broke_down;
 
 /// Below this a row group is decoded at once, which lists the rows of a damaged one before any is used.
 const LEAST_BYTES: usize = 4 << 20;
@@ -59,7 +59,7 @@ impl OnDemand {
     pub fn decode(&self, column: usize, last: usize) -> Result<()> {
         let Decoder { reader, next } = &mut *self.decoders[column].lock();
         let only = || ProjectionMask::roots(self.group.footer.parquet_schema(), [column]);
-        let reader = reader.get_or_insert_with(|| self.group.open(only()));
+        let reader = reader.get_or_insert_with(|| self.group.open(only(), self.group.batch_rows()));
         let damaged = |cause: &mut Error| {
             let (name, path) = (&self.heading.names.entries()[column].0, self.path.display());
             Error::run(format!("the column `{name}` of {path} is damaged: {}", cause.message))
@@ -68,7 +68,7 @@ impl OnDemand {
         while *next <= last {
             let (rows, length) = self.batches.lock()[*next].clone();
             let open = reader.as_mut().map_err(damaged)?;
-            match guarded(|| Ok(Column::new(decode(open, length)?.column(0).clone()))) {
+            match guarded(broke_down, || Ok(Column::new(decode(open, length)?.column(0).clone()))) {
                 Ok(cells) => {
                     if let Some(rows) = rows.upgrade() {
                         rows.columns[column].get_or_init(|| cells);

@@ -172,3 +172,8 @@ def test_keys_are_sorted_by_their_values_and_not_their_text(reverse):
     for name in columns:
         wanted = rows.sort_by([(name, "descending" if reverse else "ascending")])
         assert_same(api.from_arrow(rows).apply(ops.Sort(key=name, reverse=reverse)).to_arrow(), wanted)
+
+
+def test_held_cells_keep_their_types_past_a_function(file):
+    rows = api.read(file).apply(ops.Sort(key="n")).map(lambda row: {**row, "twice": 2 * row["n"]})
+    assert_same(rows.to_arrow().drop_columns("twice"), pq.read_table(file))

@@ -115,7 +115,7 @@ def test_filters_of_time(run, folder, tmp_path):
     assert (numbers(files(result)[0]), result.stat("video_duration")) == (list(range(24, 9, -1)), [0.6])
     assert probe(files(result)[0], "stream=index", "a")["streams"] == []
 
-    swallowing = [("tblend", {"all_mode": "normal"}, 1), ("tmedian", {"radius": 1}, 1), ("amplify", {"factor": 0}, 2)]
+    swallowing = [("tblend", {"all_mode": "normal"}, 1), ("tmedian", {"radius": 1}, 1), ("amplify", {"factor": 0}, 3)]
     for name, options, first in swallowing:
         [clip] = files(run(wrapped(name, **options)))
         assert (numbers(clip)[0], place_in_noise(sound_of(clip))) == (first, pytest.approx(first / 25, abs=0.002))

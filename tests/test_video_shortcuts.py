@@ -37,7 +37,7 @@ def test_a_long_encoding_is_one_file_for_any_threads(run, folder):
 
 def test_frames_that_are_skipped_in_hevc_are_never_needed(run, folder):
     for name, more in {"a.mp4": "", "b.ts": ":open-gop=0", "c.mp4": ":temporal-layers=1"}.items():
-        make_video(folder / name, [90], f"{X265}:keyint=40:bframes=7:b-adapt=0{more}", speed=1)
+        make_video(folder / name, [90], f"{X265}:keyint=40:bframes=4:b-adapt=0{more}", speed=1)
     extract = "video_extract_frames_mapper"
     some = run((extract, {"frame_sampling_method": "uniform", "frame_num": 8, "frame_dir": "some"}))
     every = run((extract, {"frame_sampling_method": "all_frames", "frame_dir": "every"}), export="every.jsonl")

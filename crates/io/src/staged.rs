@@ -40,8 +40,10 @@ pub struct StagedFile {
     syncing: Option<JoinHandle<io::Result<()>>>,
     /// Where an object goes.
     store: Option<Arc<dyn Store>>,
-    /// What has gone there, and its length.
-    upload: Option<(Box<dyn Upload>, u64)>,
+    /// What has gone there.
+    upload: Option<Box<dyn Upload>>,
+    /// The length of the file when all of it was last put on disk or in the store.
+    synced: Option<u64>,
 }
 
 /// A staged file that is complete. It keeps no file open, so there may be thousands.
@@ -186,6 +188,7 @@ impl StagedFile {
             syncing: None,
             store: None,
             upload: None,
+            synced: None,
         }
     }
 
@@ -243,14 +246,14 @@ impl StagedFile {
 
     /// Puts all of it on disk or in the store, so that `publish` has only the rename left to fail.
     pub fn sync(&mut self) -> Result<()> {
-        let synced = self.flush().and(self.end_syncing());
-        let sync = |()| if self.rename.is_some() { self.file.get_ref().sync_data() } else { Ok(()) };
-        synced.and_then(sync).map_err(Error::writing(&self.target))?;
-        if let Some(store) = &self.store {
-            let length = self.file.get_ref().metadata().map_err(Error::writing(&self.target))?.len();
-            if self.upload.as_ref().is_none_or(|(_, sent)| *sent != length) {
-                self.upload = Some((store.upload(&self.target, self.file.get_ref())?, length));
+        let facts = self.flush().and(self.end_syncing()).and_then(|()| self.file.get_ref().metadata());
+        let length = facts.map_err(Error::writing(&self.target))?.len();
+        if self.synced != Some(length) {
+            if self.rename.is_some() {
+                self.file.get_ref().sync_data().map_err(Error::writing(&self.target))?;
             }
+            self.upload = self.store.as_ref().map(|it| it.upload(&self.target, self.file.get_ref())).transpose()?;
+            self.synced = Some(length);
         }
         Ok(())
     }
@@ -262,13 +265,13 @@ impl StagedFile {
             fs::rename(staging, destination).map_err(Error::writing(&self.target))?;
         }
         self.rename = None;
-        self.upload.take().map_or(Ok(()), |(upload, _)| upload.publish())
+        self.upload.take().map_or(Ok(()), Upload::publish)
     }
 
     /// Other processes no longer wait for it, so the caller must keep them away.
     pub fn seal(mut self) -> Result<SealedFile> {
         self.sync()?;
-        let upload = self.upload.take().map(|(upload, _)| upload);
+        let upload = self.upload.take();
         Ok(SealedFile { target: self.target.clone(), rename: self.rename.take(), upload })
     }
 
@@ -318,7 +321,7 @@ impl Write for StagedFile {
             Some(direct) => direct.write(bytes)?,
             None => self.file.write(bytes).inspect(|taken| self.unsynced += taken)?,
         };
-        self.length += taken as u64;
+        (self.length, self.synced) = (self.length + taken as u64, None);
         Ok(taken)
     }
 

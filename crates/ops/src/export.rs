@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tamis_core::{
     Context, Exporting, Form, Map, Operator, Outcome, Rejects, Result, Row, STATS, Settings, Sheet, Traits, Type,
-    Value, storage,
+    Value, Whole, storage,
 };
 use tamis_io::Piece;
 
@@ -119,7 +119,12 @@ impl ExportRows {
 
 impl Operator for ExportRows {
     fn traits(&self) -> Traits {
-        Traits { heavy: self.writes_media, ..Traits::default() }
+        Traits { heavy: self.writes_media, takes_whole: self.columns.is_none(), ..Traits::default() }
+    }
+
+    fn lets_pass(&self, records: &Whole) -> bool {
+        let first = records.first();
+        !self.media_keys.iter().map(String::as_str).chain([STATS]).any(|key| first.field(key).is_some())
     }
 
     /// A sheet or a batch without media columns or statistics has nothing to export.

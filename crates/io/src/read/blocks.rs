@@ -121,10 +121,9 @@ impl Blocks {
     fn take(&mut self, bytes: usize, lines: u64) -> Block {
         let (line, ahead) = (self.line, self.pending.len() as u32);
         let start = self.input.position().map(|end| Bookmark { byte: end - u64::from(ahead), line, ahead });
-        let tail = &self.pending[bytes..];
-        let mut rest = Vec::with_capacity(tail.len() + if self.end.is_some() { 0 } else { BLOCK_BYTES });
-        rest.extend_from_slice(tail);
-        let mut text = std::mem::replace(&mut self.pending, rest);
+        // The thread that reads the next block gives it room, from the memory that it has just used.
+        let tail = self.pending[bytes..].to_vec();
+        let mut text = std::mem::replace(&mut self.pending, tail);
         text.truncate(bytes);
         if text.capacity() / 2 > bytes {
             text.shrink_to_fit();

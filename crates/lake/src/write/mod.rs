@@ -38,6 +38,8 @@ use crate::{Catalog, Mode, Name, Usage, Writing};
 
 /// If this many rows come and none fits, the table is the wrong one.
 const FIRST_MISFITS: usize = 100;
+/// The memory limit must have this much for each thread that writes files: twice what it holds.
+const THREAD_BYTES: u64 = 256 << 20;
 
 /// `statistics` are the columns that an update writes although the table has them.
 pub fn table_step(name: Name, writing: Writing, statistics: Vec<String>, build: &mut Build) -> Result<Flow> {
@@ -61,7 +63,8 @@ pub fn table_step(name: Name, writing: Writing, statistics: Vec<String>, build: 
     let target = Arc::new(Target::new(name, writing, catalog).map_err(|error| error.at(place))?);
     usage.needs_row_ids.fetch_or(target.is_update(), Relaxed);
     usage.targets.lock().push(target.clone());
-    let (threads, (loans, files, tally, messages)) = (build.settings.threads, Default::default());
+    let threads = build.settings.threads.min((build.settings.memory.limit / THREAD_BYTES).max(1) as usize);
+    let (loans, files, tally, messages) = Default::default();
     let list = format!(".files-{:016x}", key_of(&(target.catalog.place(), target.name.to_string())) as u64);
     let list = build.settings.memory.spill_folder.join(list);
     build.step(TableWriter { list, target, statistics, expected, threads, loans, files, tally, messages })

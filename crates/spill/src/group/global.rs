@@ -116,6 +116,9 @@ fn add_number(numbers: &mut Vec<Value>, source: &Option<Cells>, seen: Option<&Gl
     match (source, seen) {
         (None, _) | (_, Some(Glance::Null)) => numbers.extend(once_with(|| Value::Null)),
         (_, Some(&Glance::Int(whole))) => numbers.extend(once_with(|| Value::Int(whole))),
+        (_, Some(Glance::Text(digits))) if let Ok(whole) = digits.parse::<u32>() => {
+            numbers.extend(once_with(|| Value::Float(whole.into())));
+        }
         _ => numbers.extend(Needs::numbers(std::slice::from_ref(source), record)),
     }
 }

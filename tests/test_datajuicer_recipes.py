@@ -313,8 +313,9 @@ from data_juicer.utils.mm_utils import SpecialTokens
 @OPERATORS.register_module("tokens_mapper")
 class Tokens(Mapper):
     def process_single(self, sample):
-        return {{"text": SpecialTokens.image + SpecialTokens.video + SpecialTokens.eoc}}
+        return {{"text": SpecialTokens.image + SpecialTokens.video + SpecialTokens.audio + SpecialTokens.eoc}}
 """)
     table({"text": ""})
-    tokens = {f"{kind}_special_token": f"<{kind}>" for kind in ("image", "video", "eoc")}
-    assert run("tokens_mapper", custom_operator_paths="mine.py", **tokens).rows[0]["text"] == "<image><video><eoc>"
+    tokens = {f"{kind}_special_token": f"<{kind}>" for kind in ("image", "video", "audio", "eoc")}
+    [row] = run("tokens_mapper", custom_operator_paths="mine.py", **tokens).rows
+    assert row["text"] == "<image><video><audio><eoc>"

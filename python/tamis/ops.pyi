@@ -39,6 +39,7 @@ class _Options(TypedDict, total=False):
     audio_key: str | None
     video_special_token: str | None
     image_special_token: str | None
+    audio_special_token: str | None
     eoc_special_token: str | None
     storage_options: Mapping[typing.Any, object] | None
     paimon_catalog: Mapping[typing.Any, object] | None
@@ -1998,8 +1999,8 @@ def image_aesthetics_filter(*, hf_scorer_model: str | PathLike[str] = 'shunk031/
         max_score: Highest score to keep.
         score_scale: Divides the model's output. By default 10 if the model's name has `aesthetics-
             predictor` in it, else 1.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.
         max_closed_interval: Whether a value equal to the upper bound passes.
@@ -2089,8 +2090,8 @@ def image_nsfw_filter(*, hf_nsfw_model: str | PathLike[str] = 'Falconsai/nsfw_im
         hf_nsfw_model: A ViT classifier: a hub id or a folder.
         min_score: Lowest score to keep.
         max_score: Highest score to keep.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.
         max_closed_interval: Whether a value equal to the upper bound passes.
@@ -2184,8 +2185,8 @@ def image_text_similarity_filter(*, hf_clip: str | PathLike[str] = 'openai/clip-
         horizontal_flip: Mirror the images left to right.
         vertical_flip: Mirror the images top to bottom.
         reduce_mode: How the frames' scores make the clip's.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         trust_remote_code: Let PyTorch run code that comes with a model that is not built natively.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.
@@ -2933,8 +2934,8 @@ def video_aesthetics_filter(*, hf_scorer_model: str | PathLike[str] = 'shunk031/
         frame_sampling_method: Which frames to take from the clip.
         frame_num: How many frames to take with `uniform`, and the most to take from `frame_field`.
         reduce_mode: How the frames' scores make the clip's.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         trust_remote_code: Let PyTorch run code that comes with a model that is not built natively.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.
@@ -3425,8 +3426,8 @@ def video_frames_text_similarity_filter(*, hf_clip: str | PathLike[str] = 'opena
         horizontal_flip: Mirror the frames left to right.
         vertical_flip: Mirror the frames top to bottom.
         reduce_mode: How the frames' scores make the clip's.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         trust_remote_code: Let PyTorch run code that comes with a model that is not built natively.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.
@@ -3604,8 +3605,8 @@ def video_nsfw_filter(*, hf_nsfw_model: str | PathLike[str] = 'Falconsai/nsfw_im
         frame_sampling_method: Which frames to take from the clip.
         frame_num: How many frames to take with `uniform`, and the most to take from `frame_field`.
         reduce_mode: How the frames' scores make the clip's.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         trust_remote_code: Let PyTorch run code that comes with a model that is not built natively.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.
@@ -3647,8 +3648,8 @@ def video_prompt_score_filter(*, positive: str | Sequence[object] = [], negative
         frame_sampling_method: Which frames to take from the clip.
         frame_num: How many frames to take with `uniform`, and the most to take from `frame_field`.
         reduce_mode: How the frames' scores make the clip's.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         trust_remote_code: Let PyTorch run code that comes with a model that is not built natively.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.
@@ -3932,8 +3933,8 @@ def video_watermark_filter(*, hf_watermark_model: str | PathLike[str] = 'amrul-h
         frame_sampling_method: Which frames to take from the clip.
         frame_num: How many frames to take with `uniform`, and the most to take from `frame_field`.
         reduce_mode: How the frames' scores make the clip's.
-        precision: `fast` uses 16 bits where the CPU gains by it, and float32 again for a score near its
-            bound.
+        precision: `fast` uses fewer bits where the CPU gains by it, and float32 again for a score near
+            its bound.
         trust_remote_code: Let PyTorch run code that comes with a model that is not built natively.
         any_or_all: In a row with several media files, whether one or all of them must pass.
         min_closed_interval: Whether a value equal to the lower bound passes.

@@ -111,6 +111,7 @@ pub struct Settings {
     /// Stands for a video in a text.
     pub video_token: String,
     pub image_token: String,
+    pub audio_token: String,
     /// Ends a chunk of text.
     pub chunk_end_token: String,
     pub memory: Arc<Memory>,

@@ -12,7 +12,6 @@ use crate::video::encoder::Encoder;
 pub const CLIP: &str = "openai/clip-vit-base-patch32";
 pub const MARGIN: Margin = Margin::Plain { bfloat16: 0.01, int16: 0.002 };
 pub const DEFAULT_MIN: f64 = 0.1;
-const AUDIO_TOKEN: &str = "<__dj__audio>";
 
 pub struct Matching {
     pub encoder: Arc<Encoder>,
@@ -46,8 +45,8 @@ pub fn pairs(
     (token, noun): (&str, &str),
     settings: &Settings,
 ) -> Result<Vec<(String, Range<usize>)>> {
-    let Settings { text_key, video_token, image_token, chunk_end_token, .. } = settings;
-    let tokens = [video_token, image_token, chunk_end_token, AUDIO_TOKEN];
+    let Settings { text_key, video_token, image_token, audio_token, chunk_end_token, .. } = settings;
+    let tokens = [video_token, image_token, audio_token, chunk_end_token];
     let plain = |text: &str| tokens.iter().fold(text.to_owned(), |text, it| text.replace(*it, "")).trim().to_owned();
     let column = row.get(text_key).unwrap_or_default();
     let of_file = |place: usize| {

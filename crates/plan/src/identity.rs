@@ -15,7 +15,7 @@ use crate::recipe::keys;
 use crate::{foreign, names};
 
 /// The keys at the top that change what a row becomes.
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "export_columns",
     "export_media",
     "text_keys",
@@ -24,6 +24,7 @@ const KEYS: [&str; 12] = [
     "audio_key",
     "video_special_token",
     "image_special_token",
+    "audio_special_token",
     "eoc_special_token",
     "encoding",
     "sep",

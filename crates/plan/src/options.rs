@@ -71,6 +71,8 @@ pub struct RunOptions {
     video_special_token: String,
     /// Stands for an image in a text.
     image_special_token: String,
+    /// Stands for a sound in a text.
+    audio_special_token: String,
     /// Ends a chunk of text.
     eoc_special_token: String,
     /// The endpoints and keys of `s3://` and `oss://`, such as `s3.endpoint` or `fs.oss.accessKeyId`. `${NAME}` in a value is a variable of the environment.
@@ -111,6 +113,7 @@ impl Default for RunOptions {
             audio_key: "audios".to_owned(),
             video_special_token: "<__dj__video>".to_owned(),
             image_special_token: "<__dj__image>".to_owned(),
+            audio_special_token: "<__dj__audio>".to_owned(),
             eoc_special_token: "<|__dj__eoc|>".to_owned(),
             storage_options: None,
             paimon_catalog: None,
@@ -239,6 +242,7 @@ impl RunOptions {
             ("work_dir", self.is_on_cluster() || !self.is_homeless(), "a folder on this machine"),
             ("video_special_token", !self.video_special_token.is_empty(), "some text"),
             ("image_special_token", !self.image_special_token.is_empty(), "some text"),
+            ("audio_special_token", !self.audio_special_token.is_empty(), "some text"),
             ("eoc_special_token", !self.eoc_special_token.is_empty(), "some text"),
         ] {
             mistakes.extend((!holds).then(|| Mistake::new(key, Error::usage(format!("`{key}` must be {rule}")))));
@@ -267,6 +271,7 @@ impl RunOptions {
             image_key: self.image_key.clone(),
             audio_key: self.audio_key.clone(),
             image_token: self.image_special_token.clone(),
+            audio_token: self.audio_special_token.clone(),
             skip_op_error: self.skip_op_error,
             accelerator: self.accelerator,
             media_root,

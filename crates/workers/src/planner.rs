@@ -121,6 +121,7 @@ fn plan(
         ("audio_key", (&options.audio_key).into()),
         ("video_token", (&build.settings.video_token).into()),
         ("image_token", (&build.settings.image_token).into()),
+        ("audio_token", (&build.settings.audio_token).into()),
         ("chunk_end_token", (&build.settings.chunk_end_token).into()),
         ("media_folder", homes.scratch.path().join(TEMPORARY).as_path().into()),
         ("earlier", Value::tuple(build.steps.iter().map(|step| (&step.name).into()).collect())),

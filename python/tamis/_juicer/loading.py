@@ -23,7 +23,8 @@ _INSTALL = "install Tamis with its `datajuicer` extra, which brings py-data-juic
 def home(planner: Planner, paths: Sequence[str]) -> Home:
     paths = [os.path.abspath(os.path.expanduser(path)) for path in paths]
     folder = os.environ.get("DJ_PRODUCED_DATA_DIR") or planner.media_folder
-    tokens = {"video": planner.video_token, "image": planner.image_token, "eoc": planner.chunk_end_token}
+    tokens = {"video": planner.video_token, "image": planner.image_token, "audio": planner.audio_token}
+    tokens["eoc"] = planner.chunk_end_token
     return Home(" ".join(["Data-Juicer", *paths]), partial(_prepare, paths, folder, tokens))
 
 

@@ -120,6 +120,7 @@ class Planner:
     audio_key: str
     video_token: str
     image_token: str
+    audio_token: str
     chunk_end_token: str
     # A temporary folder. What is written there, and named in a record, goes beside the export with its row.
     media_folder: str

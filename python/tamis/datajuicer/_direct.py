@@ -14,7 +14,7 @@ from tamis.datajuicer import _frames
 from tamis.datajuicer._batches import Batch, Row, batch_of, rows_of
 from tamis.datajuicer.ops.base_op import OP, Filter, Mapper
 from tamis.datajuicer.utils.constant import Fields, MetaKeys
-from tamis.datajuicer.utils.mm_utils import SpecialTokens
+from tamis.datajuicer.utils.mm_utils import get_special_tokens
 
 # The most operators that a process keeps open, with their models.
 _KEPT_OPEN = 16
@@ -76,8 +76,8 @@ class Native(OP):
         # Ray tells each task its share of the cores in this variable.
         share = os.environ.get("OMP_NUM_THREADS", "")
         threads = self.num_proc if self.num_proc and self.num_proc > 0 else int(share) if share.isdecimal() else 0
-        options = {"np": threads or None, "video_special_token": SpecialTokens.video}
-        options |= {"image_special_token": SpecialTokens.image, "eoc_special_token": SpecialTokens.eoc}
+        tokens = {f"{name}_special_token": token for name, token in get_special_tokens().items()}
+        options = {"np": threads or None, **tokens}
         folder = os.path.abspath(os.environ.get("DJ_PRODUCED_DATA_DIR") or Fields.multimodal_data_output_dir)
         return self._native_name, parameters, options, os.path.join(folder, self._native_name)
 

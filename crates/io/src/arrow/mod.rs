@@ -1,6 +1,5 @@
 //! Between Arrow columns and values.
 
-pub mod batch;
 pub mod build;
 pub mod cell;
 pub mod kept;

@@ -101,7 +101,6 @@ pub struct Recipe {
 struct WithoutEffect {
     project_name: NoEffect,
     job_id: NoEffect,
-    audio_special_token: NoEffect,
     keep_hashes_in_res_ds: NoEffect,
     export_in_parallel: NoEffect,
     open_tracer: NoEffect,

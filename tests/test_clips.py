@@ -92,6 +92,17 @@ def test_every_kind_of_source_is_cut_exactly(run, folder, name):
         check_sound(row, delay)
 
 
+@pytest.mark.parametrize("name", ["pyramid.mp4", "baseline.mov", "fragmented.mp4", "h264.flv", "h264.avi", "vp9.webm"])
+def test_clips_of_a_long_video_get_their_sound_in_any_order(run, folder, name):
+    source = make_video(folder / name, [2400], SOURCES[name], fps=200, sound=12, size=(96, 48))
+    steps = [(SPLIT, {"split_duration": 2, "overlap_duration": 0.5})]
+    one, three = (run(*steps, np=np, export=f"{np}.jsonl").rows for np in (1, 3))
+    delay = sound_delay(source)
+    for row, other in zip(one, three, strict=True):
+        check_sound(row, delay)
+        assert Path(row["videos"][0]).read_bytes() == Path(other["videos"][0]).read_bytes()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_joined_h264_is_exact_at_random_cuts(run, folder, seed):
     pick = random.Random(seed)

@@ -9,8 +9,9 @@ use ffmpeg_next::{self as av, format::context::Input, media::Type};
 pub(crate) use resample::Resampler;
 use tamis_core::{Context, Error, Result};
 
-use crate::demux::{self, Demuxer};
+use crate::demux;
 use crate::ffmpeg;
+use crate::sound_demux::SoundDemuxer;
 use crate::source::unreadable;
 use crate::{Source, Video};
 
@@ -143,7 +144,7 @@ pub fn of_clip(
     let Some(stream) = video.sound_stream else { return Ok(()) };
     let timeline = video.timeline();
     let span = timeline.seconds(frames.start)..timeline.seconds(frames.end);
-    let (mut demuxer, mut reached) = Demuxer::before_sound(video, stream, span.start - LEAD_SECONDS)?;
+    let (mut demuxer, mut reached) = SoundDemuxer::before(video, stream, span.start - LEAD_SECONDS)?;
     let (mut decoder, mut mono) = (Decoder::open(&demuxer.stream(stream))?, Resampler::new(RATE as u32, 1)?);
     let tick = f64::from(demuxer.stream(stream).time_base());
     while let Some(packet) = demuxer.read()?.filter(|_| reached < span.end) {

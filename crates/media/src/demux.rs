@@ -53,13 +53,14 @@ pub struct Demuxer {
     pub next: usize,
     /// That packet, if a seek has read it already.
     held: Option<av::Packet>,
+    is_used: bool,
 }
 
 impl Demuxer {
     /// `input` must be about to give video packet `next`.
     pub fn new(mut input: Input, streams: Vec<usize>, next: usize) -> Self {
         keep_streams(&mut input, &streams);
-        Self { input, streams, next, held: None }
+        Self { input, streams, next, held: None, is_used: next > 0 }
     }
 
     pub fn open(video: &Video, streams: Vec<usize>) -> Result<Self> {
@@ -70,17 +71,8 @@ impl Demuxer {
         Ok(Self::new(input, streams, 0))
     }
 
-    /// One that also reads `sound`, from before `seconds` on the timeline, and about the time that it has reached.
-    pub fn before_sound(video: &Video, sound: usize, seconds: f64) -> Result<(Self, f64)> {
-        let (index, timeline) = (&video.index, video.timeline());
-        let early = index.sound_marks.iter().take_while(|(_, time)| *time <= seconds).last();
-        let (stored_after, reached) = early.or(index.sound_marks.first()).copied().unwrap_or_default();
-        // Some containers are entered by a place in the file, and others by a time. Both must lie before the sound.
-        let by_place = index.seek_points.iter().map(|point| point.packet).take_while(|it| *it < stored_after).last();
-        let by_time = timeline.first_at(&(0..timeline.frames()), reached.min(seconds) - 1.0).saturating_sub(1);
-        let mut demuxer = Self::open(video, vec![video.stream, sound])?;
-        demuxer.approach(video, by_place.unwrap_or(0).min(index.seek_point(by_time).packet))?;
-        Ok((demuxer, reached))
+    pub fn is_byte_stream(&self) -> bool {
+        is_byte_stream(&self.input)
     }
 
     pub fn stream(&self, index: usize) -> av::Stream<'_> {
@@ -89,6 +81,7 @@ impl Demuxer {
 
     /// The next packet of any stream that is read.
     pub fn read(&mut self) -> Result<Option<av::Packet>> {
+        self.is_used = true;
         let mut packet = self.held.take();
         while packet.as_ref().is_none_or(|packet| !self.streams.contains(&packet.stream())) {
             let Some(next) = read(&mut self.input)? else { return Ok(None) };
@@ -120,16 +113,28 @@ impl Demuxer {
 
     /// Moves to video packet `target`, or to somewhere before it.
     fn approach(&mut self, video: &Video, target: usize) -> Result<()> {
-        if (self.next..self.next + NEAR).contains(&target) {
-            return Ok(());
+        if (self.next..self.next + NEAR).contains(&target) { Ok(()) } else { self.seek(video, target) }
+    }
+
+    /// As `approach` on a file that has just been opened, so that what was read before has no effect on any stream.
+    pub fn enter(&mut self, video: &Video, target: usize) -> Result<()> {
+        if target >= NEAR {
+            return self.seek(video, target);
         }
+        if self.is_used {
+            *self = Self::open(video, self.streams.clone())?;
+        }
+        Ok(())
+    }
+
+    fn seek(&mut self, video: &Video, target: usize) -> Result<()> {
         let packets = &video.index.packets;
         // Containers land late as well as early, so aim further back until one lands in time.
         for back in [0, 1, 300, 3000] {
             let aim = &packets[target.saturating_sub(back)];
             let (place, flags) = match aim.pts.or(aim.dts) {
-                Some(time) if !is_byte_stream(&self.input) => (time, ffi::AVSEEK_FLAG_BACKWARD),
-                _ if is_byte_stream(&self.input) && aim.position >= 0 => (aim.position, ffi::AVSEEK_FLAG_BYTE),
+                Some(time) if !self.is_byte_stream() => (time, ffi::AVSEEK_FLAG_BACKWARD),
+                _ if self.is_byte_stream() && aim.position >= 0 => (aim.position, ffi::AVSEEK_FLAG_BYTE),
                 _ => continue,
             };
             // SAFETY: the context is open, and the stream is one of its own.

@@ -19,6 +19,7 @@ mod late;
 mod nal;
 mod pairs;
 mod picture;
+mod sound_demux;
 mod source;
 mod timeline;
 mod video;

@@ -50,6 +50,8 @@ pub struct Video {
     #[serde(skip)]
     pub(crate) idle: Arc<Mutex<Vec<Reader>>>,
     #[serde(skip)]
+    pub(crate) idle_sound: Arc<Mutex<Vec<Demuxer>>>,
+    #[serde(skip)]
     pub(crate) held: Arc<Mutex<BTreeMap<usize, Held>>>,
     #[serde(skip)]
     pub(crate) is_rough: bool,
@@ -194,6 +196,7 @@ impl Video {
                 pixel_shape,
                 index: index.into(),
                 idle: Mutex::new(vec![reader]).into(),
+                idle_sound: Arc::default(),
                 held: Arc::default(),
                 is_rough: false,
                 edited: None,

@@ -9,8 +9,8 @@ use tamis_core::{Context, Error, Result};
 use super::mux::Container;
 use super::sound_encode::Transcoder;
 use crate::Video;
-use crate::demux::Demuxer;
 use crate::ffmpeg::Raw;
+use crate::sound_demux::SoundDemuxer;
 
 /// No packet of sound is longer than this many seconds.
 const LONGEST_PACKET: f64 = 10.0;
@@ -19,7 +19,7 @@ const WARM_UP: f64 = 0.25;
 
 pub struct Sound<'a> {
     video: &'a Video,
-    demuxer: Demuxer,
+    demuxer: SoundDemuxer<'a>,
     stream: usize,
     /// The clip's start and end on the video's timeline, in seconds.
     span: Range<f64>,
@@ -56,7 +56,7 @@ impl<'a> Sound<'a> {
         if !marks.iter().any(|(_, time)| (span.start - LONGEST_PACKET..span.end).contains(time)) {
             return Ok(None);
         }
-        let (demuxer, reached) = Demuxer::before_sound(video, stream, span.start - WARM_UP)?;
+        let (demuxer, reached) = SoundDemuxer::before(video, stream, span.start - WARM_UP)?;
         let source = demuxer.stream(stream);
         let copies = container == Container::Mp4 && source.parameters().id() == Id::AAC && timeline.offsets.len() == 1;
         let transcoder = (!copies).then(|| Transcoder::open(&source, container, span.end - span.start));

@@ -169,3 +169,10 @@ def test_an_interrupted_run_keeps_the_earlier_result(folder, table, tmp_path, si
     assert (process.returncode, export.read_text()) == (130, "earlier\n")
     assert json.loads((tmp_path / "out.jsonl.run/summary.json").read_text())["status"] == "interrupted"
     assert not list(tmp_path.glob("*.clips/*.partial"))
+
+
+def test_a_reject_has_the_last_of_a_repeated_clip_field_however_it_is_spelled(run, folder):
+    line = '{"clip_id": "a", "n": 0, "__dj__stats__": {"x": [1]}, "\\u0063lip_id": "b", "other": {"clip_end_s": 1}}\n'
+    (folder / "rows.jsonl").write_text(line * 5)
+    rejects = run(("Filter", {"matcher": "lambda row: row['n']"})).rejects
+    assert [list(reject.items())[4:] for reject in rejects] == [[("clip_id", "b"), ("__dj__stats__", {"x": [1]})]] * 5

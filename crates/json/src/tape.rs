@@ -220,6 +220,14 @@ impl LazyStore for Tape {
         }
     }
 
+    fn value_with(&self, lazy: &Lazy, wanted: fn(&str) -> bool) -> Value {
+        let field = |key: usize| {
+            let name = Some(self.string(key)).filter(|name| wanted(name))?;
+            Some((Value::from(name), self.with_value(key + 2, || lazy.store.clone(), |value| value)))
+        };
+        self.members(token(lazy.place)).filter_map(field).collect::<Map>().into()
+    }
+
     fn type_of(&self, place: u64) -> Type {
         match self.kind(token(place)) {
             b'[' => Type::List,

@@ -1,4 +1,4 @@
-"""Past its first tens of megabytes, a file is written straight to the disk."""
+"""After tens of megabytes without a checkpoint, a file is written straight to the disk."""
 
 import hashlib
 import random
@@ -13,7 +13,7 @@ import pytest
 def lines(tmp_path_factory):
     rng, path = random.Random(1), tmp_path_factory.mktemp("large") / "in.jsonl"
     with path.open("w") as file:
-        file.writelines(f'{{"text": "{rng.randbytes(rng.randrange(9000)).hex()}"}}\n' for _ in range(7000))
+        file.writelines(f'{{"text": "{rng.randbytes(rng.randrange(8, 9000)).hex()}"}}\n' for _ in range(7000))
     return path
 
 
@@ -22,7 +22,8 @@ def digest(path):
 
 
 def copy(lines, folder, **how):
-    flow = ["--loader", f"JsonLine('{lines}')", "--processor", "WriteJson('out.jsonl')"]
+    # A step with state rules checkpoints out.
+    flow = ["--loader", f"JsonLine('{lines}')", "--processor", "Chain(Distinct('text'), WriteJson('out.jsonl'))"]
     command = [sys.executable, "-m", "tamis", "run", "copy", *flow]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, **how)
 

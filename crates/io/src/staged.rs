@@ -18,7 +18,7 @@ use crate::direct::Direct;
 const BUFFER_BYTES: usize = 32 << 10;
 /// The disk is set to work after each such amount, so that the last sync has little left to wait for.
 const SYNC_BYTES: usize = 8 << 20;
-/// What follows this much goes straight to the disk, where the file system allows it.
+/// After this much without a flush, which would have to wait for the disk, the rest goes straight there.
 const CACHED_BYTES: u64 = 32 << 20;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -35,6 +35,8 @@ pub struct StagedFile {
     file: BufWriter<File>,
     /// What has come through `write`, with what it went on from.
     pub length: u64,
+    /// The length at the last flush.
+    flushed: u64,
     /// Bytes written since `syncing` began.
     unsynced: usize,
     syncing: Option<JoinHandle<io::Result<()>>>,
@@ -184,6 +186,7 @@ impl StagedFile {
             direct: None,
             file,
             length: 0,
+            flushed: 0,
             unsynced: 0,
             syncing: None,
             store: None,
@@ -206,7 +209,7 @@ impl StagedFile {
             None => open_directly(target),
         };
         let mut staged = Self::of(target, rename, file.map_err(Error::writing(target))?);
-        staged.length = part.length;
+        (staged.length, staged.flushed) = (part.length, part.length);
         Ok(staged)
     }
 
@@ -278,7 +281,7 @@ impl StagedFile {
     /// Sets the disk to work on what has been written.
     fn hurry(&mut self) -> io::Result<()> {
         let Some((staging, _)) = &self.rename else { return Ok(()) };
-        if self.length >= CACHED_BYTES {
+        if self.length - self.flushed >= CACHED_BYTES {
             self.file.flush()?;
             (self.unsynced, self.direct) = (0, Direct::after(self.file.get_ref(), staging));
         }
@@ -327,7 +330,7 @@ impl Write for StagedFile {
 
     fn flush(&mut self) -> io::Result<()> {
         self.direct.iter_mut().try_for_each(|direct| direct.finish(self.file.get_ref()))?;
-        self.direct = None;
+        (self.direct, self.flushed) = (None, self.length);
         self.file.flush()
     }
 }

@@ -100,8 +100,9 @@ def cells(options: argparse.Namespace) -> Iterator[tuple[str, str, str, str]]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench matrix", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    for option, names in {"--only": JOBS, "--inputs": INPUTS, "--interfaces": INTERFACES}.items():
-        add(option, **choice_list(names))
+    add("--only", **choice_list(JOBS))
+    add("--inputs", **choice_list(INPUTS))
+    add("--interfaces", **choice_list(INTERFACES))
     add("--size", choices=SIZES, default="both")
     add("--every", action="store_true", help="every job through every interface, not just one of each kind")
     add("--cores", type=int, default=1, metavar="N", help="default: %(default)s")

@@ -31,8 +31,7 @@ def spread(video: Path, shares: list[float]) -> Iterator[Any]:
             if time - now > 1:
                 container.seek(int(time / stream.time_base), stream=stream)
                 frames = container.decode(stream)
-            frame = next(frame for frame in frames if frame.time > time - 0.5 / rate)
-            now = frame.time
+            now, frame = next((at, frame) for frame in frames if (at := frame.time or 0.0) > time - 0.5 / rate)
             yield frame
 
 
@@ -93,7 +92,8 @@ def probe(video: Path, out: Path) -> Rows:
 
     with av.open(str(video)) as container:
         stream = container.streams.video[0]
-        return [{"path": str(video)}] if stream.duration * stream.time_base >= 1 and stream.height >= 64 else []
+        seconds = (stream.duration or 0) * stream.time_base
+        return [{"path": str(video)}] if seconds >= 1 and stream.height >= 64 else []
 
 
 def frames(video: Path, out: Path) -> Rows:

@@ -15,7 +15,8 @@ def ready(steps: list[dict[str, Any]]) -> Callable[[list[str]], list[Any]]:
 
     def work(items: list[str]) -> list[Any]:
         rows = [json.loads(item) if item.startswith("{") else {"text": "", "images": [item]} for item in items]
-        batch = {key: [row[key] for row in rows] for key in rows[0]} | {Fields.stats: [{} for _ in rows]}
+        batch: dict[str, list[Any]] = {key: [row[key] for row in rows] for key in rows[0]}
+        batch[Fields.stats] = [{} for _ in rows]
         for operator in operators:
             if not batch["text"]:
                 break

@@ -6,7 +6,7 @@ const MP4_BOXES: [&[u8]; 9] = [b"ftyp", b"moov", b"mdat", b"moof", b"free", b"sk
 const MAX_TOP_LEVEL_PARTS: usize = 1_000_000;
 
 /// The 64 bytes at `offset`, or as many as there are.
-fn peek(file: &mut (impl Read + Seek), offset: u64) -> io::Result<Vec<u8>> {
+pub fn peek(file: &mut (impl Read + Seek), offset: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(offset))?;
     file.take(64).read_to_end(&mut bytes)?;
@@ -63,12 +63,16 @@ fn transport_stream(file: &mut (impl Read + Seek), length: u64) -> io::Result<Op
     Ok(None)
 }
 
+pub fn is_mp4(head: &[u8]) -> bool {
+    head.get(4..8).is_some_and(|kind| MP4_BOXES.contains(&kind))
+}
+
 /// Where the last top-level part of an MP4, AVI, Matroska, FLV or TS file should end. `None` for other formats.
 pub fn declared_length(file: &mut (impl Read + Seek), length: u64) -> io::Result<Option<u64>> {
     let part_size = match peek(file, 0)?.as_slice() {
         [0x1a, 0x45, 0xdf, 0xa3, ..] => ebml_element,
         [b'R', b'I', b'F', b'F', _, _, _, _, b'A', b'V', b'I', ..] => riff_list,
-        head if head.get(4..8).is_some_and(|kind| MP4_BOXES.contains(&kind)) => mp4_box,
+        head if is_mp4(head) => mp4_box,
         [b'F', b'L', b'V', 1, ..] => flv_tag,
         _ => return transport_stream(file, length),
     };

@@ -66,8 +66,9 @@ late! {
     "avformat" LIBAVFORMAT_VERSION_MAJOR:
         av_find_best_stream av_interleaved_write_frame av_read_frame av_seek_frame av_stream_get_side_data
         av_stream_new_side_data av_write_trailer avformat_alloc_context avformat_alloc_output_context2
-        avformat_close_input avformat_find_stream_info avformat_free_context avformat_new_stream avformat_open_input
-        avformat_version avformat_write_header avio_alloc_context avio_close avio_context_free avio_flush;
+        avformat_close_input avformat_find_stream_info avformat_free_context avformat_index_get_entry
+        avformat_new_stream avformat_open_input avformat_version avformat_write_header avio_alloc_context avio_close
+        avio_context_free avio_flush;
 }
 
 // It brings many more libraries, which only a step that changes pictures waits for.

@@ -17,6 +17,7 @@ mod index;
 #[allow(non_snake_case)]
 mod late;
 mod nal;
+mod outline;
 mod pairs;
 mod picture;
 mod sound_demux;
@@ -29,6 +30,7 @@ pub use decode::Decoded;
 pub use edited::{Edit, Fit};
 pub use filter::Filter;
 pub use held::Held;
+pub use outline::Outline;
 pub use pairs::{InPassing, Paired};
 pub use picture::{Edits, Picture};
 pub use source::Source;

@@ -93,6 +93,10 @@ impl Source {
         Ok(contents.into())
     }
 
+    pub(crate) fn is_mp4(&self) -> Result<bool> {
+        container::peek(&mut self.stream()?, 0).map(|head| container::is_mp4(&head)).map_err(unreadable)
+    }
+
     /// Fails if the file is empty, or shorter than its container says.
     pub(crate) fn check_whole(&self) -> Result<()> {
         let mut stream = self.stream()?;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ffmpeg_next::format::context::Input;
 use serde::{Deserialize, Serialize};
 
 /// In a format that may be joined end to end, a step longer than this is a joint and not a pause.
@@ -30,20 +31,46 @@ pub(crate) struct Hints {
     pub clock_may_jump: bool,
 }
 
+impl Hints {
+    pub fn of(input: &Input, stream: usize, frames: usize, last_duration: i64) -> Self {
+        let header = input.stream(stream).expect("chosen from the input");
+        let time_base = header.time_base();
+        Self {
+            time_base: (time_base.0.max(1), time_base.1.max(1)),
+            rates: [header.avg_frame_rate().into(), header.rate().into()],
+            last_duration,
+            // FFmpeg bounds this by the sample table, which alone tells how long a reordered last frame is held.
+            table_duration: (input.format().name().starts_with("mov") && header.frames() == frames as i64)
+                .then(|| header.duration()),
+            clock_may_jump: crate::demux::is_byte_stream(input),
+        }
+    }
+
+    fn tick(&self) -> f64 {
+        f64::from(self.time_base.0) / f64::from(self.time_base.1)
+    }
+
+    fn rates(&self) -> impl Iterator<Item = f64> {
+        self.rates.into_iter().filter(|rate| rate.is_finite() && *rate > 0.0)
+    }
+
+    /// The median of the steps from frame to frame.
+    fn usual_step(&self, steps: impl Iterator<Item = i64>) -> i64 {
+        let mut steps: Vec<_> = steps.filter(|&step| step > 0).collect();
+        match steps.len() {
+            0 if self.last_duration > 0 => self.last_duration,
+            0 => ((1.0 / self.rates().next().unwrap_or(25.0) / self.tick()).round() as i64).max(1),
+            count => *steps.select_nth_unstable(count / 2).1,
+        }
+        .min(1 << 32)
+    }
+}
+
 impl Timeline {
     /// From the frames' timestamps in the order shown. Missing and backward ones continue at the usual pace.
     pub(crate) fn new(stamps: &[Option<i64>], hints: &Hints) -> Self {
-        let tick = f64::from(hints.time_base.0) / f64::from(hints.time_base.1);
-        let rates = hints.rates.into_iter().filter(|rate| rate.is_finite() && *rate > 0.0);
-        let mut steps: Vec<_> = stamps.windows(2).filter_map(|pair| pair[1]?.checked_sub(pair[0]?)).collect();
-        steps.retain(|&step| step > 0);
-        let usual = match steps.len() {
-            0 if hints.last_duration > 0 => hints.last_duration,
-            0 => ((1.0 / rates.clone().next().unwrap_or(25.0) / tick).round() as i64).max(1),
-            count => *steps.select_nth_unstable(count / 2).1,
-        }
-        .min(1 << 32);
-
+        let tick = hints.tick();
+        let usual = hints.usual_step(stamps.windows(2).filter_map(|pair| pair[1]?.checked_sub(pair[0]?)));
         let (mut ticks, mut offsets) = (Vec::<i64>::with_capacity(stamps.len() + 1), Vec::<i64>::new());
         for stamp in stamps {
             let expected = ticks.last().map_or(0, |last| last + usual);
@@ -61,13 +88,23 @@ impl Timeline {
             });
             ticks.push(ticks.last().map_or(0, |last| time.max(last + 1)));
         }
+        Self::ended(ticks, offsets, stamps.len(), usual, hints)
+    }
 
-        let (last, frames) = (ticks.last().copied().unwrap_or(0), stamps.len() as f64);
+    /// In seconds, from the tick at which the last frame starts and the times at which all frames are decoded.
+    pub(crate) fn length(last: i64, turns: &[i64], hints: &Hints) -> f64 {
+        let usual = hints.usual_step(turns.windows(2).filter_map(|pair| pair[1].checked_sub(pair[0])));
+        Self::ended(vec![0, last], Vec::new(), turns.len(), usual, hints).seconds(2)
+    }
+
+    /// Adds to `ticks` the end of the last of so many frames.
+    fn ended(mut ticks: Vec<i64>, offsets: Vec<i64>, frames: usize, usual: i64, hints: &Hints) -> Self {
+        let (last, frames, tick) = (ticks.last().copied().unwrap_or(0), frames as f64, hints.tick());
         let held = hints.table_duration.map(|total| total.saturating_sub(last)).filter(|&held| held > 2 * usual);
         let held = held.unwrap_or(hints.last_duration).min(1 << 32);
-        let end = last + if 2 * held >= usual { held } else { usual };
+        let end = last.saturating_add(if 2 * held >= usual { held } else { usual });
         let measured = frames / (end as f64 * tick);
-        let fps = rates.into_iter().find(|rate| (rate / measured - 1.0).abs() < 0.05).unwrap_or(measured);
+        let fps = hints.rates().find(|rate| (rate / measured - 1.0).abs() < 0.05).unwrap_or(measured);
         let slack = if usual >= 8 { 1.0 } else { 1e-3 };
         // The last frame's time and duration are each rounded, so their sum may miss the true end by a tick.
         let even_end = (frames / fps / tick).round();

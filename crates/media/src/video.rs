@@ -97,14 +97,26 @@ impl fmt::Debug for Video {
 }
 
 /// The video streams, best first: the one marked as default, then the largest. Cover pictures are not video.
-fn video_streams(input: &Input) -> Vec<usize> {
+pub(crate) fn video_streams(input: &Input) -> Result<Vec<usize>> {
+    if input.nb_streams() > MAX_STREAMS {
+        return Err(Error::row(format!("it has over the limit of {MAX_STREAMS} streams")).hint("copy out its video"));
+    }
     let mut streams: Vec<_> = input.streams().filter(|stream| stream.parameters().medium() == Type::Video).collect();
     streams.retain(|stream| !stream.disposition().contains(Disposition::ATTACHED_PIC));
     streams.sort_by_key(|stream| {
         let area = i64::from(stream.parameters().raw().width) * i64::from(stream.parameters().raw().height);
         Reverse((stream.disposition().contains(Disposition::DEFAULT), area))
     });
-    streams.iter().map(|stream| stream.index()).collect()
+    Ok(streams.iter().map(|stream| stream.index()).collect())
+}
+
+/// `None` if FFmpeg could decode no frame to learn it from.
+pub(crate) fn stored_size(parameters: &Parameters) -> Result<Option<(usize, usize)>> {
+    let (width, height) = (parameters.raw().width.max(0) as usize, parameters.raw().height.max(0) as usize);
+    if width * height > MAX_PIXELS {
+        return Err(Error::row(format!("{width}x{height} is over the limit of {MAX_PIXELS} pixels a frame")));
+    }
+    Ok((width * height > 0 && parameters.raw().format >= 0).then_some((width, height)))
 }
 
 impl Video {
@@ -146,21 +158,12 @@ impl Video {
         cx.has_media_of(source.size()? as f64 / BYTES_A_SECOND);
         source.check_whole()?;
         let (mut input, probe) = source.probe()?;
-        if input.nb_streams() > MAX_STREAMS {
-            return Err(
-                Error::row(format!("it has over the limit of {MAX_STREAMS} streams")).hint("copy out its video")
-            );
-        }
-        let streams = video_streams(&input);
+        let streams = video_streams(&input)?;
         let sound_tracks = input.streams().filter(|stream| stream.parameters().medium() == Type::Audio).count();
         for &stream in &streams {
             let header = input.stream(stream).expect("listed from the input");
             let (parameters, display_matrix) = (header.parameters().clone(), ffmpeg::display_matrix(&header));
-            let pixel_shape = ffmpeg::pixel_shape(&header);
-            let (width, height) = (parameters.raw().width.max(0) as usize, parameters.raw().height.max(0) as usize);
-            if width * height > MAX_PIXELS {
-                return Err(Error::row(format!("{width}x{height} is over the limit of {MAX_PIXELS} pixels a frame")));
-            }
+            let (pixel_shape, size) = (ffmpeg::pixel_shape(&header), stored_size(&parameters)?);
             let audio = ffi::AVMediaType::AVMEDIA_TYPE_AUDIO;
             // SAFETY: the context is open.
             let sound =
@@ -171,11 +174,11 @@ impl Video {
                 input = source.open(probe)?;
                 continue;
             };
-            if width * height == 0 || parameters.raw().format < 0 {
+            let Some((width, height)) = size else {
                 return Err(
                     Error::row("the video is corrupt: no frame can be decoded").hint("copy or download it again")
                 );
-            }
+            };
             let (raw, look) = (parameters.raw(), Look::new(width, height, display_matrix));
             let colours =
                 [raw.color_space as i32, raw.color_range as i32, raw.color_primaries as i32, raw.color_trc as i32];

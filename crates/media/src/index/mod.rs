@@ -6,8 +6,8 @@ mod packets;
 use std::ops::Range;
 
 use ffmpeg_next::format::context::Input;
-pub use order::is_interlaced;
-pub use packets::{Entry, PacketInfo};
+pub use order::{MAX_REORDERING, by_timestamp, is_interlaced, is_predictable};
+pub use packets::{Entry, PacketInfo, list};
 use serde::{Deserialize, Serialize};
 use tamis_core::{Context, Error, Result};
 
@@ -51,7 +51,7 @@ impl Index {
         decode: bool,
         cx: &Context,
     ) -> Result<Option<Self>> {
-        let mut table = packets::list(input, stream, sound, cx)?;
+        let mut table = list(input, stream, sound, usize::MAX, cx)?;
         let mut packets = table.packets;
         if packets.is_empty() {
             return Ok(None);
@@ -77,16 +77,7 @@ impl Index {
         }
 
         let header = input.stream(stream).expect("its packets were read");
-        let time_base = header.time_base();
-        let hints = Hints {
-            time_base: (time_base.0.max(1), time_base.1.max(1)),
-            rates: [header.avg_frame_rate().into(), header.rate().into()],
-            last_duration: packets[last as usize].duration.into(),
-            // FFmpeg bounds this by the sample table, which alone tells how long a reordered last frame is held.
-            table_duration: (input.format().name().starts_with("mov") && header.frames() == packet_of.len() as i64)
-                .then(|| header.duration()),
-            clock_may_jump: crate::demux::is_byte_stream(input),
-        };
+        let hints = Hints::of(input, stream, packet_of.len(), packets[last as usize].duration.into());
         let timeline = Timeline::new(&order::timestamps(&packets, &packet_of, input), &hints);
         for (packet, time) in &mut table.sound_marks {
             let beside = packets[..*packet].iter().rev().take(64).find_map(|info| info.frame).unwrap_or(0);

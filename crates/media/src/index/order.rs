@@ -10,7 +10,7 @@ use crate::ffmpeg::{self, Raw};
 use crate::{decode, demux};
 
 /// No codec shows a frame further than this from its place in the file.
-const MAX_REORDERING: usize = 64;
+pub const MAX_REORDERING: usize = 64;
 
 /// AVI stores no presentation times; those that FFmpeg reports for it are guesses.
 fn has_presentation_times(input: &Input) -> bool {

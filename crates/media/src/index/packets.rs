@@ -58,7 +58,8 @@ pub struct Table {
     pub contents: Xxh3,
 }
 
-pub fn list(input: &mut Input, stream: usize, sound: Option<usize>, cx: &Context) -> Result<Table> {
+/// From where `input` stands, and no more than `most`.
+pub fn list(input: &mut Input, stream: usize, sound: Option<usize>, most: usize, cx: &Context) -> Result<Table> {
     let parameters = input.stream(stream).expect("chosen from the input").parameters().clone();
     let (codec, extradata) = (parameters.id(), ffmpeg::extradata(&parameters));
     let framing = Framing::of(codec, extradata);
@@ -70,7 +71,7 @@ pub fn list(input: &mut Input, stream: usize, sound: Option<usize>, cx: &Context
     let mut lost_data = false;
     let sound_tick = sound.and_then(|sound| input.stream(sound)).map_or(0.0, |sound| sound.time_base().into());
     demux::keep_streams(input, &[stream, sound.unwrap_or(stream)]);
-    loop {
+    while table.packets.len() < most {
         let packet = demux::read(input)?;
         lost_data |= ffmpeg::complained(input) && is_matroska;
         let Some(packet) = packet else { break };

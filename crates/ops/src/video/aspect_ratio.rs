@@ -33,7 +33,6 @@ impl Measure for Shape {
 
     fn measure(&self, row: &mut Row, _: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {
         let clips = column::clips(row, &self.0, cx)?;
-        column::each(&clips, |clip| clip.open(cx).map(|(video, _)| vec![video.size().0 as f64 / video.size().1 as f64]))
-            .collect()
+        column::each(&clips, |clip| clip.outline(cx).map(|it| vec![it.size.0 as f64 / it.size.1 as f64])).collect()
     }
 }

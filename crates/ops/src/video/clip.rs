@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tamis_core::stamp::{self, Stamp};
 use tamis_core::{Context, Exporting, Form, Media, Result, Value};
 use tamis_io::Blob;
-use tamis_media::{Decoded, Picture, Source, Video};
+use tamis_media::{Decoded, Outline, Picture, Source, Video};
 
 use super::clip_file::ClipOutput;
 use super::sampling::Wishes;
@@ -38,6 +38,7 @@ pub struct Clip {
     /// Its source, if that is a temporary file from users' code.
     pub made: Option<Arc<Made>>,
     video: OnceLock<Result<Arc<Video>>>,
+    outline: OnceLock<Result<Option<Outline>>>,
     kept: Mutex<BTreeMap<usize, Decoded>>,
     written: Mutex<Option<PathBuf>>,
     /// Its file, if users' code wanted one.
@@ -54,6 +55,7 @@ impl Clip {
             span: None,
             made: None,
             video: OnceLock::new(),
+            outline: OnceLock::new(),
             kept: Mutex::default(),
             written: Mutex::default(),
             cut: Mutex::default(),
@@ -101,6 +103,17 @@ impl Clip {
         let frames = self.span.as_ref().map_or(0..video.timeline().frames(), |span| span.frames.clone());
         cx.has_media_of(video.timeline().duration(&frames));
         Ok((video, frames))
+    }
+
+    /// A whole video is not read through for this, where that can be avoided.
+    pub fn outline(&self, cx: &Context) -> Result<Outline> {
+        if self.video.get().is_none()
+            && let Some(outline) = self.outline.get_or_init(|| Outline::of(&self.source, cx)).clone()?
+        {
+            return Ok(outline);
+        }
+        let (video, frames) = self.open(cx)?;
+        Ok(Outline { size: video.size(), seconds: video.timeline().duration(&frames) })
     }
 
     pub fn blob(&self) -> Option<&Blob> {

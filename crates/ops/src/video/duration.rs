@@ -33,7 +33,6 @@ impl Measure for Seconds {
 
     fn measure(&self, row: &mut Row, _: &[Stat], cx: &Context) -> Result<Vec<Vec<f64>>> {
         let clips = column::clips(row, &self.0, cx)?;
-        column::each(&clips, |clip| clip.open(cx).map(|(video, frames)| vec![video.timeline().duration(&frames)]))
-            .collect()
+        column::each(&clips, |clip| clip.outline(cx).map(|it| vec![it.seconds])).collect()
     }
 }

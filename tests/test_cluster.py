@@ -109,7 +109,17 @@ def test_rows_from_workers_reach_a_database_once(tmp_path, executor):
 def test_chinese_without_its_language_stops_the_run(tmp_path, executor):
     write_lines(tmp_path / "in.jsonl", [{"text": "今天天气很好我们一起去公园散步"}] * 100)
     keys = {"dataset_path": "in.jsonl", "export_path": "out/a.jsonl", "process": ["word_repetition_filter"]}
-    assert "mostly Chinese" in Job(tmp_path, keys | executor).run(status=1)
+    assert "100 of 100 texts are mostly Chinese" in Job(tmp_path, keys | executor).run(status=1)
+
+
+@on("ray", slow=["daft"])
+def test_a_stretch_of_chinese_among_other_texts_does_not(tmp_path, executor):
+    texts = ["今天天气很好我们一起去公园散步"] * 100 + ["the weather is fine today"] * 300
+    write_lines(tmp_path / "in.jsonl", [{"text": text} for text in texts])
+    keys = {"dataset_path": "in.jsonl", "export_path": "out/a.jsonl", "process": ["word_repetition_filter"]}
+    for job in (Job(tmp_path, keys), Job(tmp_path, keys | executor)):
+        job.run()
+        assert job.counter("chinese_texts_split_at_spaces") == {"word_repetition_filter": 100}
 
 
 def waiting_job(tmp_path, lake, executor, **keys):

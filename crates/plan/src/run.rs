@@ -15,6 +15,7 @@ use tamis_core::{
 use tamis_engine::{Job, Progress, Safeguards, Summary};
 use tamis_io::{Format, JsonlStep, WorkDir, location};
 use tamis_lake::Sources;
+use tamis_text::words::{ChineseWatch, UNSEGMENTED};
 
 use crate::allowance::{Allowance, are_too_many_to_replace};
 use crate::mirror::Mirror;
@@ -207,7 +208,11 @@ impl Plan {
         };
         let cluster = legs.map(|legs| portable.connect(legs, (identity, start), &options, &job)).transpose()?;
         let (mut summary, result) = match &cluster {
-            Some(cluster) => cluster.run(&mut job),
+            Some(cluster) => {
+                let (summary, result) = cluster.run(&mut job);
+                let result = result.and_then(|()| check_languages(&summary));
+                (summary, result)
+            }
             None => job.run(),
         };
         recorder.finish();
@@ -265,4 +270,12 @@ impl Plan {
         let (rejects_path, first_failures) = (mirror.lasting(&work.rejects_path()), work.first_failures);
         Ok(Report { ending, summary, allowed, kept_earlier, can_resume, export, rejects_path, first_failures })
     }
+}
+
+/// No worker has seen all the texts of a step.
+fn check_languages(summary: &Summary) -> Result<()> {
+    summary.operators.iter().try_for_each(|step| {
+        let chinese = step.counters.get(UNSEGMENTED).copied().unwrap_or(0);
+        ChineseWatch::judge(chinese, step.rows_in).map_err(|error| error.at(&step.name))
+    })
 }

@@ -55,6 +55,9 @@ pub fn is_mostly_chinese(text: &str) -> bool {
     han >= 4 && han * 2 > letters && han > syllables * 5
 }
 
+/// A word filter's counter of the Chinese texts that it split at spaces.
+pub const UNSEGMENTED: &str = "chinese_texts_split_at_spaces";
+
 /// Stops a step that splits at spaces when over a third of its texts are mostly Chinese. A stray one does not.
 #[derive(Default)]
 pub struct ChineseWatch {
@@ -63,18 +66,23 @@ pub struct ChineseWatch {
 }
 
 impl ChineseWatch {
-    /// From this many Chinese texts on, the step does not wait for the end of its input.
-    const ENOUGH: u64 = 20;
+    /// Once this many texts are Chinese, and twice the share that is allowed, chance cannot explain it. The step then
+    /// does not wait for the end of its input.
+    const ENOUGH: u64 = 1000;
 
     /// Call it for each text.
     pub fn count(&self, is_chinese: bool) -> Result<()> {
-        self.texts.fetch_add(1, Relaxed);
-        if is_chinese && self.chinese.fetch_add(1, Relaxed) + 1 >= Self::ENOUGH { self.close() } else { Ok(()) }
+        let texts = self.texts.fetch_add(1, Relaxed) + 1;
+        let chinese = if is_chinese { self.chinese.fetch_add(1, Relaxed) + 1 } else { 0 };
+        if chinese >= Self::ENOUGH && chinese * 3 > texts * 2 { Self::judge(chinese, texts) } else { Ok(()) }
     }
 
     /// Call it from `Operator::close`.
     pub fn close(&self) -> Result<()> {
-        let (chinese, texts) = (self.chinese.load(Relaxed), self.texts.load(Relaxed));
+        Self::judge(self.chinese.load(Relaxed), self.texts.load(Relaxed))
+    }
+
+    pub fn judge(chinese: u64, texts: u64) -> Result<()> {
         if chinese * 3 <= texts {
             return Ok(());
         }

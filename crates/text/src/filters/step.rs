@@ -11,7 +11,7 @@ use tamis_ops::filter::{KeepRule, Stat};
 
 use super::split::{Split, Words};
 use crate::column;
-use crate::words::{ChineseWatch, is_mostly_chinese};
+use crate::words::{ChineseWatch, UNSEGMENTED, is_mostly_chinese};
 
 /// Places among neighbouring filters. All come before those that open media.
 #[derive(Clone, Copy)]
@@ -93,7 +93,7 @@ impl Filter {
         };
         if split == Split::AtSpaces {
             let is_chinese = is_mostly_chinese(text);
-            cx.count("chinese_texts_split_at_spaces", is_chinese.into());
+            cx.count(UNSEGMENTED, is_chinese.into());
             self.watch.count(is_chinese)?;
         }
         let words = Words::new(text, split);

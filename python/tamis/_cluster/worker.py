@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -26,7 +27,7 @@ _MOST_CRASHES = 3
 
 class Worker:
     def __init__(self, kit: Kit, stage: Stage) -> None:
-        self._kit, self._stage = kit, stage
+        self._kit, self._stage, self._is_ended = kit, stage, False
         self._scratch = tempfile.mkdtemp(prefix="tamis-")
         self._alive, theirs = Pipe()
         with theirs:
@@ -60,11 +61,38 @@ class Worker:
                     return answer
                 raise RuntimeError(answer)
             code = self._process.wait()
+            if self._is_ended:
+                raise RuntimeError("the job has ended")
             crash = signal.Signals(-code).name if code < 0 else f"status {code}"
             crashes += not _supervisor.has_rows_in_flight(self._shared)
             if crashes == _MOST_CRASHES:
                 raise RuntimeError(f"the worker of `{self._stage['name']}` keeps ending with {crash}")
             self._start(crash)
+
+    def end(self) -> None:
+        """Any thread may call it, even during `perform`."""
+        self._is_ended = True
+        self._process.kill()
+        self._process.wait()
+
+
+class Pool:
+    """A stage's workers as children of this process."""
+
+    def __init__(self, kit: Kit, stage: Stage) -> None:
+        self._workers = [Worker(kit, stage) for _ in range(stage["usual"])]
+        unclaimed, self._own = self._workers.copy(), threading.local()
+        self._threads = ThreadPoolExecutor(
+            len(unclaimed), initializer=lambda: setattr(self._own, "worker", unclaimed.pop())
+        )
+
+    def submit(self, tokens: list[bytes]) -> Future[list[tuple[int, bytes]]]:
+        return self._threads.submit(lambda: self._own.worker.perform(tokens))
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.end()
+        self._threads.shutdown()
 
 
 def serve(descriptor: int) -> None:

@@ -228,11 +228,13 @@ def test_code_that_a_worker_lacks_is_sent_to_it(tmp_path):
     assert (copy / "weights/w.bin").read_bytes() == b"12" and (copy / "helper.py").exists()
 
 
-def test_check_shows_where_each_step_runs(tamis):
-    steps = "Chain(Select('a'), Distinct('a'), TakeN(5), Select('a'), WriteJson('o.jsonl'))"
+@pytest.mark.parametrize(("count", "first"), [(2, "on the driver"), (3, "on the workers")])
+def test_check_shows_where_each_step_runs(tamis, count, first):
+    before = "Select('a'), " * count
+    steps = f"Chain({before}Distinct('a'), TakeN(5), Select('a'), WriteJson('o.jsonl'))"
     shown = tamis("check", "none", "-i", "{}", "--processor", steps, "--executor_type", "daft").stdout
     places = [line.strip() for line in shown.splitlines() if line.strip().startswith("on the")]
-    assert places == ["on the workers", "on the workers, after a shuffle", "on the driver"]
+    assert places == [first, "on the workers, after a shuffle", "on the driver"]
 
 
 def test_a_step_that_looks_for_written_files_stays_with_their_writer(tamis):

@@ -2,6 +2,9 @@
 
 use tamis_core::{Effects, Flow, Step};
 
+/// So many cheap steps cost the driver no more than it does to send their rows and take them back.
+const FEW: usize = 2;
+
 /// Neighbouring members of the plan's outermost chain.
 pub enum Leg {
     Driver(Vec<Flow>),
@@ -87,6 +90,10 @@ pub fn legs(flow: &Flow, steps: &[Step], shares_state: bool) -> Vec<Leg> {
         Some(&Flow::Step(step)) => !stays[at] && Halved::of(&steps[step]).is_some(),
         _ => false,
     };
+    let is_shuffled = |at: usize| match members.get(at) {
+        Some(&Flow::Step(step)) => !stays[at] && steps[step].operator.keyed().is_some(),
+        _ => false,
+    };
     let (mut legs, mut own, mut at) = (Vec::new(), Vec::new(), 0);
     while at < members.len() {
         let costs = |at: usize| steps_of(&members[at..=at], steps).any(is_costly);
@@ -94,13 +101,15 @@ pub fn legs(flow: &Flow, steps: &[Step], shares_state: bool) -> Vec<Leg> {
             (from..).find(|&at: &usize| !is_free[at] || !holds(at)).expect("last")
         };
         let leg = match members[at] {
-            Flow::Step(step) if !stays[at] && steps[step].operator.keyed().is_some() => {
+            Flow::Step(step) if is_shuffled(at) => {
                 Some(Leg::Shuffled(step, members[at..end_of(at + 1, &|at| !costs(at))].to_vec()))
             }
             _ if is_free[at] || is_halved(at) => {
                 let end = end_of(at, &|_| true);
                 let run = at..end + usize::from(is_halved(end));
-                (legs.is_empty() || run.clone().any(costs)).then(|| Leg::Spread(members[run].to_vec()))
+                let named = steps_of(&members[run.clone()], steps).filter(|step| !is_only_bookkeeping(step));
+                let is_slight = is_shuffled(end) && named.count() <= FEW;
+                (legs.is_empty() && !is_slight || run.clone().any(costs)).then(|| Leg::Spread(members[run].to_vec()))
             }
             _ => None,
         };

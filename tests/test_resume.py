@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import resource
 import shutil
@@ -167,6 +168,24 @@ def test_rows_that_are_added_to_others_are_added_once(inputs, tmp_path, writer):
     added = b"".join(gzip.decompress(path.read_bytes()) for path in sorted(tmp_path.glob("out/*")))
     assert added.count(b"\n") == 149_996
     assert "appends" in job.run("--retry_failed", status=2)
+
+
+@pytest.mark.parametrize(("writers", "lost"), [(1, 0), (1, 9), (2, 0), (2, 9)])
+def test_an_addition_that_was_cut_short_is_made_whole(tmp_path, writers, lost):
+    """The last writer cannot publish the first time, which leaves the state of a kill just before."""
+    (tmp_path / "mine.py").write_text(
+        "import os\ndef block(n):\n    os.path.exists('again') or os.makedirs('b.jsonl', exist_ok=True)\n    return n\n"
+    )
+    adding = "WriteJson('a.gz', append=True), Map(lambda n: n + 10), " * writers
+    processor = f"Chain({adding}Map('mine.block'), WriteJson('b.jsonl'))"
+    job, path = Job(tmp_path, {"loader": "Array([1, 2])", "processor": processor}), tmp_path / "a.gz"
+    path.write_bytes(gzip.compress(b"0\n"))
+    assert "b.jsonl" in job.run(status=1)
+    os.truncate(path, path.stat().st_size - lost)
+    (tmp_path / "b.jsonl").rmdir()
+    (tmp_path / "again").touch()
+    job.run()
+    assert gzip.decompress(path.read_bytes()).split() == b"0 1 2 11 12".split()[: 1 + 2 * writers]
 
 
 def test_a_table_is_appended_to_once_and_keeps_no_files_of_a_killed_run(lake, tmp_path):

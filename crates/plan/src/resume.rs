@@ -151,12 +151,16 @@ impl Keeping {
 
     /// Nothing is appended twice, although an earlier run may have been killed while it published.
     pub fn publish(&self, steps: &mut [Step], mirror: &Mirror) -> Result<()> {
-        let receipts: Vec<_> = appending(steps).map(|(place, step)| (place, step.operator.receipt())).collect();
-        let earlier = self.state.as_ref().filter(|_| !receipts.is_empty()).map(|state| state.add_receipts(receipts));
-        let earlier = earlier.transpose()?.unwrap_or_default();
-        mirror.send_state()?;
-        let receipts = |place| earlier.get(&place).map_or(&[][..], Vec::as_slice);
-        steps.iter_mut().enumerate().try_for_each(|(place, step)| step.operator.publish_again(receipts(place)))
+        for (place, Step { operator, .. }) in steps.iter_mut().enumerate() {
+            let mut earlier = Vec::new();
+            // Only now, since the step before may have added to the same file.
+            if let Some(state) = self.state.as_ref().filter(|_| operator.traits().appends) {
+                earlier = state.add_receipts(vec![(place, operator.receipt())])?.remove(&place).unwrap_or_default();
+                mirror.send_state()?;
+            }
+            operator.publish_again(&earlier)?;
+        }
+        Ok(())
     }
 
     /// For a run that `error` has broken. Returns whether the next would find work done.

@@ -18,13 +18,14 @@ pub struct Appender {
 }
 
 impl Appender {
-    /// Checks that records can be added at `path`, and leaves the file as it is.
-    pub fn new(path: PathBuf, target: &Target) -> Result<Self> {
+    /// Checks that records can be added at `path`, and leaves the file as it is. In a job that `is_taken_up` it
+    /// may end in part of an addition, so its contents are checked only after `has_all`.
+    pub fn new(path: PathBuf, target: &Target, is_taken_up: bool) -> Result<Self> {
         let mut appender = Self { path, known: None, replaces: !target.append };
         fs::create_dir_all(appender.path.with_file_name("")).map_err(Error::writing(&target.path))?;
         if appender.path.exists() {
             let file = appender.open().map_err(Error::writing(&target.path))?;
-            if target.append {
+            if target.append && !is_taken_up {
                 appender.known = Some(appender.inspect(&file, target)?);
             }
         }

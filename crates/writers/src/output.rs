@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, Write};
 
-use tamis_core::{Error, Result, storage};
+use tamis_core::{Context, Error, Result, storage};
 use tamis_io::{StagedFile, StagedPart};
 
 use crate::append::Appender;
@@ -40,12 +40,12 @@ fn write_members(target: &Target, encoded: Encoded, file: &mut dyn Write) -> io:
 }
 
 impl Output {
-    pub fn open(target: &Target) -> Result<Self> {
+    pub fn open(target: &Target, cx: &Context) -> Result<Self> {
         let way = match StagedFile::destination(&target.path) {
             None => Way::Direct(StagedFile::create(&target.path)?),
-            Some(path) if target.endless => Way::Live(Appender::new(path, target)?),
+            Some(path) if target.endless => Way::Live(Appender::new(path, target, false)?),
             Some(path) if target.append => {
-                let (folder, appender) = (path.with_file_name(""), Appender::new(path, target)?);
+                let (folder, appender) = (path.with_file_name(""), Appender::new(path, target, cx.past.is_taken_up)?);
                 let file = tempfile::tempfile_in(folder).map_err(Error::writing(&target.path))?;
                 Way::Added(BufWriter::new(file), appender)
             }

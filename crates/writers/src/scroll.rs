@@ -109,7 +109,7 @@ impl Scroll {
         };
         let suffix = if self.target.compression.is_some() { "json.gz" } else { "json" };
         let name = format!("{seconds}-{number:08}-{token:08x}.{suffix}");
-        Output::open(&Target { path: self.target.path.join(name), ..self.target.clone() })
+        Output::open(&Target { path: self.target.path.join(name), ..self.target.clone() }, cx)
     }
 
     fn write(&self, rows: Vec<Row>, rejects: &mut dyn Rejects, cx: &Context) -> Result<Vec<Row>> {

@@ -84,10 +84,10 @@ impl<F: Format> Operator for Writer<F> {
         Traits { output: Some(path.clone()), resumes, appends: *append, ..Traits::default() }
     }
 
-    fn open(&mut self, _: &Context) -> Result<()> {
+    fn open(&mut self, cx: &Context) -> Result<()> {
         let target = &self.file.target;
         *self.file.output.get_mut() =
-            Some(self.earlier.map_or_else(|| Output::open(target), |it| Output::after(it, target))?);
+            Some(self.earlier.map_or_else(|| Output::open(target, cx), |it| Output::after(it, target))?);
         Ok(())
     }
 

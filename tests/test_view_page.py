@@ -3,6 +3,8 @@
 import json
 import re
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from playwright.sync_api import expect
 from tiny_models import make_nsfw_model
 from videos import make_video
@@ -125,3 +127,13 @@ def test_a_flow_shows_records_before_and_after_each_step(flow, view, page, tmp_p
 
     (tmp_path / "work/summary.json").unlink()
     expect(page.locator("#notes")).to_contain_text("ended before it had finished")
+
+
+def test_records_are_shown_without_decoding_a_large_column(flow, view, page, tmp_path):
+    columns = {"n": range(2000), "large": [f"{number:10000}" for number in range(2000)], "word": ["a"] * 2000}
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    flow("Select('n')", loader="Parquet('in.parquet')")
+    page.goto(view(tmp_path / "work").url)
+    selecting = page.locator("details", has_text="Select")
+    selecting.locator("summary").press("Enter")
+    assert json.loads(selecting.locator("pre", has_text="word").first.text_content()) == {"n": 0, "large": "<large column>", "word": "a"}

@@ -31,6 +31,9 @@ def main() -> None:
             os._exit(ended)
         sys.exit(ended)
     supervised = _supervisor.supervise() if command == "run" else None
+    # The engine imports it in any case, which must not pass for a call of Python.
+    import threading  # noqa: F401
+
     libs, modules = _openvino.libs(), set(sys.modules)
     status = _native.main(sys.argv[1:], libs, supervised)
     # After an interruption a thread may still be inside a model, where the interpreter's shutdown would crash it.

@@ -57,6 +57,11 @@ pub trait LazyStore: Any + Debug + Send + Sync {
         self.value(lazy)
     }
 
+    /// As `value`, but only to be shown: a field that would be costly to read may be a remark instead.
+    fn preview(&self, lazy: &Lazy) -> Value {
+        self.value(lazy)
+    }
+
     /// [`Self::field`] in the form that [`Value::field`] gives. Moving a value that has just been built stalls the
     /// processor, and this is compiled for each store, so it builds it in place.
     fn owned_field(&self, lazy: &Lazy, key: &str) -> Option<Cow<'static, Value>> {

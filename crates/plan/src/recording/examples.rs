@@ -29,7 +29,8 @@ fn sketch(value: &Value, depth: usize, room: &mut usize) -> Json {
         Type::List | Type::Tuple | Type::Set | Type::Map if depth == MOST_DEPTH || *room == 0 => "…".into(),
         Type::Map => {
             let mut fields = serde_json::Map::new();
-            for (key, field) in value.parsed().as_map().into_iter().flatten() {
+            let shown = if let Value::Lazy(lazy) = value { &lazy.store.preview(lazy) } else { value };
+            for (key, field) in shown.parsed().as_map().into_iter().flatten() {
                 if *room == 0 {
                     fields.insert("…".to_owned(), "…".into());
                     break;

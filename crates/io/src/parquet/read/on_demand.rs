@@ -15,6 +15,8 @@ use crate::read::broke_down;
 
 /// Below this a row group is decoded at once, which lists the rows of a damaged one before any is used.
 const LEAST_BYTES: usize = 4 << 20;
+/// What may be decoded of a row group only to show a row. DuckDB writes a group's whole column as one page.
+const SLIGHT_BYTES: i64 = 16 << 20;
 
 pub struct OnDemand {
     group: Arc<Group>,
@@ -53,6 +55,16 @@ impl OnDemand {
         let rows = Rows::awaiting(&self.heading, self.clone(), batches.len());
         batches.push((Arc::downgrade(&rows), length));
         rows
+    }
+
+    /// For each column, whether it fits in what the slight ones before it have left.
+    pub fn are_slight(&self) -> impl Iterator<Item = bool> {
+        let (mut sizes, mut room) = (vec![0i64; self.decoders.len()], SLIGHT_BYTES);
+        for (leaf, chunk) in self.group.metadata().columns().iter().enumerate() {
+            let size = &mut sizes[self.group.footer.parquet_schema().get_column_root_idx(leaf)];
+            *size = size.saturating_add(chunk.uncompressed_size().max(0));
+        }
+        sizes.into_iter().map(move |size| (size <= room).then(|| room -= size).is_some())
     }
 
     /// Decodes a column up to the batch `last`, for each batch that is still in use.

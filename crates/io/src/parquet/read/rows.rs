@@ -125,6 +125,15 @@ impl LazyStore for Rows {
         Map::from_distinct(entries).into()
     }
 
+    fn preview(&self, lazy: &Lazy) -> Value {
+        let Some((source, _)) = &self.source else { return self.value(lazy) };
+        let field = |(column, (name, is_slight)): (usize, (&Value, bool))| {
+            let cell = if is_slight { self.column(column).cell(lazy.place as usize) } else { "<large column>".into() };
+            (name.clone(), cell)
+        };
+        Map::from_distinct(self.heading.names.keys().zip(source.are_slight()).enumerate().map(field).collect()).into()
+    }
+
     fn type_of(&self, _: u64) -> Type {
         Type::Map
     }

@@ -136,4 +136,8 @@ def test_records_are_shown_without_decoding_a_large_column(flow, view, page, tmp
     page.goto(view(tmp_path / "work").url)
     selecting = page.locator("details", has_text="Select")
     selecting.locator("summary").press("Enter")
-    assert json.loads(selecting.locator("pre", has_text="word").first.text_content()) == {"n": 0, "large": "<large column>", "word": "a"}
+    assert json.loads(selecting.locator("pre", has_text="word").first.text_content()) == {
+        "n": 0,
+        "large": "<large column>",
+        "word": "a",
+    }

@@ -121,3 +121,12 @@ def run_pinned(command: Command, cores: int = 1, *other_statuses: int) -> Usage:
         raise BenchError(f"this needs {cores} cores, and the process may use {len(usable)}")
     print(f"Running on {cores} core(s): {shlex.join(map(str, command))[:200]}", file=sys.stderr)
     return measure(command, usable[:cores], (0, *other_statuses))
+
+
+def rows_written(folder: Path) -> int:
+    """The lines of `rows.jsonl`, or of the files that Ray or Daft named themselves."""
+    rows = 0
+    for path in [*folder.glob("rows.jsonl")] or folder.glob("*.json"):
+        with path.open("rb") as file:
+            rows += sum(1 for _ in file)
+    return rows

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from contenders import HERE, OUTPUTS, SIZES, add_programs, choice_list, python_of, ray_head, run_pinned
+from contenders import HERE, OUTPUTS, SIZES, add_programs, choice_list, python_of, ray_head, rows_written, run_pinned
 from inputs import INPUTS, folder_of
 from machine import describe_machine
 from matrix_jobs import JOBS, steps_of
@@ -49,9 +49,7 @@ class Matrix:
             shutil.rmtree(out, ignore_errors=True)
             out.mkdir()
             usages.append(run_pinned(command, self.options.cores))
-        # Ray and Daft name their files themselves.
-        rows = sum(path.read_bytes().count(b"\n") for path in [*out.glob("rows.jsonl")] or out.glob("*.json"))
-        return min(usages, key=lambda usage: getattr(usage, clock)), rows
+        return min(usages, key=lambda usage: getattr(usage, clock)), rows_written(out)
 
     def tamis(self, interface: str, recipe: Path) -> Command:
         python, run = python_of(self.options.tamis), [*self.options.tamis, "run", recipe]

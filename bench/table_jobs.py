@@ -18,22 +18,22 @@ TABLE = "db.t"
 
 
 def tamis_jobs(warehouse: str, source: Any) -> Jobs:
-    import tamis
+    from tamis import Pipeline, from_arrow, read
 
     url, options = f"paimon://{TABLE}", {"warehouse": warehouse}
 
-    def write(rows: tamis.Pipeline) -> int:
+    def write(rows: Pipeline) -> int:
         rows.write(url, paimon_catalog=options)
         return 0
 
-    def read() -> tamis.Pipeline:
-        return tamis.read(url, paimon_catalog=options)
+    def table() -> Pipeline:
+        return read(url, paimon_catalog=options)
 
     return {
-        "write rows": lambda: write(tamis.from_arrow(source)),
-        "scan rows": lambda: int(read().to_arrow().num_rows),
-        "write blobs": lambda: write(tamis.read(source)),
-        "scan blobs": lambda: sum(len(row["videos"]) for row in read()),
+        "write rows": lambda: write(from_arrow(source)),
+        "scan rows": lambda: int(table().to_arrow().num_rows),
+        "write blobs": lambda: write(read(source)),
+        "scan blobs": lambda: sum(len(row["videos"]) for row in table()),
     }
 
 

@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from contenders import HERE
+from contenders import HERE, rows_written
 from machine import describe_machine, separate_cores
 from measure import BenchError, Command, Usage, measure
 from records import Bench, run
@@ -50,16 +50,11 @@ def best(commands: list[Command], runs: int, output: Path) -> list[Usage]:
     for command in commands * runs:
         # Daft sometimes crashes while Python shuts down, after its output is complete.
         usages.append(measure(command, separate_cores()[:2], (0, -signal.SIGABRT, -signal.SIGSEGV)))
-        counts.add(sum(map(count_lines, filter(Path.is_file, output.iterdir()))))
+        counts.add(rows_written(output))
         shutil.rmtree(output)
     if len(counts) > 1:
         raise BenchError(f"the numbers of rows differ: {sorted(counts)}")
     return [min(usages[place :: len(commands)], key=lambda usage: usage.wall_s) for place in range(len(commands))]
-
-
-def count_lines(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(1 for _ in file)
 
 
 def row(bench: Bench, name: str) -> dict[str, Cell]:

@@ -13,7 +13,7 @@ from typing import Any
 from contenders import HERE, OUTPUTS, Contenders, add_programs, choice_list, python_of, ray_head
 from footage import ffmpeg
 from machine import describe_machine, separate_cores
-from measure import Command, Usage, measure
+from measure import Command, Usage, is_past_start_up, measure
 from report import Cell, Table, compared
 
 WAITERS, WAIT_SECONDS, WAITS = 16, 0.25, 4000
@@ -64,7 +64,9 @@ def pipeline(bench: Bench) -> Table:
     def tamis(name: str, *options: str) -> None:
         overrides: Command = [*contenders.model_overrides(), *options]
         start, whole = (contenders.run_tamis("scene.yaml", videos, overrides, 2) for videos in (tiny, bench.videos))
-        row = compared(name, whole.usage.wall_s - start.usage.wall_s, "Data-Juicer on Ray", peer["wall_s"])
+        is_past = is_past_start_up(whole.usage.wall_s, start.usage.wall_s)
+        seconds = whole.usage.wall_s - start.usage.wall_s * is_past
+        row = compared(name + ", with its start-up" * (not is_past), seconds, "Data-Juicer on Ray", peer["wall_s"])
         rows.append(row | {"Start-up s": start.usage.wall_s, "Clips kept": f"{len(whole.rows)} and {peer['kept']}"})
 
     tamis("One process")

@@ -15,7 +15,7 @@ from contenders import OUTPUTS, add_programs, choice_list, run_pinned
 from inputs import folder_of
 from machine import describe_machine
 from matrix_jobs import IMAGE_STEPS, TEXT_RECIPE, Steps, steps_of
-from measure import BenchError, Command, Usage
+from measure import BenchError, Command, Usage, is_past_start_up
 from report import Cell, Table, compared
 
 # Data-Juicer can take Chinese only by characters.
@@ -64,8 +64,7 @@ def row(name: str, options: argparse.Namespace, folder: Path) -> dict[str, Cell]
     ours, kept = min((run([*options.tamis, "run"], lines, keys, folder) for _ in range(3)), key=lambda it: it[0].wall_s)
     theirs, wanted = run(juicer, lines, keys, folder)
     start_up = run(juicer, lines[:: max(1, len(lines) // START_UP_ROWS)], keys, folder)[0].wall_s
-    # On a small input, what is left of the peer's time would be mostly noise.
-    is_past = theirs.wall_s > 1.5 * start_up
+    is_past = is_past_start_up(theirs.wall_s, start_up)
     peer, seconds = "dj-process" + ", past its start-up" * is_past, theirs.wall_s - start_up * is_past
     figures: dict[str, Cell] = {"Tamis MB": round(ours.peak_mb), "Peer MB": round(theirs.peak_mb)}
     return (

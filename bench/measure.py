@@ -86,3 +86,8 @@ def _resident_bytes(root: int) -> int:
     for pid in tree:
         tree += children.get(pid, [])
     return sum(pages.get(pid, 0) for pid in tree) * os.sysconf("SC_PAGE_SIZE")
+
+
+def is_past_start_up(whole_s: float, start_up_s: float) -> bool:
+    """Whether the difference of two runs says more than their noise."""
+    return whole_s > 1.5 * start_up_s

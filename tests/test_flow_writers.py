@@ -151,7 +151,7 @@ def test_appending_mends_the_last_line_and_two_writers_may_do_it(flow, tmp_path,
 @pytest.mark.parametrize(
     ("name", "old", "writer", "message"),
     [
-        ("o.gz", gzip.compress(b"1\n" * 99)[:-9], "WriteJson('o.gz', append=True)", "cannot add to o.gz"),
+        ("o.gz", gzip.compress(b"1\n" * 99, mtime=0)[:-9], "WriteJson('o.gz', append=True)", "cannot add to o.gz"),
         ("o.gz", b"plain text\n" * 9, "WriteJson('o.gz', append=True)", "cannot add to o.gz"),
         ("o.csv", b"b,a\n1,2\n", "WriteCSV('o.csv', 'a', 'b', append=True)", "does not name these columns"),
         ("o.csv", b"a,bc\n1,2\n", "WriteCSV('o.csv', 'a', 'b', append=True)", "does not name these columns"),

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import text_corpus
-from contenders import OUTPUTS, add_programs, choice_list, run_pinned
+from contenders import OUTPUTS, add_programs, choice_list, rows_written, run_pinned
 from inputs import folder_of
 from machine import describe_machine
 from matrix_jobs import IMAGE_STEPS, TEXT_RECIPE, Steps, steps_of
@@ -53,7 +53,7 @@ def run(program: Command, lines: list[str], keys: dict[str, Any], folder: Path) 
     places = {"dataset_path": "in.jsonl", "export_path": "out/rows.jsonl", "ds_cache_dir": "cache"}
     (folder / "recipe.yaml").write_text(json.dumps({key: str(folder / name) for key, name in places.items()} | keys))
     usage = run_pinned([*program, folder / "recipe.yaml"], keys["np"])
-    return usage, (folder / "out/rows.jsonl").read_bytes().count(b"\n")
+    return usage, rows_written(folder / "out")
 
 
 def row(name: str, options: argparse.Namespace, folder: Path) -> dict[str, Cell]:

@@ -90,10 +90,6 @@ impl Page {
 
 /// Every entry, and the options of a pipeline, for making Python's signatures.
 pub fn catalog() -> Json {
-    let parameter = |it: Parameter| {
-        let (takes, default, meaning) = (it.takes(), it.default(), it.description());
-        json!({"name": it.name, "takes": takes, "default": default, "meaning": meaning, "required": it.is_required()})
-    };
     let entry = |family: Family, entry: &Entry| {
         let (page, own) = (Page::of(entry), (entry.schema)());
         let common = page.takes_common.then(Schema::of::<Common>);
@@ -109,8 +105,17 @@ pub fn catalog() -> Json {
         })
     };
     let entries = FAMILIES.iter().flat_map(|&(family, _)| REGISTRY.entries(family).map(move |it| entry(family, it)));
-    let recipe = crate::recipe::keys::schema();
-    json!({"entries": entries.collect::<Json>(), "keys": recipe.parameters().map(parameter).collect::<Json>()})
+    json!({"entries": entries.collect::<Json>(), "keys": recipe_keys()})
+}
+
+/// The catalog's `keys`, which take far less time to list than its entries.
+pub fn recipe_keys() -> Json {
+    crate::recipe::keys::schema().parameters().map(parameter).collect()
+}
+
+fn parameter(it: Parameter) -> Json {
+    let (takes, default, meaning) = (it.takes(), it.default(), it.description());
+    json!({"name": it.name, "takes": takes, "default": default, "meaning": meaning, "required": it.is_required()})
 }
 
 pub fn markdown() -> Result<String> {

@@ -151,22 +151,17 @@ def _evaluated(annotation: str) -> object:
 
 
 @cache
-def _catalog() -> Any:
-    return json.loads(_native.catalog())
-
-
-@cache
 def entries() -> dict[str, Entry]:
     """By name. Where an operator and a loader share one, it is the operator's."""
     found: dict[str, Entry] = {}
-    for entry in _catalog()["entries"]:
+    for entry in json.loads(_native.catalog())["entries"]:
         found.setdefault(entry["name"], Entry(**entry | {"parameters": [Option(**it) for it in entry["parameters"]]}))
     return found
 
 
 @cache
 def recipe_keys() -> dict[str, Option]:
-    return {key["name"]: Option(**key) for key in _catalog()["keys"]}
+    return {key["name"]: Option(**key) for key in json.loads(_native.recipe_keys())}
 
 
 Tree = dict[str, "Entry | Tree"]

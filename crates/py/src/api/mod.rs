@@ -39,6 +39,11 @@ fn catalog() -> String {
 }
 
 #[pyfunction]
+fn recipe_keys() -> String {
+    tamis_plan::manual::recipe_keys().to_string()
+}
+
+#[pyfunction]
 fn did_you_mean(typed: &str, known: Vec<String>) -> Option<String> {
     tamis_core::did_you_mean(typed, known.iter().map(String::as_str))
 }
@@ -46,5 +51,6 @@ fn did_you_mean(typed: &str, known: Vec<String>) -> Option<String> {
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<run::Run>()?;
     module.add_function(wrap_pyfunction!(catalog, module)?)?;
+    module.add_function(wrap_pyfunction!(recipe_keys, module)?)?;
     module.add_function(wrap_pyfunction!(did_you_mean, module)?)
 }

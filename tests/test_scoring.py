@@ -1,5 +1,8 @@
 """The filters that use a model, against transformers on the same frames."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -115,3 +118,23 @@ def test_prompts_choose_clips_and_share_one_pass(run, folder):
         "video_prompt_score_2": pytest.approx([red / (red + (blue + dog) / 2)], abs=0.02),
         "redness": pytest.approx([red / (1 + red)], abs=0.05),
     }
+
+
+@pytest.mark.usefixtures("frames")
+def test_threads_share_no_kernels(run, nsfw_model, monkeypatch):
+    """With the kernel of another thread, which may expect another layout of the weights, one scores wrongly."""
+    monkeypatch.setenv("ONEDNN_VERBOSE", "profile_create")
+    done = run((NSFW, {"hf_nsfw_model": nsfw_model, "precision": "float32"}), np=2)
+    assert "create:cache_miss" in done.stdout + done.stderr and "cache_hit" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("given", [None, "77"])
+@pytest.mark.usefixtures("frames")
+def test_a_model_leaves_pytorch_its_cache(folder, nsfw_model, monkeypatch, given):
+    name = "ONEDNN_PRIMITIVE_CACHE_CAPACITY"
+    monkeypatch.setenv(name, given) if given else monkeypatch.delenv(name, raising=False)
+    code = f"""
+import os, tamis
+tamis.read({str(folder)!r}).apply(tamis.ops.{NSFW}(hf_nsfw_model={str(nsfw_model)!r})).take(9)
+os.system("echo ${{{name}-None}}")"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(given)

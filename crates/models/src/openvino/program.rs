@@ -1,7 +1,7 @@
 //! A compiled graph that many threads run at once, each on one core, over one copy of the weights.
 
 use std::ffi::CString;
-use std::sync::{Once, mpsc};
+use std::sync::{Once, OnceLock, mpsc};
 use std::time::Duration;
 
 use openvino_sys as ov;
@@ -51,9 +51,15 @@ pub(crate) struct Program {
 
 impl Program {
     pub fn compile(runtime: &Runtime, graph: Graph, outputs: &[Node], arithmetic: Arithmetic) -> Result<Self> {
+        static IS_SAFE: OnceLock<Result<()>> = OnceLock::new();
         load_library(runtime)?;
+        IS_SAFE.get_or_init(switch_off_shared_kernels).clone()?;
+        Self::for_threads(runtime.threads, graph, outputs, arithmetic)
+    }
+
+    fn for_threads(threads: usize, graph: Graph, outputs: &[Node], arithmetic: Arithmetic) -> Result<Self> {
         let Ir { xml, addresses, constants, input_count } = graph.finish(outputs);
-        let core = configured_core(runtime.threads, arithmetic)?;
+        let core = configured_core(threads, arithmetic)?;
         // SAFETY: each object is paired with its `free`. OpenVINO reads `weights` only at the offsets in `xml`,
         // which are those of `constants`, and these outlive the compiled model.
         let compiled = releasing(&constants, || unsafe {
@@ -125,6 +131,30 @@ impl Program {
             let create = |out| ov::ov_compiled_model_create_infer_request(self.compiled.get(), out);
             Owned::new(create, ov::ov_infer_request_free)
         }
+    }
+}
+
+/// Two streams that plan the same product at once may choose different layouts for its weights. The cache of
+/// OpenVINO's oneDNN (3.13) then gives one of them the other's kernel, and all its results are wrong. Each stream has
+/// a cache of its own, so little is lost without that one.
+///
+/// Its size can be set only by a variable, which is read at the first product. PyTorch's oneDNN reads it too, so it
+/// must not stay.
+fn switch_off_shared_kernels() -> Result<()> {
+    const CAPACITY: &str = "ONEDNN_PRIMITIVE_CACHE_CAPACITY";
+    let mut graph = Graph::default();
+    let [x, weight] = [(); 2].map(|()| graph.input(&[2, 2]));
+    // OpenVINO reads no graph without a constant.
+    let bias = graph.number(1.0);
+    let product = graph.linear(x, [weight, bias]);
+    let given = std::env::var_os(CAPACITY);
+    // SAFETY: Rust's readers hold its lock. For C's this is as any change to `os.environ`, which the process's Python
+    // libraries make freely.
+    unsafe {
+        std::env::set_var(CAPACITY, "0");
+        let compiled = Program::for_threads(1, graph, &[product], Arithmetic::Float32);
+        given.map_or_else(|| std::env::remove_var(CAPACITY), |value| std::env::set_var(CAPACITY, value));
+        compiled.map(drop)
     }
 }
 

@@ -66,6 +66,7 @@ impl Worker {
                 ))
                 .hint("give its paths in full, and install the same packages on every node"));
             }
+            depot.settings.store.backlog().start()?;
             Ok(Runner { depot, steps, past, watch, is_open: false, buckets: HashSet::new(), looked_up: Vec::new() })
         });
         Self { assignment, runner }
@@ -192,7 +193,8 @@ impl Runner {
             step.rows_in -= std::mem::take(&mut step.rows_out);
         }
         // FFmpeg and Python may have passed an outage off as the fault of rows.
-        self.depot.settings.store.outage().and(result).map(|()| counts)
+        let store = &self.depot.settings.store;
+        store.outage().and(result).and(store.backlog().wait()).map(|()| counts)
     }
 
     fn scatter(&self, source: &Spans, step: usize, count: usize, bounds: Option<&[Vec<u8>]>) -> Result<Vec<Vec<Row>>> {

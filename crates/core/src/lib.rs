@@ -1,6 +1,7 @@
 //! Values, rows, operator traits, the registry and errors. No I/O and no FFmpeg.
 
 pub mod arguments;
+mod backlog;
 pub mod caption;
 mod context;
 mod demand;
@@ -22,6 +23,7 @@ pub mod torch;
 mod value;
 
 pub use arguments::{Arguments, Callable, Given, NodeRef, Pairs, Rest};
+pub use backlog::Backlog;
 pub use context::{Context, Past};
 pub use demand::{Demand, RESOURCES};
 pub use error::{Error, ErrorKind, Result, counted, did_you_mean, guarded};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::stamp::{Relied, Stamp};
-use crate::{Error, Result};
+use crate::{Backlog, Error, Result};
 
 /// The parts of `scheme://bucket/key`.
 #[derive(Clone, Copy)]
@@ -98,6 +98,9 @@ pub trait Store: Debug + Send + Sync {
 
     /// The first failure of a store itself. FFmpeg and Python may have passed it off as a fault of a row.
     fn outage(&self) -> Result<()>;
+
+    /// Puts the run's media files on this machine's disk.
+    fn backlog(&self) -> &Backlog;
 
     /// Has every object that was opened. Whoever opens a file adds it.
     fn relied(&self) -> &Relied;

@@ -139,7 +139,7 @@ impl Blob {
         let path = to.folder.join(format!("{:032x}.{}", self.digest()?, self.suffix()?));
         let mut file = StagedFile::at(&path, to.store)?;
         self.copy_to(&mut file, &path)?;
-        file.publish().map(|()| path)
+        file.publish_soon(to.store.backlog(), || Ok(())).map(|()| path)
     }
 }
 

@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 
 use serde::{Deserialize, Serialize};
 use tamis_core::storage::{self, Store, Upload};
-use tamis_core::{Error, Result, key_of};
+use tamis_core::{Backlog, Error, Result, key_of};
 
 use crate::direct::Direct;
 
@@ -85,13 +85,11 @@ impl Part {
 /// `path` made absolute, with the links among its folders followed as far as they exist.
 fn in_real_folder(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let mut real = PathBuf::new();
-    for part in path.components() {
-        real = real.canonicalize().unwrap_or(real);
-        match part {
-            Component::ParentDir => _ = real.pop(),
-            _ => real.push(part),
-        }
+    let (Some(folder), Some(last)) = (path.parent(), path.components().next_back()) else { return path };
+    let mut real = folder.canonicalize().unwrap_or_else(|_| in_real_folder(folder));
+    match last {
+        Component::ParentDir => _ = real.pop(),
+        _ => real.push(last),
     }
     real
 }
@@ -271,6 +269,18 @@ impl StagedFile {
         self.upload.take().map_or(Ok(()), Upload::publish)
     }
 
+    /// As `publish`, but a new file is named at once and put on disk by the `backlog`, which calls `then` after that.
+    pub fn publish_soon(mut self, backlog: &Backlog, then: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        // An earlier result may name the file that this replaces.
+        let Some((staging, destination)) = self.rename.clone().filter(|(_, destination)| !destination.exists()) else {
+            return self.publish().and_then(|()| then());
+        };
+        let named = self.flush().and(self.end_syncing()).and_then(|()| fs::rename(staging, destination));
+        named.map_err(Error::writing(&self.target))?;
+        self.rename = None;
+        backlog.add(move || self.file.get_ref().sync_data().map_err(Error::writing(&self.target)).and_then(|()| then()))
+    }
+
     /// Other processes no longer wait for it, so the caller must keep them away.
     pub fn seal(mut self) -> Result<SealedFile> {
         self.sync()?;
@@ -340,5 +350,31 @@ impl Drop for StagedFile {
         if let Some((staging, _)) = &self.rename {
             let _ = fs::remove_file(staging);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn only_a_new_file_is_named_before_it_is_on_disk() {
+        let (folder, backlog) = (tempfile::tempdir().unwrap(), Backlog::default());
+        let ((release, held), (tell, synced)) = (mpsc::channel(), mpsc::channel());
+        backlog.start().unwrap();
+        backlog.add(move || held.recv().map_err(Error::run)).unwrap();
+        let path = folder.path().join("gone/../clips/a.mp4");
+        for contents in ["new", "replacing"] {
+            let (mut file, tell) = (StagedFile::create(&path).unwrap(), tell.clone());
+            file.write_all(contents.as_bytes()).unwrap();
+            file.publish_soon(&backlog, move || tell.send(contents).map_err(Error::run)).unwrap();
+            assert_eq!(fs::read_to_string(folder.path().join("clips/a.mp4")).unwrap(), contents);
+        }
+        assert_eq!(synced.try_iter().collect::<Vec<_>>(), ["replacing"]);
+        release.send(()).unwrap();
+        backlog.wait().unwrap();
+        assert_eq!(synced.try_iter().collect::<Vec<_>>(), ["new"]);
     }
 }

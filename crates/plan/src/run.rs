@@ -181,6 +181,8 @@ impl Plan {
             recorder.progressed(progress.done);
             on_progress(progress);
         };
+        // No later run would make again what a power cut took from an open-ended one.
+        (!source.is_open_ended()).then(|| store.backlog().start()).transpose()?;
         let mut job = Job {
             source: &*source,
             steps: &mut steps,
@@ -220,7 +222,7 @@ impl Plan {
         let (allowed, export) = (allow_failed.covers(&summary), result_path);
         let stopped = source.is_open_ended() && stop.load(Relaxed);
         let mut kept_earlier = false;
-        let published = result.and(store.outage()).and(work.flush()).and_then(|()| {
+        let published = result.and(store.outage()).and(store.backlog().wait()).and(work.flush()).and_then(|()| {
             let replacing = steps.iter().filter(|step| step.operator.replaces_result());
             let mut replaced = replacing.filter_map(|step| step.operator.traits().output);
             match file.filter(|path| location::exists(path, &**store)).or_else(|| replaced.next()) {

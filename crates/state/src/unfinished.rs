@@ -52,6 +52,8 @@ pub struct Unfinished {
     looked_up: Arc<List>,
     /// The rejects, which a checkpoint counts on.
     rejects: File,
+    /// Has the backlog of the media files that it counts on.
+    store: Arc<dyn Store>,
     /// Why an unfinished job's checkpoint is not used.
     pub obstacle: Option<String>,
     /// Whether an earlier run has begun the job.
@@ -104,7 +106,7 @@ impl Unfinished {
             remove(&folder.join(JOB)).and_then(|()| remove(&inputs.path))?;
         }
         let (notes, earlier) = (Arc::new(Database::new(folder.join("notes.db"), false, true)), job.checkpoint.clone());
-        Ok(Self { earlier, job: job.into(), folder, notes, inputs, looked_up, rejects, obstacle, is_taken_up })
+        Ok(Self { earlier, job: job.into(), folder, notes, inputs, looked_up, rejects, store, obstacle, is_taken_up })
     }
 
     fn failed(folder: &Path) -> PathBuf {
@@ -170,6 +172,7 @@ impl Journal for Unfinished {
     }
 
     fn save(&self, checkpoint: Checkpoint) -> Result<()> {
+        self.store.backlog().wait()?;
         self.rejects.sync_data().map_err(Error::writing(&self.folder))?;
         self.inputs.update().and_then(|()| self.looked_up.update())?;
         self.change(|job| job.checkpoint = Some(checkpoint))

@@ -11,7 +11,7 @@ use opendal::Operator;
 use parking_lot::Mutex;
 use tamis_core::stamp::Relied;
 use tamis_core::storage::{self, Ranged, Store, Upload};
-use tamis_core::{Error, ErrorKind, Result};
+use tamis_core::{Backlog, Error, ErrorKind, Result};
 
 use crate::Keys;
 use crate::bucket::Bucket;
@@ -27,23 +27,24 @@ pub struct Stores {
     writable: Mutex<HashSet<String>>,
     relied: Arc<Relied>,
     looked_up: Relied,
+    backlog: Arc<Backlog>,
 }
 
 impl Stores {
     /// `scratch` is a folder for what is on its way up or down.
     pub fn new(keys: Keys, threads: usize, scratch: PathBuf) -> Self {
-        Self::on(Arc::new(Net::new(threads, scratch)), keys)
+        Self::on(Arc::new(Net::new(threads, scratch)), keys, Arc::default())
     }
 
-    fn on(net: Arc<Net>, keys: Keys) -> Self {
+    fn on(net: Arc<Net>, keys: Keys, backlog: Arc<Backlog>) -> Self {
         let (buckets, writable, relied, looked_up) = Default::default();
-        Self { net, keys: keys.into(), buckets, writable, relied, looked_up }
+        Self { net, keys: keys.into(), buckets, writable, relied, looked_up, backlog }
     }
 
     /// Stores that start with the same keys, and can be given others.
     #[must_use]
     pub fn apart(&self) -> Self {
-        Self::on(self.net.clone(), self.keys.lock().clone())
+        Self::on(self.net.clone(), self.keys.lock().clone(), self.backlog.clone())
     }
 
     /// Further requests use these options, also for objects that are open.
@@ -160,6 +161,10 @@ impl Store for Stores {
 
     fn looked_up(&self) -> &Relied {
         &self.looked_up
+    }
+
+    fn backlog(&self) -> &Backlog {
+        &self.backlog
     }
 
     fn outage(&self) -> Result<()> {

@@ -44,6 +44,12 @@ impl ClipOutput {
     }
 
     pub fn write(&self, clip: &Clip, folder: &Path, cx: &Context) -> Result<PathBuf> {
+        let file = self.stage(clip, folder, cx)?;
+        let path = file.target().to_owned();
+        file.publish_soon(self.store.backlog(), || Ok(())).map(|()| path)
+    }
+
+    fn stage(&self, clip: &Clip, folder: &Path, cx: &Context) -> Result<StagedFile> {
         let cut = self.plan(clip, cx)?;
         let mut name = clip.file_stem();
         // Other edits or options make another file, so that one that an earlier export names stays as it is.
@@ -58,8 +64,7 @@ impl ClipOutput {
         let path = folder.join(format!("{name}.{}", cut.suffix()));
         let file = StagedFile::at(&path, &self.store)?;
         let placed = |error: Error| if error.kind == ErrorKind::Run { Error::writing(&path)(error) } else { error };
-        cut.write(file.handle()?, cx).map_err(placed)?;
-        file.publish().map(|()| path)
+        cut.write(file.handle()?, cx).map_err(placed).map(|_| file)
     }
 
     /// As `write`, unless the file that an earlier run cut is still there.
@@ -73,8 +78,13 @@ impl ClipOutput {
             cx.count("results_remembered", 1);
             return Ok(path.into());
         }
-        let path = self.write(clip, folder, cx)?;
-        size(&path).map(|size| cx.remember(key, &(path.as_os_str(), Some(size)))).transpose().map(|_| path)
+        let file = self.stage(clip, folder, cx)?;
+        let (path, mut later) = (file.target().to_owned(), Context::default());
+        let length = file.handle()?.metadata().map_err(Error::writing(&path))?.len();
+        let made = (path.clone().into_os_string(), Some(length));
+        later.past = cx.past.clone();
+        // Until it is on disk, a power cut could leave it with the right size and other contents.
+        file.publish_soon(self.store.backlog(), move || later.remember(key, &made)).map(|()| path)
     }
 
     pub fn blob(&self, clip: &Clip, cx: &Context) -> Result<Blob> {

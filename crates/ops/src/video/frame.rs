@@ -62,6 +62,6 @@ impl Media for Frame {
         let path = folder.join(format!("{}_{contents:04x}/frame_{:06}.jpg", self.clip.file_stem(), self.number));
         let mut file = StagedFile::at(&path, to.store)?;
         file.write_all(&jpeg).map_err(Error::writing(&path))?;
-        file.publish().and_then(|()| export_file(&path, to, cx))
+        file.publish_soon(to.store.backlog(), || Ok(())).and_then(|()| export_file(&path, to, cx))
     }
 }

@@ -173,12 +173,10 @@ impl Cluster {
     }
 
     fn stream(&self, job: &mut Job, tally: &mut Tally) -> Result<()> {
-        let (depot, mut made) = (&self.session.depot, None::<Box<dyn Source>>);
+        let mut made = None::<Box<dyn Source>>;
         for (number, pair) in self.legs.chunks(2).enumerate() {
             let file = format!("{}/input-{number}", self.session.own);
-            let is_heavy = |leg: &Leg| steps_of(leg.members(), job.steps).any(|step| step.operator.traits().heavy);
-            let is_heavy = pair.get(1).is_some_and(is_heavy);
-            let mut staging = pair.get(1).map(|_| Staging::new(depot, &file, is_heavy)).transpose()?;
+            let mut staging = pair.get(1).map(|leg| self.staging(leg, job.steps, &file)).transpose()?;
             let last = if staging.is_none() { job.sink.take() } else { None };
             let sink = staging.as_mut().map(|it| it as &mut dyn Sink).or(last.map(|it| it as _));
             let (source, on_progress) = (made.as_deref().unwrap_or(job.source), job.on_progress);
@@ -192,16 +190,20 @@ impl Cluster {
             tally.counts.rows_out = if staging.is_none() { counts.rows_out } else { 0 };
             result?;
             if let Some(staging) = staging {
-                let is_costly = steps_of(pair[1].members(), job.steps).any(is_costly);
-                // The last units of a leg run while workers idle, and a kill loses those that are running.
-                let count = (self.workers * if is_costly { 32 } else { 4 }).min(MANY_UNITS.max(8 * self.workers));
-                let count = count.max(if is_heavy { (staging.rows / 32).min(1024) } else { 0 });
                 self.session.assignment.lock().shared.extend(staging.example.as_ref().map(OsString::from));
-                made = Some(self.run_there(job, &pair[1], (&file, &staging.finish(count)?), tally)?);
+                made = Some(self.run_there(job, &pair[1], (&file, &staging.finish()?), tally)?);
             }
             job.safeguards.stops_early = false;
         }
         Ok(())
+    }
+
+    fn staging(&self, leg: &Leg, steps: &[Step], file: &str) -> Result<Staging<'_>> {
+        let mut steps = steps_of(leg.members(), steps);
+        // The last units of a leg run while workers idle, and a kill loses those that are running.
+        let count = self.workers * if steps.clone().any(is_costly) { 32 } else { 4 };
+        let is_heavy = steps.any(|step| step.operator.traits().heavy);
+        Staging::new(&self.session.depot, file, is_heavy, count.min(MANY_UNITS.max(8 * self.workers)))
     }
 
     fn duties(&self, leg: &Leg, steps: &[Step], (file, units): (&str, &[Unit])) -> Result<Vec<(Stage, Duty)>> {

@@ -5,11 +5,13 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use memchr::memchr;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tamis_core::{Error, Part, Result, Row, RowId, Split, Value};
 use tamis_io::arrow::typed::{self, typed};
 use tamis_io::{Blob, Place};
+use tamis_json::Wanted;
 use tamis_ops::travel::{self, Item, Packer};
 use tamis_spill::Codec;
 use tamis_workers::Pickled;
@@ -37,11 +39,15 @@ enum Aside {
     List(Vec<u8>, Vec<Aside>),
 }
 
-/// The rows' values follow it.
+/// A row's split, ordinal and lineage, and whether its value is among the lines.
+type Entry = (usize, u64, Vec<u32>, bool);
+
+/// The lines follow it, and then the other rows' values.
 #[derive(Deserialize, Serialize)]
 struct Head {
     splits: Vec<Origin>,
-    ids: Vec<(usize, u64, Vec<u32>)>,
+    ids: Vec<Entry>,
+    line_bytes: usize,
     items: Vec<Item>,
     /// The items that are large indexes, and where their bytes are.
     indexes: Vec<(usize, Place)>,
@@ -51,7 +57,9 @@ struct Head {
 
 pub struct Frame {
     splits: Vec<(Arc<Split>, usize)>,
-    ids: Vec<(usize, u64, Vec<u32>)>,
+    ids: Vec<Entry>,
+    /// The records that are still a line of JSON, which are read back together as a file's are.
+    lines: Vec<u8>,
     codec: Codec,
     values: Vec<u8>,
     /// The bytes and the number of the values that are set aside.
@@ -60,8 +68,8 @@ pub struct Frame {
 
 impl Default for Frame {
     fn default() -> Self {
-        let ((splits, ids, values, aside), codec) = (Default::default(), Codec::keeping(|cell| typed(cell).is_some()));
-        Self { splits, ids, codec, values, aside }
+        let (splits, ids, lines, values, aside) = Default::default();
+        Self { splits, ids, lines, codec: Codec::keeping(|cell| typed(cell).is_some()), values, aside }
     }
 }
 
@@ -120,7 +128,7 @@ impl Frame {
     }
 
     pub fn is_full(&self) -> bool {
-        self.values.len() + self.aside.0 >= FRAME_BYTES || self.rows() >= FRAME_ROWS
+        self.lines.len() + self.values.len() + self.aside.0 >= FRAME_BYTES || self.rows() >= FRAME_ROWS
     }
 
     /// `input` takes the place of its split's.
@@ -129,7 +137,13 @@ impl Frame {
         if !self.splits.last().is_some_and(is_same) {
             self.splits.push((id.split.clone(), input));
         }
-        self.ids.push((self.splits.len() - 1, id.ordinal, id.lineage.to_vec()));
+        let line = tamis_json::raw(value).filter(|text| text.starts_with(b"{") && memchr(b'\n', text).is_none());
+        self.ids.push((self.splits.len() - 1, id.ordinal, id.lineage.to_vec(), line.is_some()));
+        if let Some(line) = line {
+            self.lines.extend_from_slice(line);
+            self.lines.push(b'\n');
+            return Ok(());
+        }
         self.codec.encode(value, &mut self.values)?;
         let (more, count) = self.codec.size_aside(self.aside.1);
         // The size of media changes with what has been decoded, and frames must be the same in every run.
@@ -139,7 +153,7 @@ impl Frame {
 
     /// Leaves it empty.
     pub fn take(&mut self, depot: &Depot) -> Result<Vec<u8>> {
-        let Self { splits, ids, codec, values, .. } = std::mem::take(self);
+        let Self { splits, ids, lines, codec, values, .. } = std::mem::take(self);
         let mut attach = |blob: &Blob| depot.attach(blob);
         let mut packer = Packer::new(&mut attach);
         let mut held = Held::default();
@@ -156,13 +170,24 @@ impl Frame {
                 indexes.push((number, depot.attach(&Blob::of_bytes(std::mem::take(index).into()))?));
             }
         }
-        let head = Head { splits: splits.into_iter().map(origin).collect(), ids, items, indexes, aside, arrays };
-        Ok([postcard::to_stdvec(&head).map_err(Error::run)?, values].concat())
+        let splits = splits.into_iter().map(origin).collect();
+        let head = Head { splits, ids, line_bytes: lines.len(), items, indexes, aside, arrays };
+        Ok([postcard::to_stdvec(&head).map_err(Error::run)?, lines, values].concat())
     }
 
     pub fn read(block: &[u8], depot: &Depot) -> Result<Vec<Row>> {
-        let (Head { splits, ids, mut items, indexes, aside, arrays }, mut values) =
+        Self::read_for(&Wanted::default(), block, depot)
+    }
+
+    /// For steps that will ask these rows for the same fields as others.
+    pub fn read_for(wanted: &Wanted, block: &[u8], depot: &Depot) -> Result<Vec<Row>> {
+        let (Head { splits, ids, line_bytes, mut items, indexes, aside, arrays }, rest) =
             postcard::take_from_bytes(block).map_err(Error::run)?;
+        let ((lines, mut values), mut records) = (rest.split_at(line_bytes), Vec::with_capacity(ids.len()));
+        if !lines.is_empty() {
+            tamis_json::parse_lines(lines.to_vec(), wanted, |_, record| records.push(record));
+        }
+        let mut records = records.into_iter();
         let files = Mutex::new(HashMap::new());
         let open = |place: &Place| {
             let mut files = files.lock();
@@ -176,9 +201,10 @@ impl Frame {
         let codec = taken_back(&aside, &travel::unpack(&items, &open, &depot.settings)?, &arrays)?;
         let split = |(path, name, part, input, weight): Origin| Split { path: path.into(), name, part, input, weight };
         let splits: Vec<_> = splits.into_iter().map(split).map(Arc::new).collect();
-        let row = |(split, ordinal, lineage): (usize, u64, Vec<u32>)| {
+        let row = |(split, ordinal, lineage, is_line): Entry| {
             let id = RowId { split: splits[split].clone(), ordinal, lineage: lineage.into() };
-            Ok(Row::new(id, codec.decode(&mut values)?))
+            let value = if is_line { records.next().expect("each has a line") } else { codec.decode(&mut values) };
+            Ok(Row::new(id, value?))
         };
         ids.into_iter().map(row).collect()
     }

@@ -9,6 +9,7 @@ use tamis_core::{
     Batch, Chunk, Chunks, Context, Error, Part, Reject, RejectSink, Result, Row, Sink, Source, Split, Status, Value,
 };
 use tamis_engine::{Counts, FalseStart};
+use tamis_json::Wanted;
 use tamis_workers::parts;
 
 use crate::Depot;
@@ -141,8 +142,9 @@ impl Source for Spans {
 
     fn read(&self, split: Arc<Split>, _: &Context) -> Result<Chunks> {
         let (depot, mut blocks) = (self.0.clone(), self.0.blocks(&self.1[split.input])?);
+        let wanted = Wanted::default();
         Ok(Box::new(std::iter::from_fn(move || {
-            let (mut some, mut bytes, depot) = (Vec::new(), 0, depot.clone());
+            let (mut some, mut bytes, depot, wanted) = (Vec::new(), 0, depot.clone(), wanted.clone());
             while bytes < FRAME_BYTES / 2 {
                 match blocks.next() {
                     Some(Ok(block)) => (bytes, _) = (bytes + block.len(), some.push(block)),
@@ -152,7 +154,9 @@ impl Source for Spans {
             }
             let parse = move || {
                 let mut batch = Batch::default();
-                some.iter().try_for_each(|block| Frame::read(block, &depot).map(|rows| batch.rows.extend(rows)))?;
+                for block in &some {
+                    batch.rows.extend(Frame::read_for(&wanted, block, &depot)?);
+                }
                 Ok(batch)
             };
             (bytes > 0).then(|| Ok(Chunk::new(parse, bytes, 0.0)))

@@ -13,8 +13,10 @@ use crate::frame::{Frame, is_same_split};
 const UNIT_BYTES: u64 = 32 << 20;
 /// Past this many entries, neighbours are joined.
 const MOST_ENTRIES: usize = 1 << 16;
-/// A frame has at most this share of the rows before it, so that a short input can be divided finely.
-const GRAIN: u64 = 4096;
+/// A frame has at most so small a share of the rows before it that a unit has this many.
+const FRAMES_A_UNIT: u64 = 16;
+/// That share is never smaller, and for heavy steps it always is this, as one row may outweigh all others.
+const FINEST_GRAIN: u64 = 4096;
 /// A shared file system answers slowly, but to many at once.
 const ASKERS: usize = 16;
 
@@ -44,12 +46,14 @@ pub struct Staging<'a> {
     depot: &'a Depot,
     file: Writer,
     weighs_media: bool,
+    /// How many units are wanted.
+    count: u64,
     frame: Frame,
     media_bytes: u64,
     entries: Vec<Unit>,
     /// How many frames an entry is to have, and how many the last has.
     frames: (u64, u64),
-    pub rows: u64,
+    rows: u64,
     /// It rises wherever ids do not, so that with them it tells any row's place. It travels as the split's `input`.
     stretch: usize,
     last: Option<RowId>,
@@ -58,13 +62,14 @@ pub struct Staging<'a> {
 }
 
 impl<'a> Staging<'a> {
-    pub fn new(depot: &'a Depot, file: &str, weighs_media: bool) -> Result<Self> {
+    pub fn new(depot: &'a Depot, file: &str, weighs_media: bool, count: u64) -> Result<Self> {
         let (file, (frame, entries, last, example)) = (depot.create(file)?, Default::default());
         let (media_bytes, rows, stretch) = Default::default();
         Ok(Self {
             depot,
             file,
             weighs_media,
+            count,
             frame,
             media_bytes,
             entries,
@@ -105,11 +110,11 @@ impl<'a> Staging<'a> {
         Ok(())
     }
 
-    /// Gives about `count` units, or more if they would be too large.
-    pub fn finish(mut self, count: u64) -> Result<Vec<Unit>> {
+    /// Gives about `count` units, or more if they would be too large or long.
+    pub fn finish(mut self) -> Result<Vec<Unit>> {
         (self.frame.rows() > 0).then(|| self.end_frame()).transpose()?;
         self.file.publish(&[])?;
-        Ok(divide(&self.entries, count))
+        Ok(divide(&self.entries, self.count.max(if self.weighs_media { (self.rows / 32).min(1024) } else { 0 })))
     }
 }
 
@@ -135,12 +140,13 @@ fn follows(last: &RowId, next: &RowId) -> bool {
 
 impl Sink for Staging<'_> {
     fn write(&mut self, rows: Vec<Row>) -> Result<()> {
+        let grain = if self.weighs_media { FINEST_GRAIN } else { FINEST_GRAIN.min(FRAMES_A_UNIT * self.count) };
         for ((bytes, file), Row { id, value, .. }) in self.weigh(&rows).into_iter().zip(rows) {
             self.stretch += usize::from(!self.last.as_ref().is_some_and(|last| follows(last, &id)));
             self.frame.add(&id, self.stretch, &value)?;
             (self.last, self.rows, self.media_bytes) = (Some(id), self.rows + 1, self.media_bytes + bytes);
             self.example = self.example.take().or(file);
-            if self.frame.is_full() || self.frame.rows() as u64 > self.rows / GRAIN {
+            if self.frame.is_full() || self.frame.rows() as u64 > self.rows / grain {
                 self.end_frame()?;
             }
         }

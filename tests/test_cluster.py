@@ -94,6 +94,20 @@ def test_a_flow_with_distinct_group_and_sort(tmp_path, executor):
     assert counts[0][:2] == [20_002, 301]
 
 
+@on("daft")
+def test_records_in_each_form_of_json_keep_their_places(tmp_path, folder, executor):
+    pick = random.Random(3).choice
+    records = [{"n": n, "text": pick(["", "a\nb", "é\0"]), "more": pick([None, {}, [{"x": 1.0}]])} for n in range(900)]
+    spelt = [json.dumps(record, indent=pick([None, None, 1])) for record in records]
+    (folder / "a.json").write_text("[" + ",\r\n".join(spelt) + "]")
+    lines = [pick(["{}", "[1]", "7", *[json.dumps(record).replace(", ", ",\r\t")] * 9]) for record in records]
+    (folder / "b.jsonl").write_bytes("\r\n".join(lines).encode())
+    process = [{"Filter": {"matcher": "lambda r: r['n'] % 3"}}]
+    job = Job(tmp_path, {"dataset_path": ["in/a.json", "in/b.jsonl"], "export_path": "out/a.jsonl", "process": process})
+    files, _ = as_on_one_machine(job, executor, status=3)
+    assert [json.loads(line) for line in files["out/a.jsonl"].splitlines()[:600]] == [r for r in records if r["n"] % 3]
+
+
 @on("ray", slow=["daft"])
 def test_rows_from_workers_reach_a_database_once(tmp_path, executor):
     write_lines(tmp_path / "in.jsonl", [{"n": at} for at in range(3000)])

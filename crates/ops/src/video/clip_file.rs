@@ -72,8 +72,9 @@ impl ClipOutput {
         let size = |path: &Path| location::open(path, &*self.store).and_then(|file| file.size()).ok();
         let (contents, options) = (clip.open(cx)?.0.contents, format!("{:?}", self.options));
         let key = key_of(&("clip", contents, options, folder.as_os_str(), clip.file_stem()));
-        if let Some((path, length)) = cx.recall::<(OsString, Option<u64>)>(key)?
-            && size(path.as_ref()) == length
+        let earlier = cx.recall::<(OsString, Option<u64>)>(key)?;
+        if let Some((path, length)) = &earlier
+            && size(path.as_ref()) == *length
         {
             cx.count("results_remembered", 1);
             return Ok(path.into());
@@ -83,8 +84,14 @@ impl ClipOutput {
         let length = file.handle()?.metadata().map_err(Error::writing(&path))?.len();
         let made = (path.clone().into_os_string(), Some(length));
         later.past = cx.past.clone();
-        // Until it is on disk, a power cut could leave it with the right size and other contents.
-        file.publish_soon(self.store.backlog(), move || later.remember(key, &made)).map(|()| path)
+        let remember = move || later.remember(key, &made);
+        // Until it is on disk a power cut could leave it with the right size and other contents, so it is not
+        // remembered before that, or named if it already is.
+        match earlier {
+            Some(_) => file.publish().and_then(|()| remember())?,
+            None => file.publish_soon(self.store.backlog(), remember)?,
+        }
+        Ok(path)
     }
 
     pub fn blob(&self, clip: &Clip, cx: &Context) -> Result<Blob> {

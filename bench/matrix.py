@@ -35,6 +35,9 @@ class Matrix:
         return self.addresses[python]
 
     def recipe(self, job: str, source: Path) -> Path:
+        """It also reads the input, or whoever runs first would pay for fetching that from the disk."""
+        for file in filter(Path.is_file, source.rglob("*")):
+            file.read_bytes()
         keys = {"dataset_path": str(source), "export_path": "OUT/rows.jsonl", "np": self.options.cores}
         path = self.scratch / "recipe.yaml"
         path.write_text(

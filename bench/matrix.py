@@ -21,6 +21,14 @@ INTERFACES = ["command", "python", "ray", "daft"]
 QUICK_SECONDS, QUICK_RUNS = 1.0, 3
 
 
+def warm_input(name: str, amount: int) -> Path:
+    """Its folder, once read. Otherwise whoever runs first would pay for fetching it from the disk."""
+    folder = folder_of(name, amount)
+    for file in filter(Path.is_file, folder.rglob("*")):
+        file.read_bytes()
+    return folder
+
+
 @dataclass
 class Matrix:
     options: argparse.Namespace
@@ -35,9 +43,6 @@ class Matrix:
         return self.addresses[python]
 
     def recipe(self, job: str, source: Path) -> Path:
-        """It also reads the input, or whoever runs first would pay for fetching that from the disk."""
-        for file in filter(Path.is_file, source.rglob("*")):
-            file.read_bytes()
         keys = {"dataset_path": str(source), "export_path": "OUT/rows.jsonl", "np": self.options.cores}
         path = self.scratch / "recipe.yaml"
         path.write_text(
@@ -67,9 +72,9 @@ class Matrix:
         parts = job.inputs[source] if size == "large" else 1
         # Ray's workers are not children of the command, so their CPU time is not known.
         clock = "wall_s" if interface == "ray" else f"{self.options.clock}_s"
-        ours, rows = self.best(self.tamis(interface, self.recipe(name, folder_of(source, amount))), clock)
+        ours, rows = self.best(self.tamis(interface, self.recipe(name, warm_input(source, amount))), clock)
         engine = ["ray", self.address(python)] if interface == "ray" else ["daft"] if interface == "daft" else []
-        recipe = self.recipe(name, folder_of(source, amount // parts))
+        recipe = self.recipe(name, warm_input(source, amount // parts))
         theirs, peer_rows = self.best([python, HERE / "peers/on_engine.py", name, recipe, *engine], clock)
         if not rows or (job.same_rows and parts == 1 and rows != peer_rows):
             raise BenchError(f"Tamis wrote {rows} rows and the peer {peer_rows}")
